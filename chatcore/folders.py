@@ -1,0 +1,17 @@
+"""Where Chatcore keeps its own files."""
+
+import os
+from pathlib import Path
+from typing import Literal
+
+import platformdirs
+
+
+def user_folder(kind: Literal["config", "cache", "data"]) -> Path:
+    """The folder of that kind, created on demand and readable by its owner alone."""
+    if home := os.environ.get("CHATCORE_HOME"):
+        folder = Path(home).expanduser().absolute() / kind
+    else:
+        folder = getattr(platformdirs, f"user_{kind}_path")("chatcore", appauthor=False)
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder

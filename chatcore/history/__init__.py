@@ -1,0 +1,1 @@
+"""The record: messages, the store, conversation files, importers and search."""

@@ -1,0 +1,115 @@
+"""The SQLite file: opening it, its schema and its transactions."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from chatcore.errors import StoreError
+
+VERSION = 1
+"""The files `schema/N-*.sql` take a database from version N - 1 to N."""
+
+_SCHEMA = Path(__file__).with_name("schema")
+_BUSY_SECONDS = 30
+
+
+class Database:
+    """One connection, safe to share between threads. Open a second for slow reads."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock = threading.RLock()
+        with self._explained():
+            # SQLite gives the -wal and -shm files the mode of this one.
+            if not path.exists():
+                path.touch(mode=0o600)
+            self._connection = sqlite3.connect(
+                path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            )
+            try:
+                self._prepare()
+            except BaseException:
+                self._connection.close()
+                raise
+
+    def query(self, sql: str, *values: object) -> list[Any]:
+        with self._lock, self._explained():
+            return self._connection.execute(sql, values).fetchall()
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        """Writes that land together or not at all. An inner transaction joins the outer."""
+        with self._lock, self._explained():
+            if self._connection.in_transaction:
+                yield self._connection
+                return
+            self._connection.execute("BEGIN IMMEDIATE")
+            with self._connection:
+                yield self._connection
+
+    def close(self) -> None:
+        with self._lock:
+            self._connection.close()
+
+    def _prepare(self) -> None:
+        for pragma in ("foreign_keys = ON", "synchronous = NORMAL", "secure_delete = ON"):
+            self._connection.execute(f"PRAGMA {pragma}")
+        if self._version() == VERSION:
+            return
+        self._use_wal()
+        with self.transaction() as db:
+            for version in range(self._version() + 1, VERSION + 1):
+                for script in sorted(_SCHEMA.glob(f"{version}-*.sql")):
+                    for statement in _statements(script.read_text("utf-8")):
+                        db.execute(statement)
+            db.execute(f"PRAGMA user_version = {VERSION}")
+
+    def _version(self) -> int:
+        version: int = self._connection.execute("PRAGMA user_version").fetchone()[0]
+        if version > VERSION:
+            raise StoreError(
+                f"{self.path} was written by a newer Chatcore (format {version}; "
+                f"this one reads up to {VERSION}). Upgrade Chatcore to open it."
+            )
+        return version
+
+    def _use_wal(self) -> None:
+        # When two processes switch a new file to WAL at once, one fails without waiting.
+        deadline = time.monotonic() + _BUSY_SECONDS
+        while True:
+            try:
+                self._connection.execute("PRAGMA journal_mode = WAL")
+                return
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                raise DamagedDatabase(f"{self.path} is damaged ({error}).") from error
+            advice = " Free some space and try again." if code == sqlite3.SQLITE_FULL else ""
+            raise StoreError(f"Cannot use {self.path}: {error}.{advice}") from error
+
+
+class DamagedDatabase(StoreError):
+    pass
+
+
+def _statements(script: str) -> Iterator[str]:
+    # executescript() would commit the transaction that makes a migration all or nothing.
+    statement = ""
+    for line in script.splitlines(keepends=True):
+        statement += line
+        if sqlite3.complete_statement(statement):
+            yield statement
+            statement = ""

@@ -1,0 +1,136 @@
+"""What a conversation is made of."""
+
+import os
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Literal
+
+from msgspec import Struct, field
+
+Role = Literal["system", "user", "assistant"]
+Intent = Literal["query", "research", "edit"]
+Status = Literal["done", "streaming", "stopped", "failed", "cut"]
+
+_TITLE_LENGTH = 60
+
+
+def new_id() -> str:
+    return os.urandom(12).hex()
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+def title_from(question: str) -> str:
+    words = " ".join(question[: _TITLE_LENGTH * 8].split())
+    if len(words) <= _TITLE_LENGTH:
+        return words
+    return words[:_TITLE_LENGTH].rsplit(" ", 1)[0] + "…"
+
+
+class Usage(Struct, frozen=True, omit_defaults=True):
+    """What one or more requests spent."""
+
+    prompt_tokens: int = 0
+    """The whole prompt, cached part included."""
+    completion_tokens: int = 0
+    cached_tokens: int | None = None
+    """None where the provider does not say."""
+    cache_write_tokens: int | None = None
+    cost: float | None = None
+    """US dollars; None where no price is known."""
+
+    def __add__(self, other: "Usage") -> "Usage":
+        def total(name: str) -> float | None:
+            known = [v for v in (getattr(self, name), getattr(other, name)) if v is not None]
+            return sum(known) if known else None
+
+        return Usage(**{name: total(name) for name in self.__struct_fields__})  # type: ignore[arg-type]
+
+    @property
+    def total_tokens(self) -> int:
+        return self.prompt_tokens + self.completion_tokens
+
+
+class Source(Struct, frozen=True, omit_defaults=True):
+    """Lines of a repo file that a prompt held. The text itself is never part of a message."""
+
+    path: str
+    """Relative to the repo's root, with forward slashes."""
+    start: int
+    end: int
+    """Lines count from 1, and `end` is included."""
+    reason: str = ""
+
+
+class Attachment(Struct, frozen=True):
+    """Text that was piped in or dropped on the page."""
+
+    name: str
+    text: str
+
+
+class Message(Struct, frozen=True, omit_defaults=True):
+    role: Role
+    content: str
+    timestamp: str = ""
+    """ISO 8601 with an offset; empty where an imported file gave no time."""
+    token_count: int = 0
+    id: str = field(default_factory=new_id)
+    """Unique within its conversation."""
+    parent: str | None = None
+    status: Status = "done"
+    """The status "cut" marks a reply that ran into the model's output limit."""
+    error: str = ""
+    pinned: bool = False
+    author: str = ""
+    """A guest's name; empty for the owner and the model."""
+    attachments: tuple[Attachment, ...] = ()
+    model: str = ""
+    intent: Intent | None = None
+    usage: Usage | None = None
+    reasoning: str = ""
+    sources: tuple[Source, ...] = ()
+    recalled: tuple[str, ...] = ()
+    """Ids of the earlier messages that were quoted to the model for this reply."""
+    lookups: tuple[str, ...] = ()
+    """One line for each tool call, such as "Read app.py:1-40"."""
+
+
+class Summary(Struct, frozen=True, omit_defaults=True):
+    """A running summary of the turns that left the window."""
+
+    text: str
+    through: str
+    """The id of the last message folded in. The summary holds only on branches that have it."""
+
+
+class Conversation(Struct, kw_only=True):
+    """A whole conversation, as it goes into or comes out of a file."""
+
+    id: str = field(default_factory=new_id)
+    title: str = ""
+    created: str = ""
+    updated: str = ""
+    tree: list[Message] = []
+    """The messages of every branch, each after its parent, siblings oldest first."""
+    leaf: str | None = None
+    """The last message of the current branch."""
+    pinned_files: tuple[str, ...] = ()
+    summary: Summary | None = None
+    left_out: int = 0
+    """Hidden, tool and profile messages that an importer passed over."""
+
+    @property
+    def messages(self) -> list[Message]:
+        """The current branch, oldest first."""
+        return branch_to(self.leaf, {message.id: message for message in self.tree})
+
+
+def branch_to(leaf: str | None, by_id: Mapping[str, Message]) -> list[Message]:
+    branch = []
+    while leaf is not None:
+        branch.append(by_id[leaf])
+        leaf = by_id[leaf].parent
+    return branch[::-1]

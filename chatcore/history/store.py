@@ -1,0 +1,256 @@
+"""The record of every conversation. Several processes may use it at once."""
+
+import hashlib
+import os
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from chatcore.errors import StoreError
+from chatcore.history.database import Database
+from chatcore.history.messages import (
+    Conversation,
+    Message,
+    Source,
+    Summary,
+    Usage,
+    new_id,
+    now,
+)
+
+UNDO_SECONDS = 30
+"""How long a deleted conversation can be brought back."""
+
+_SILENT_SECONDS = 15
+"""A writer that has shown no life for this long is taken for dead."""
+
+
+class State(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a conversation carries from one turn to the next."""
+
+    pinned_files: tuple[str, ...] = ()
+    dropped_files: tuple[str, ...] = ()
+    """Files that the user does not want gathered."""
+    subject: tuple[Source, ...] = ()
+    """The code under discussion, kept in the stable part of the prompt."""
+    window_start: str | None = None
+    """The id of the oldest message that is still sent."""
+    summary: Summary | None = None
+    summary_usage: Usage = Usage()
+
+
+@dataclass(frozen=True)
+class Header:
+    """A conversation without its messages."""
+
+    id: str
+    guest: str
+    origin: str
+    title: str
+    created: str
+    updated: str
+    leaf: str | None
+    revision: int
+    state: State
+
+
+_HEADER = "id, guest, origin, title, created, updated, leaf, revision, state"
+_decode_state = msgspec.json.Decoder(State).decode
+_decode_message = msgspec.json.Decoder(Message).decode
+
+
+def _header(row: Any) -> Header:
+    return Header(*row[:-1], state=_decode_state(row[-1]))  # type: ignore[misc]
+
+
+class Store:
+    """The conversations of one repo."""
+
+    def __init__(self, database: Database, repo: str) -> None:
+        self.database = database
+        self.repo = repo
+
+    def headers(self, guest: str = "", limit: int = -1, offset: int = 0) -> list[Header]:
+        """The conversations that have messages, most recently used first."""
+        rows = self.database.query(
+            f"SELECT {_HEADER} FROM conversations WHERE repo = ? AND guest = ? AND deleted IS NULL"
+            " AND leaf IS NOT NULL ORDER BY updated DESC LIMIT ? OFFSET ?",
+            *(self.repo, guest, limit, offset),
+        )
+        return [_header(row) for row in rows]
+
+    def header(self, conversation: str) -> Header | None:
+        rows = self.database.query(
+            f"SELECT {_HEADER} FROM conversations WHERE id = ? AND repo = ? AND deleted IS NULL",
+            *(conversation, self.repo),
+        )
+        return _header(rows[0]) if rows else None
+
+    def with_origin(self, origin: str, guest: str) -> Header | None:
+        rows = self.database.query(
+            f"SELECT {_HEADER} FROM conversations"
+            " WHERE repo = ? AND guest = ? AND origin = ? AND deleted IS NULL",
+            *(self.repo, guest, origin),
+        )
+        return _header(rows[0]) if rows else None
+
+    def messages(self, conversation: str, since: int = -1) -> list[Message]:
+        """The messages written after revision `since`, each after its parent."""
+        rows = self.database.query(
+            "SELECT content, details FROM messages WHERE conversation = ? AND revision > ?"
+            " ORDER BY key",
+            *(conversation, since),
+        )
+        return [replace(_decode_message(details), content=content) for content, details in rows]
+
+    def conversation(self, header: Header) -> Conversation:
+        return Conversation(
+            id=header.origin,
+            title=header.title,
+            created=header.created,
+            updated=header.updated,
+            tree=self.messages(header.id),
+            leaf=header.leaf,
+            pinned_files=header.state.pinned_files,
+            summary=header.state.summary,
+        )
+
+    def create(
+        self, id: str | None = None, *, guest: str = "", origin: str = "", created: str = ""
+    ) -> str:
+        """Start an empty conversation, unless that id exists already."""
+        id = id or new_id()
+        created = created or now()
+        with self.database.transaction() as db:
+            db.execute(
+                "DELETE FROM conversations"
+                " WHERE repo = ? AND guest = ? AND origin = ? AND deleted IS NOT NULL AND id != ?",
+                (self.repo, guest, origin or id, id),
+            )
+            db.execute(
+                "INSERT OR IGNORE INTO conversations"
+                " (id, repo, guest, origin, title, created, updated, state)"
+                " VALUES (?, ?, ?, ?, '', ?, ?, ?)",
+                (id, self.repo, guest, origin or id, created, created, b"{}"),
+            )
+        return id
+
+    def write(
+        self,
+        conversation: str,
+        messages: Iterable[Message] = (),
+        *,
+        leaf: str | None = None,
+        title: str | None = None,
+        updated: str | None = None,
+        state: Callable[[State], State] | None = None,
+    ) -> None:
+        """Add or replace messages and change the header, all in one revision."""
+        with self.database.transaction() as db:
+            header = self.header(conversation)
+            if header is None:
+                raise StoreError("This conversation was deleted. Start a new one.")
+            revision = header.revision + 1
+            db.executemany(
+                "INSERT INTO messages (conversation, id, revision, role, status, content, details)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (conversation, id) DO UPDATE SET"
+                " revision = excluded.revision, status = excluded.status,"
+                " content = excluded.content, details = excluded.details",
+                (
+                    (conversation, m.id, revision, m.role, m.status, m.content, _details(m))
+                    for m in messages
+                ),
+            )
+            db.execute(
+                "UPDATE conversations SET revision = ?, leaf = coalesce(?, leaf), state = ?,"
+                " title = coalesce(?, title), updated = coalesce(?, updated) WHERE id = ?",
+                (
+                    revision,
+                    leaf,
+                    msgspec.json.encode(state(header.state) if state else header.state),
+                    title,
+                    updated,
+                    conversation,
+                ),
+            )
+
+    def delete(self, conversation: str) -> None:
+        """Hide a conversation. `purge` erases it; until then `restore` brings it back."""
+        self._set("deleted = ?", conversation, time.time())
+
+    def restore(self, conversation: str) -> None:
+        self._set("deleted = NULL", conversation)
+
+    def purge(self, older_than: float = UNDO_SECONDS) -> None:
+        where = "FROM conversations WHERE repo = ? AND deleted <= ?"
+        values = (self.repo, time.time() - older_than)
+        if self.database.query(f"SELECT 1 {where} LIMIT 1", *values):
+            with self.database.transaction() as db:
+                db.execute(f"DELETE {where}", values)
+
+    def claim(self, conversation: str) -> bool:
+        """Become the one process that answers in this conversation, if no other is."""
+        with self.database.transaction():
+            if self.is_claimed(conversation):
+                return False
+            self.keep_claim(conversation)
+            return True
+
+    def keep_claim(self, conversation: str) -> None:
+        self._set("writer = ?, heartbeat = ?", conversation, os.getpid(), time.time())
+
+    def release(self, conversation: str) -> None:
+        self._set("writer = NULL", conversation)
+
+    def is_claimed(self, conversation: str) -> bool:
+        rows = self.database.query(
+            "SELECT writer FROM conversations WHERE id = ? AND writer AND heartbeat > ?",
+            *(conversation, time.time() - _SILENT_SECONDS),
+        )
+        if not rows:
+            return False
+        import psutil
+
+        return psutil.pid_exists(rows[0][0])
+
+    def keep_prompt(
+        self, conversation: str, message: str, prompt: Sequence[Mapping[str, Any]]
+    ) -> None:
+        digests = [hashlib.sha256(part["content"].encode()).hexdigest()[:24] for part in prompt]
+        parts = [(part["role"], digest) for part, digest in zip(prompt, digests, strict=True)]
+        with self.database.transaction() as db:
+            db.executemany(
+                "INSERT OR IGNORE INTO prompt_parts VALUES (?, ?, ?)",
+                [(conversation, d, p["content"]) for d, p in zip(digests, prompt, strict=True)],
+            )
+            db.execute(
+                "INSERT OR REPLACE INTO prompts VALUES (?, ?, ?)",
+                (conversation, message, msgspec.json.encode(parts)),
+            )
+
+    def prompt(self, conversation: str, message: str) -> list[dict[str, str]]:
+        """What the model saw for that reply; empty for a reply that came from a file."""
+        rows = self.database.query(
+            "SELECT json_extract(part.value, '$[0]'), text"
+            " FROM prompts, json_each(CAST(parts AS TEXT)) AS part JOIN prompt_parts"
+            " ON prompt_parts.conversation = prompts.conversation"
+            " AND digest = json_extract(part.value, '$[1]')"
+            " WHERE prompts.conversation = ? AND message = ? ORDER BY part.key",
+            *(conversation, message),
+        )
+        return [{"role": role, "content": text} for role, text in rows]
+
+    def _set(self, columns: str, conversation: str, *values: object) -> None:
+        with self.database.transaction() as db:
+            db.execute(
+                f"UPDATE conversations SET {columns} WHERE id = ? AND repo = ?",
+                (*values, conversation, self.repo),
+            )
+
+
+def _details(message: Message) -> bytes:
+    return msgspec.json.encode(replace(message, content=""))

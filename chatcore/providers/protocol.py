@@ -1,0 +1,119 @@
+"""What the core asks of a model provider, and what a provider may answer."""
+
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NotRequired, Protocol, TypedDict
+
+from chatcore.errors import ChatcoreError
+from chatcore.history.messages import Usage
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    """A JSON Schema object."""
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: dict[str, Any]
+    echo: Any = None
+    """Opaque data, such as a thinking signature, that the provider wants back with the call."""
+
+
+class PromptMessage(TypedDict):
+    role: Literal["system", "user", "assistant", "tool"]
+    content: str
+    tool_calls: NotRequired[Sequence[ToolCall]]
+    """On an assistant message."""
+    answers: NotRequired[ToolCall]
+    """On a tool message: the call that it is the result of."""
+
+
+@dataclass(frozen=True)
+class Request:
+    model: str
+    """The name without its provider."""
+    messages: Sequence[PromptMessage]
+    """At most one system message, first. All before the last user message is worth caching."""
+    reply_tokens: int
+    window: int
+    """Prompt budget plus reply room. It stays the same from turn to turn."""
+    tools: Sequence[Tool] = ()
+    may_call_tools: bool = True
+    """False once the look-ups are used up: the model must now answer in words."""
+    cache_key: str = ""
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+
+
+@dataclass(frozen=True)
+class Reasoning:
+    text: str
+
+
+@dataclass(frozen=True)
+class Progress:
+    """A wait that the user should see, such as a download or the model reading the prompt."""
+
+    label: str
+    fraction: float | None = None
+
+
+@dataclass(frozen=True)
+class Finish:
+    reason: Literal["stop", "length", "tools", "filtered"] = "stop"
+    usage: Usage | None = None
+
+
+Delta = Text | Reasoning | ToolCall | Progress | Finish
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    window: int | None = None
+    """The context window in tokens; None where it cannot be found out."""
+    max_reply: int | None = None
+    tools: bool = False
+    prompt_speed: float | None = None
+    """Prompt tokens read a second, for a model slow enough that it matters."""
+
+
+class Provider(Protocol):
+    def stream(self, request: Request) -> AsyncIterator[Delta]:
+        """One attempt at a reply. Raises ProviderError; closing the iterator abandons it."""
+
+    async def describe(self, model: str) -> ModelInfo: ...
+
+    async def models(self) -> list[str]: ...
+
+
+class ProviderError(ChatcoreError):
+    def __init__(
+        self, message: str, *, retryable: bool = False, retry_after: float | None = None
+    ) -> None:
+        super().__init__(message)
+        self.retryable = retryable
+        self.retry_after = retry_after
+
+
+class PromptTooLong(ProviderError):
+    """The server refused the prompt's size. The counts are the server's own, where it gave any."""
+
+    def __init__(
+        self, message: str, *, prompt_tokens: int | None = None, window: int | None = None
+    ) -> None:
+        super().__init__(message)
+        self.prompt_tokens = prompt_tokens
+        self.window = window
+
+
+class ToolsRefused(ProviderError):
+    """The server takes no tools for this model; the same request works without them."""
