@@ -1,0 +1,85 @@
+"""Text as the words that search and recall compare."""
+
+import re
+import threading
+import unicodedata
+from collections.abc import Iterable
+
+import Stemmer
+
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul. Each character counts as a word.
+_UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff"
+    "\uac00-\ud7af\uff66-\uff9f\U00020000-\U0003134f"
+)
+# \w leaves out the vowel signs of the Indic scripts.
+_WORD = re.compile(rf"(?:[^\W_{_UNSPACED}]+|[\u0900-\u0963\u0966-\u0dff])+|[{_UNSPACED}]")
+_ASCII_WORD = re.compile(r"[a-z0-9]+")
+_HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))")
+_IDENTIFIER = re.compile(r"(?<![A-Za-z0-9])[A-Za-z][a-z0-9]*+(?:_|[A-Z]+[a-z])[A-Za-z0-9_]*")
+_UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
+
+STOP_WORDS = frozenset(
+    _ASCII_WORD.findall(
+        """a about after again all also am an and any are as at be because been before being both
+        but by can could d did didn do does doesn doing don for from had has have having he her
+        here hers him his how i if in into is isn it its just ll m me more most my no nor not of
+        off on once only or other our out over re s same she should so some such t than that the
+        their them then there these they this those through to too up us ve very was we were what
+        when where which while who whom why will with would you your"""
+    )
+)
+
+_stemmer = Stemmer.Stemmer("english", 0)
+_stemmer_lock = threading.Lock()
+
+
+class _Folds(dict[int, str]):
+    """Each character's lower-case form without accents, worked out when first seen."""
+
+    def __missing__(self, code: int) -> str:
+        plain = unicodedata.normalize("NFKD", chr(code).lower())
+        accents_only = all("\u0300" <= mark <= "\u036f" for mark in plain[1:])
+        self[code] = plain[0] if accents_only else chr(code)
+        return self[code]
+
+
+_folds = _Folds()
+
+
+def fold(text: str) -> str:
+    """`text` without case or accents. Every character keeps its position."""
+    return text.lower() if text.isascii() else text.translate(_folds)
+
+
+def words(text: str) -> list[str]:
+    """The folded words in order, with identifiers taken apart."""
+    folded = fold(_HUMP.sub(r" \g<0>", unicodedata.normalize("NFC", text)))
+    return (_ASCII_WORD if folded.isascii() else _WORD).findall(folded)
+
+
+def word_spans(text: str) -> list[tuple[int, int]]:
+    """Where each of `words(text)` stands in `text`, which must be in NFC."""
+    spans = []
+    for run in _WORD.finditer(fold(text)):
+        start, end = run.span()
+        humps = [hump.start() for hump in _HUMP.finditer(text, start + 1, end)]
+        spans += list(zip([start, *humps], [*humps, end], strict=True))
+    return spans
+
+
+def identifiers(text: str) -> list[str]:
+    """Names of several words, run together: `get_user` and `getUser` both give "getuser"."""
+    return [name.replace("_", "").lower() for name in _IDENTIFIER.findall(text)]
+
+
+def character_pairs(text: str) -> list[str]:
+    """Neighbouring characters of scripts without spaces, which stand in for their words."""
+    runs = [] if text.isascii() else _UNSPACED_RUN.findall(text)
+    return [run[i : i + 2] for run in runs for i in range(len(run) - 1)]
+
+
+def stems(folded: Iterable[str]) -> list[str]:
+    with _stemmer_lock:
+        stemmed: list[str] = _stemmer.stemWords(folded)
+    return stemmed
