@@ -68,6 +68,13 @@ class Progress:
 
 
 @dataclass(frozen=True)
+class Note:
+    """Something to tell the user once, while a model is being prepared."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Finish:
     reason: Literal["stop", "length", "tools", "filtered"] = "stop"
     usage: Usage | None = None

@@ -1,0 +1,1 @@
+"""Model providers: one protocol, three wire formats and an embedded model."""

@@ -1,0 +1,163 @@
+"""Ollama's own API. Its OpenAI endpoint can neither size the window nor refuse a long prompt."""
+
+import os
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+from chatcore.history.messages import Usage
+from chatcore.providers.endpoint import WRONG_SHAPE, Endpoint
+from chatcore.providers.frames import Frame
+from chatcore.providers.protocol import (
+    Delta,
+    Finish,
+    ModelInfo,
+    PromptMessage,
+    ProviderError,
+    Reasoning,
+    Request,
+    ToolCall,
+)
+from chatcore.providers.wire import (
+    HttpProvider,
+    ThinkTags,
+    count_of,
+    function_tool,
+    text_of,
+    tool_call,
+)
+
+_PORT = 11434
+_CLOUD = "ollama.com"
+
+
+def ollama_url() -> str:
+    """OLLAMA_HOST, read as Ollama reads it: scheme, host and port may each be left out."""
+    value = os.environ.get("OLLAMA_HOST", "").strip().strip("\"'")
+    scheme, _, rest = value.rpartition("://")
+    address, slash, path = rest.partition("/")
+    if address.count(":") > 1 and "[" not in address and "@" not in address:
+        address = f"[{address}]"
+    host, colon, port = address.rpartition(":")
+    if not colon or not port.isdigit():
+        host, port = address, "" if scheme else str(_PORT)
+    # The server is often told to listen everywhere, which is no address to connect to.
+    host = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "[::]": "[::1]"}.get(host, host)
+    return f"{scheme or 'http'}://{host}{':' if port else ''}{port}{slash}{path}"
+
+
+class Ollama(HttpProvider):
+    def __init__(self, endpoint: Endpoint) -> None:
+        super().__init__(endpoint)
+        self._windows: dict[str, int] = {}
+
+    def stream(self, request: Request) -> AsyncGenerator[Delta]:
+        # Ollama reloads the model whenever num_ctx changes, so a smaller request keeps the size.
+        window = max(request.window, self._windows.get(request.model, 0))
+        self._windows[request.model] = window
+        url, body = f"{self.endpoint.root}/api/chat", request_body(request, window)
+        hint = f'Ollama has no model "{request.model}". Run: ollama pull {request.model}'
+        return self.endpoint.stream(url, body, _Reader(), hint)
+
+    async def _entries(self) -> dict[str, Frame]:
+        page = await self.endpoint.look_up(f"{self.endpoint.root}/api/tags")
+        return {text_of(entry["name"]): entry for entry in page["models"] or ()}
+
+    async def _show(self, model: str) -> Frame:
+        return await self.endpoint.look_up(f"{self.endpoint.root}/api/show", {"model": model})
+
+    async def _list(self) -> list[str]:
+        return [name for name in await self._entries() if "embed" not in name]
+
+    async def _describe(self, model: str) -> ModelInfo:
+        try:
+            shown = await self._show(model)
+        except ProviderError as error:
+            # The user may pull the model and ask again, so this answer is not one to keep.
+            raise ProviderError(str(error), retryable=True) from None
+        facts = shown.get("model_info") or {}
+        window = facts.get(f"{facts.get('general.architecture')}.context_length")
+        return ModelInfo(count_of(window) or None, tools="tools" in shown.get("capabilities", ()))
+
+    async def cloud_host(self, model: str) -> str:
+        """Where Ollama forwards this model's requests; empty if it runs the model itself."""
+        entry: Frame = {}
+        with suppress(ProviderError, *WRONG_SHAPE):
+            entries = await self._entries()
+            entry = entries.get(model) or entries.get(f"{model}:latest", {})
+        return _cloud_host(model, entry)
+
+    async def own_chat_model(self) -> str | None:
+        """The newest model that can chat and is run by this server, not by its cloud."""
+        with suppress(ProviderError, *WRONG_SHAPE):
+            for name, entry in (await self._entries()).items():
+                if _cloud_host(name, entry):
+                    continue
+                with suppress(ProviderError):
+                    if "completion" in (await self._show(name)).get("capabilities", ["completion"]):
+                        return name
+        return None
+
+
+def _cloud_host(name: str, entry: Frame) -> str:
+    if remote := entry.get("remote_host"):
+        return urlsplit(str(remote)).hostname or _CLOUD
+    return _CLOUD if entry.get("remote_model") or name.endswith((":cloud", "-cloud")) else ""
+
+
+def request_body(request: Request, window: int) -> Frame:
+    body = {
+        "model": request.model,
+        "messages": [_message(message) for message in request.messages],
+        "stream": True,
+        # Otherwise a long prompt loses its start in silence, before or during the reply.
+        "truncate": False,
+        "options": {"num_ctx": window, "num_predict": request.reply_tokens},
+    }
+    # Ollama has no tool_choice: the only way to forbid a call is to offer no tools.
+    if request.tools and request.may_call_tools:
+        body["tools"] = [function_tool(tool) for tool in request.tools]
+    return body
+
+
+def _message(message: PromptMessage) -> Frame:
+    sent: Frame = {"role": message["role"], "content": message["content"]}
+    if answered := message.get("answers"):
+        sent |= {"tool_name": answered.name, "tool_call_id": answered.id}
+    if calls := message.get("tool_calls"):
+        sent["tool_calls"] = [
+            {"id": call.id, "function": {"name": call.name, "arguments": call.arguments}}
+            for call in calls
+        ]
+    return sent
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.complete = self.ended = False
+        self._last: Frame = {}
+        self._calls: list[ToolCall] = []
+        self._tags = ThinkTags()
+
+    def read(self, frame: Frame) -> Iterator[Delta]:
+        message = frame.get("message") or {}
+        if thought := text_of(message.get("thinking")):
+            yield Reasoning(thought)
+        yield from self._tags.feed(text_of(message.get("content")))
+        for call in message.get("tool_calls") or ():
+            function = call["function"]
+            self._calls.append(
+                tool_call(call.get("id"), function["name"], function.get("arguments"))
+            )
+        self._last = frame
+        self.complete = self.ended = frame.get("done") is True
+
+    def finish(self) -> Iterator[Delta]:
+        yield from self._tags.flush()
+        prompt = count_of(self._last.get("prompt_eval_count"))
+        usage = Usage(prompt, count_of(self._last.get("eval_count")) or 0) if prompt else None
+        if self._last.get("done_reason") == "length":
+            yield Finish("length", usage)
+            return
+        yield from self._calls
+        yield Finish("tools" if self._calls else "stop", usage)

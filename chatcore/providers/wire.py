@@ -1,0 +1,149 @@
+"""What the three wire formats have in common."""
+
+import json
+import os
+from abc import ABC, abstractmethod
+from collections.abc import AsyncGenerator, Iterator, Sequence
+from typing import Any
+
+from chatcore.providers.endpoint import WRONG_SHAPE, Endpoint, Unreachable
+from chatcore.providers.frames import Frame
+from chatcore.providers.protocol import (
+    Delta,
+    ModelInfo,
+    PromptMessage,
+    ProviderError,
+    Reasoning,
+    Request,
+    Text,
+    Tool,
+    ToolCall,
+)
+
+CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
+
+
+class HttpProvider(ABC):
+    assumed = ModelInfo(tools=True)
+    """What to go by when the server says nothing of a model."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.endpoint = endpoint
+        self._described: dict[str, ModelInfo] = {}
+
+    @abstractmethod
+    def stream(self, request: Request) -> AsyncGenerator[Delta]: ...
+
+    @abstractmethod
+    async def _list(self) -> list[str]: ...
+
+    @abstractmethod
+    async def _describe(self, model: str) -> ModelInfo: ...
+
+    async def models(self) -> list[str]:
+        try:
+            return await self._list()
+        except WRONG_SHAPE:
+            raise ProviderError(
+                f"{self.endpoint.name} sent no list of models. Check the address."
+            ) from None
+
+    async def describe(self, model: str) -> ModelInfo:
+        if model not in self._described:
+            try:
+                self._described[model] = await self._describe(model)
+            except (ProviderError, *WRONG_SHAPE) as error:
+                # A server that is down or still loading may know better next turn.
+                if isinstance(error, Unreachable) or getattr(error, "retryable", False):
+                    return self.assumed
+                self._described[model] = self.assumed
+        return self._described[model]
+
+
+class ThinkTags:
+    """Splits off the <think>…</think> that some models open their text with."""
+
+    _OPEN, _CLOSE = "<think>", "</think>"
+
+    def __init__(self) -> None:
+        self._state = "start"
+        self._held = ""
+
+    def feed(self, text: str) -> Iterator[Text | Reasoning]:
+        self._held += text
+        if self._state == "start":
+            opening = self._held.lstrip()
+            if opening.startswith(self._OPEN):
+                self._state, self._held = "thinking", opening.removeprefix(self._OPEN)
+            elif not self._OPEN.startswith(opening):
+                self._state = "text"
+        if self._state == "thinking":
+            yield from self._think()
+        if self._state == "gap":
+            self._held = self._held.lstrip("\r\n")
+            self._state = "text" if self._held else "gap"
+        if self._state == "text":
+            yield from self.flush()
+
+    def flush(self) -> Iterator[Text | Reasoning]:
+        held, self._held = self._held, ""
+        if held:
+            yield Reasoning(held) if self._state == "thinking" else Text(held)
+
+    def _think(self) -> Iterator[Reasoning]:
+        thought, closed, self._held = self._held.partition(self._CLOSE)
+        if closed:
+            self._state = "gap"
+        elif (at := thought.rfind("<")) >= 0 and self._CLOSE.startswith(thought[at:]):
+            thought, self._held = thought[:at], thought[at:]
+        if thought:
+            yield Reasoning(thought)
+
+
+def text_of(value: Any) -> str:
+    """A JSON string that is safe to store: an escape such as \\ud83d alone is not."""
+    return str.encode(value or "", errors="replace").decode()
+
+
+def count_of(value: Any) -> int | None:
+    return value if type(value) is int and 0 <= value < 2**53 else None
+
+
+def tool_call(call_id: Any, name: Any, arguments: Any, echo: Any = None) -> ToolCall:
+    """Arguments that are no JSON object become none, so the tool can say what it lacks."""
+    if isinstance(arguments, str):
+        try:
+            arguments = json.loads(arguments)
+        except (ValueError, RecursionError):
+            arguments = {}
+    return ToolCall(
+        text_of(call_id) or f"call_{os.urandom(6).hex()}",
+        text_of(name),
+        arguments if isinstance(arguments, dict) else {},
+        echo,
+    )
+
+
+def function_tool(tool: Tool) -> Frame:
+    function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+    return {"type": "function", "function": function}
+
+
+def no_such_model(model: str) -> str:
+    return f'Check the name "{model}" and the address; /model lists the models on offer.'
+
+
+def cache_points(messages: Sequence[PromptMessage]) -> list[int]:
+    """The messages that end a part which the next request repeats.
+
+    The last user message is not one: next turn it holds the bare question, without its code.
+    After a look-up, though, the next step repeats everything.
+    """
+    roles = [message["role"] for message in messages]
+    question = max((at for at, role in enumerate(roles) if role == "user"), default=0)
+    points = {question - 1}
+    if roles[:1] == ["system"]:
+        points.add(0)
+    if roles[-1:] == ["tool"]:
+        points.add(len(roles) - 1)
+    return sorted(at for at in points if at >= 0 and messages[at]["content"].strip())
