@@ -1,0 +1,175 @@
+"""The folder being talked about, and the one gate that every path passes."""
+
+import os
+import posixpath
+import re
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from chatcore.errors import FileError
+from chatcore.workspace.git_command import run_git
+from chatcore.workspace.ignore import is_ignored
+from chatcore.workspace.listing import Listing, list_files
+from chatcore.workspace.paths import check_spelling, refusal, unquoted
+from chatcore.workspace.reading import FileText, Stamp, is_settled, read_file, stamp_of
+
+__all__ = ["FileText", "Stamp", "Workspace"]
+
+_CACHED_BYTES = 16_000_000
+
+
+class Workspace:
+    """Safe to use from several threads."""
+
+    def __init__(self, start: Path) -> None:
+        folder = Path(os.path.realpath(os.path.expanduser(start)))
+        if not os.path.isdir(folder):
+            raise FileError(f"{start} is not a folder. Name the folder of a project.")
+        top = _git_top(folder)
+        self.in_git = top is not None
+        self.root = top or folder
+        self.start = "/".join(folder.relative_to(self.root).parts)
+        """The subfolder that it was started in, or "" at the top."""
+        self.name = self.root.name or str(self.root)
+        self._base = os.path.join(self.root, "")
+        self._listing = Listing({}, 0, is_capped=False)
+        self._texts = _TextCache()
+
+    def branch(self) -> str:
+        """The branch, or a detached commit's short id; "" outside git."""
+        if not self.in_git:
+            return ""
+        for words in (("symbolic-ref", "-q", "--short"), ("rev-parse", "--short")):
+            if printed := run_git(self.root, *words, "HEAD"):
+                return printed[0].strip()
+        return ""
+
+    def files(self) -> list[str]:
+        """The text files that may be offered, sorted, as they are on disk now."""
+        return list(self.stamps())
+
+    def stamps(self) -> dict[str, Stamp]:
+        """`files`, each with a value that changes when the file does."""
+        self._listing = listing = list_files(self.root, self.in_git)
+        return listing.stamps
+
+    @property
+    def is_capped(self) -> bool:
+        """Whether the last listing left files out because there were too many."""
+        return self._listing.is_capped
+
+    def resolve(self, path: str, *, named_by_owner: bool = False) -> str:
+        """The clean relative path ("" for the root), links followed. It need not exist.
+
+        Raises FileError if it is outside the repo, in .git, secret, or ignored by git
+        without the owner having named it.
+        """
+        check_spelling(path.strip())
+        location = self._locate(path)
+        real = self._inside(os.path.realpath(location))
+        if real is None:
+            how = "is" if self._inside(location) is None else "is a link that leads"
+            raise FileError(f"{path} {how} outside {self.name}. Only its own files can be used.")
+        if reason := refusal(real) or refusal(self._inside(location) or ""):
+            raise FileError(reason)
+        if real and not named_by_owner and self._is_ignored(real):
+            raise FileError(f"{real} is ignored by git, so it is used only if the owner names it.")
+        return real
+
+    def read(self, path: str, *, named_by_owner: bool = False) -> FileText:
+        path = self.resolve(path, named_by_owner=named_by_owner)
+        try:
+            status = os.stat(self._base + path)
+            stamp = stamp_of(status)
+            if known := self._texts.get(path, stamp):
+                return known
+            may_keep = is_settled(stamp)
+            file = read_file(self._base + path, path, status)
+        except (FileNotFoundError, NotADirectoryError):
+            raise FileError(f"There is no file {path} in {self.name}.") from None
+        except OSError as error:
+            raise FileError(f"Cannot read {path}: {error.strerror}.") from error
+        if may_keep:
+            self._texts.put(stamp, file)
+        return file
+
+    def _locate(self, path: str) -> str:
+        """The absolute path that `path` most likely means, links not yet followed."""
+        typed = unquoted(path)
+        if os.name != "nt" and re.match(r"[A-Za-z]:/", typed):
+            typed = "/" + typed
+        # "./" and "../" are how a person in the start folder writes; models write from the root.
+        bases = [self._base, self._base + self.start]
+        if typed.partition("/")[0] in (".", ".."):
+            bases.reverse()
+        guesses = [os.path.join(base, os.path.expanduser(typed)) for base in bases]
+        # A file's real name may hold quotes, backslashes or outer spaces.
+        guesses = [os.path.normpath(guess) for guess in (*guesses, self._base + path)]
+        inside = [
+            guess
+            for guess in guesses[: 2 if os.path.isabs(typed) else 3]
+            if self._inside(guess) is not None
+        ]
+        return next(filter(os.path.lexists, inside), guesses[0])
+
+    def _inside(self, location: str) -> str | None:
+        if not os.path.normcase(location + os.sep).startswith(os.path.normcase(self._base)):
+            return None
+        return location[len(self._base) :].replace(os.sep, "/")
+
+    def _is_ignored(self, path: str) -> bool:
+        listing = self._listing
+        if path in listing.stamps and self._rules_changed_ns(path) < listing.taken_ns:
+            return False
+        return is_ignored(self.root, self.in_git, path)
+
+    def _rules_changed_ns(self, path: str) -> int:
+        """When an ignore file that bears on `path` last changed, at the latest."""
+        rule_files = [".git/info/exclude"]
+        while path:
+            path = posixpath.dirname(path)
+            rule_files.append(posixpath.join(path, ".gitignore"))
+        changed = 0
+        for name in rule_files:
+            with suppress(OSError):
+                status = os.stat(self._base + name)
+                changed = max(changed, status.st_mtime_ns, status.st_ctime_ns)
+        # File times lag the clock by up to a tick.
+        return changed + 20_000_000
+
+
+class _TextCache:
+    """The files read last, up to a total size."""
+
+    def __init__(self) -> None:
+        self._files: dict[str, tuple[Stamp, FileText]] = {}
+        self._size = 0
+        self._lock = threading.Lock()
+
+    def get(self, path: str, stamp: Stamp) -> FileText | None:
+        known = self._files.get(path)
+        return known[1] if known and known[0] == stamp else None
+
+    def put(self, stamp: Stamp, file: FileText) -> None:
+        with self._lock:
+            if file.path in self._files:
+                self._drop(file.path)
+            self._files[file.path] = stamp, file
+            self._size += len(file.text)
+            while self._size > _CACHED_BYTES:
+                self._drop(next(iter(self._files)))
+
+    def _drop(self, path: str) -> None:
+        self._size -= len(self._files.pop(path)[1].text)
+
+
+def _git_top(folder: Path) -> Path | None:
+    for top in (folder, *folder.parents):
+        if os.path.isfile(top / ".git") or os.path.isfile(top / ".git/HEAD"):
+            inner = folder.relative_to(top).as_posix()
+            if ".git" in inner.split("/"):
+                raise FileError(f"{folder} is part of git's own folder. Start in {top}.")
+            # A repo of dotfiles in the home folder ignores the projects below it.
+            return None if top != folder and is_ignored(top, True, inner) else top
+    return None

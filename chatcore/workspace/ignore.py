@@ -1,0 +1,94 @@
+"""Which paths are ignored. Git decides where it can; elsewhere its rules are applied here."""
+
+import os
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from chatcore.text import decode
+from chatcore.workspace.git_command import run_git
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+_Rules = tuple[tuple[str, "GitIgnoreSpec"], ...]
+"""Each folder's prefix with its patterns, outermost first."""
+
+# Outside git nobody has said what to ignore, and the folder may be a whole home.
+_BY_DEFAULT = (
+    *(".*/", "!.github/", "node_modules/", "__pycache__/", "venv/", "site-packages/"),
+    *("/Library/", "/AppData/"),
+)
+
+
+def unignored(root: Path, in_git: bool, limit: int) -> list[str]:
+    """Paths that are tracked, or untracked and not ignored. Some may be no files."""
+    listed = in_git and run_git(root, "ls-files", "-z", "-co", "--exclude-standard")
+    return listed if isinstance(listed, list) else list(_walk(root, limit))
+
+
+def is_ignored(root: Path, in_git: bool, path: str) -> bool:
+    # check-ignore refuses literal pathspecs; "./" turns magic off, and --no-index globbing.
+    words = ("check-ignore", "--no-index", "--", f"./{path}")
+    matched = run_git(root, *words, GIT_LITERAL_PATHSPECS="0") if in_git else None
+    if matched is not None:
+        return bool(matched) and not run_git(root, "ls-files", "-z", "--", path)
+    rules, prefix = _base_rules(root), ""
+    for name in path.split("/"):
+        rules += _rules_in(root / prefix / ".gitignore", prefix)
+        prefix += name + "/" * (prefix + name != path or (root / path).is_dir())
+        if _matches(rules, prefix):
+            return True
+    return False
+
+
+def _walk(root: Path, limit: int) -> Iterator[str]:
+    """Breadth first, so that what is left out past `limit` is what lies deepest."""
+    folders = deque([("", _base_rules(root))])
+    while folders and limit >= 0:
+        prefix, rules = folders.popleft()
+        try:
+            entries = list(os.scandir(root / prefix))
+        except OSError:
+            continue
+        if any(entry.name == ".gitignore" for entry in entries):
+            rules += _rules_in(root / prefix / ".gitignore", prefix)
+        for entry in entries:
+            path = prefix + entry.name
+            if not entry.is_dir(follow_symlinks=False):
+                # The default rules name only folders.
+                if not _matches(rules[1:], path):
+                    limit -= 1
+                    yield path
+            elif not _matches(rules, path + "/"):
+                folders.append((path + "/", rules))
+
+
+def _base_rules(root: Path) -> _Rules:
+    from pathspec import GitIgnoreSpec
+
+    return (("", GitIgnoreSpec.from_lines(_BY_DEFAULT)), *_rules_in(root / ".git/info/exclude", ""))
+
+
+def _rules_in(file: Path, prefix: str) -> _Rules:
+    from pathspec import GitIgnoreSpec
+
+    try:
+        decoded = decode(file.read_bytes()) if file.is_file() else None
+    except OSError:
+        return ()
+    patterns = []
+    for line in decoded.text.splitlines() if decoded else ():
+        # Git passes over a malformed pattern and keeps the rest.
+        with suppress(ValueError):
+            patterns += GitIgnoreSpec.from_lines([line]).patterns
+    return ((prefix, GitIgnoreSpec(patterns)),) if patterns else ()
+
+
+def _matches(rules: _Rules, path: str) -> bool:
+    for prefix, spec in reversed(rules):
+        if (verdict := spec.check_file(path[len(prefix) :]).include) is not None:
+            return verdict
+    return False

@@ -1,0 +1,76 @@
+"""The repo's text files, and when each last changed."""
+
+import os
+import stat
+import time
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+
+from chatcore.text import decode
+from chatcore.workspace.ignore import unignored
+from chatcore.workspace.paths import refusal
+from chatcore.workspace.reading import Stamp, stamp_of
+
+MAX_FILES = 100_000
+
+_SAMPLE_BYTES = 4096
+# These endings settle it, so that a first listing need not open every file.
+_TEXT = """py pyi js jsx mjs cjs tsx go rs java kt c h cc cpp hpp cs rb php swift scala sh sql
+    md rst txt html css scss vue svelte json yaml yml toml ini cfg xml svg po"""
+_BINARY = """png jpg jpeg gif webp ico bmp pdf zip gz bz2 xz zst tar 7z jar whl class pyc o a so
+    dll dylib exe wasm woff woff2 ttf otf eot mp3 mp4 mov wav ogg webm sqlite sqlite3"""
+_IS_TEXT = dict.fromkeys(_TEXT.split(), True) | dict.fromkeys(_BINARY.split(), False)
+
+
+@dataclass(frozen=True)
+class Listing:
+    stamps: dict[str, Stamp]
+    """By path, in order."""
+    taken_ns: int
+    is_capped: bool
+
+
+def list_files(root: Path, in_git: bool) -> Listing:
+    taken_ns = time.time_ns()
+    paths = unignored(root, in_git, MAX_FILES)
+    is_capped = len(paths) > MAX_FILES
+    if is_capped:
+        paths = sorted(paths, key=lambda path: path.count("/"))[:MAX_FILES]
+    base = os.path.join(root, "")
+
+    @cache
+    def is_real(folder: str) -> bool:
+        # Git still lists the files of a folder that a link has replaced.
+        return not folder or (
+            is_real(folder.rpartition("/")[0]) and not os.path.islink(base + folder)
+        )
+
+    stamps = {}
+    for path in sorted(paths):
+        is_text = _by_name(path)
+        if is_text is False or not is_real(path.rpartition("/")[0]):
+            continue
+        try:
+            status = os.lstat(base + path)
+        except OSError:
+            continue
+        stamp = stamp_of(status)
+        if stat.S_ISREG(status.st_mode) and (is_text or _holds_text(base + path, stamp)):
+            stamps[path] = stamp
+    return Listing(stamps, taken_ns, is_capped)
+
+
+@lru_cache(2 * MAX_FILES)
+def _by_name(path: str) -> bool | None:
+    """Whether to offer the file, or None if only its content can tell."""
+    return False if refusal(path) else _IS_TEXT.get(path.rpartition(".")[2].lower())
+
+
+@lru_cache(MAX_FILES)
+def _holds_text(location: str, stamp: Stamp) -> bool:
+    try:
+        with open(location, "rb") as file:
+            return decode(file.read(_SAMPLE_BYTES)) is not None
+    except OSError:
+        return False

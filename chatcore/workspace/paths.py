@@ -1,0 +1,50 @@
+"""The rules that a path's spelling alone decides."""
+
+import re
+
+from chatcore.errors import FileError
+from chatcore.workspace.secrets import is_secret_file
+
+MAX_PATH_LENGTH = 1024
+
+# Control characters, and the stand-ins for bytes of a name that is not valid Unicode.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
+# What macOS or Windows drops from a name: invisible marks, a stream, final dots and spaces.
+_INVISIBLE = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
+_GIT_FOLDER = re.compile(r"\.git|git~\d+")
+
+
+def check_spelling(path: str) -> None:
+    if not path.strip():
+        raise FileError("No path was given.")
+    if len(path) > MAX_PATH_LENGTH:
+        raise FileError(f"That path is longer than {MAX_PATH_LENGTH:,} characters.")
+    if _UNPRINTABLE.search(path):
+        raise FileError(f"The path {path!a} holds a control character.")
+
+
+def unquoted(path: str) -> str:
+    """A path as it is typed or pasted, without its quotes and with forward slashes."""
+    path = path.strip()
+    if len(path) > 2 and path[0] + path[-1] in ('""', "''", "``", "“”", "‘’"):
+        path = path[1:-1]
+    return path.replace("\\", "/")
+
+
+def refusal(path: str) -> str:
+    """Why a clean relative path is off limits, or "" if it is not."""
+    names = [
+        name.partition(":")[0].rstrip(". ") for name in _INVISIBLE.sub("", path).lower().split("/")
+    ]
+    if any(map(_GIT_FOLDER.fullmatch, names)):
+        return f"{path} is part of git's own folder, which is never read or changed."
+    if is_secret_file(path) or is_secret_file("/".join(names)):
+        return f"{path} is a file for secrets, so it is never read. Paste the lines that you need."
+    if _UNPRINTABLE.search(path):
+        return f"The path {path!a} holds a control character."
+    return ""
+
+
+def is_log(path: str) -> bool:
+    """Whether the file's end matters more than its start."""
+    return bool(re.search(r"(?i)(?:[./_-]|^)log(?:\.[\d-]+|\.txt)?$|\.(?:out|err)$", path))

@@ -1,0 +1,74 @@
+"""Finding a file by a few letters of its path, and the folder tree."""
+
+import threading
+import time
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from chatcore.workspace.files import Workspace
+from chatcore.workspace.fuzzy import PathIndex
+
+_FRESH_SECONDS = 1.0
+# A listing that takes longer finishes in the background, and serves the next key.
+_WAIT_SECONDS = 0.05
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    name: str
+    path: str
+    is_folder: bool
+
+
+class Picker:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._index = PathIndex([])
+        self._listed_at: float | None = None
+        self._listing_seconds = 0.0
+        self._refreshing = threading.Lock()
+
+    def find(self, query: str, limit: int = 20) -> list[str]:
+        """The paths that best match `query`, best first."""
+        return self._current().find(query, limit)
+
+    def children(self, folder: str = "") -> list[Entry]:
+        """What lies directly in `folder`, folders first."""
+        return children_of(self._current().paths, folder)
+
+    def refresh(self) -> None:
+        """List the files now. Call it ahead of the first key, so that none has to wait."""
+        with self._refreshing:
+            began = time.monotonic()
+            paths = self._workspace.files()
+            self._listing_seconds = time.monotonic() - began
+            if paths != self._index.paths:
+                self._index = PathIndex(paths, near=self._workspace.start)
+            self._listed_at = time.monotonic()
+
+    def _current(self) -> PathIndex:
+        if self._listed_at is None:
+            self.refresh()
+        elif self._listing_seconds < _WAIT_SECONDS:
+            if time.monotonic() - self._listed_at > 10 * self._listing_seconds:
+                self.refresh()
+        elif self._is_due(self._listed_at) and not self._refreshing.locked():
+            threading.Thread(target=self.refresh, name="picker", daemon=True).start()
+        return self._index
+
+    def _is_due(self, listed_at: float) -> bool:
+        return time.monotonic() - listed_at > max(_FRESH_SECONDS, 10 * self._listing_seconds)
+
+
+def children_of(paths: Sequence[str], folder: str) -> list[Entry]:
+    """The entries of `folder`, given every path in order."""
+    prefix = f"{folder.strip('/')}/".lstrip("/")
+    entries = []
+    at = bisect_left(paths, prefix)
+    while at < len(paths) and paths[at].startswith(prefix):
+        name, slash, _ = paths[at][len(prefix) :].partition("/")
+        entries.append(Entry(name, prefix + name, bool(slash)))
+        # "0" is the character after "/", so this skips all that the folder holds.
+        at = bisect_left(paths, f"{prefix}{name}0", at) if slash else at + 1
+    return sorted(entries, key=lambda entry: (not entry.is_folder, entry.name.casefold()))

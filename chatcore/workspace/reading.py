@@ -1,0 +1,83 @@
+"""One file's bytes as the text that a model may see."""
+
+import os
+import stat
+import time
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+
+from chatcore.errors import FileError
+from chatcore.text import decode
+from chatcore.workspace.paths import is_log
+from chatcore.workspace.secrets import mask
+
+MAX_FILE_BYTES = 2_000_000
+LOG_TAIL_BYTES = 256_000
+
+Stamp = tuple[int, int, int, int]
+"""Size, time of modification, time of change and inode: any write moves one of them."""
+
+
+@dataclass(frozen=True)
+class FileText:
+    path: str
+    text: str
+    """With "\\n" line ends and secrets masked; each line is where it is on disk."""
+    held_back: tuple[str, ...] = ()
+    digest: str = ""
+    """SHA-256 of the bytes on disk; for a tail, of the tail's bytes."""
+    is_tail: bool = False
+    """Only the end of a huge log was read. Line 1 says so, and lines count from there."""
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.removesuffix("\n").split("\n")
+
+
+def stamp_of(status: os.stat_result) -> Stamp:
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
+def is_settled(stamp: Stamp) -> bool:
+    """Whether the clock has ticked since the last write, so that another would move the stamp."""
+    changed = max(stamp[1], stamp[2])
+    # Whole seconds betray a file system with a coarse clock; FAT's ticks every two.
+    tick = 2_000_000_000 if stamp[1] % 1_000_000_000 == 0 else 50_000_000
+    return time.time_ns() - changed > tick
+
+
+def text_of(path: str, data: bytes) -> FileText:
+    decoded = decode(data)
+    if decoded is None:
+        raise FileError(f"{path} is a binary file. Only text can be read.")
+    masked = mask(decoded.text.replace("\r\n", "\n").replace("\r", "\n"), path)
+    return FileText(path, masked.text, masked.held_back, sha256(data).hexdigest())
+
+
+def read_file(location: str, path: str, status: os.stat_result) -> FileText:
+    if stat.S_ISDIR(status.st_mode):
+        raise FileError(f"{path or '.'} is a folder. Name a file inside it.")
+    if not stat.S_ISREG(status.st_mode):
+        raise FileError(f"{path} is a pipe, socket or device. Only files can be read.")
+    if status.st_size <= MAX_FILE_BYTES:
+        with open(location, "rb") as file:
+            return text_of(path, file.read())
+    if not is_log(path):
+        raise FileError(
+            f"{path} is too big: {status.st_size:,} bytes, and the limit is {MAX_FILE_BYTES:,}. "
+            "Paste the part that matters."
+        )
+    # A multiple of four is the start of a character in UTF-16 and UTF-32.
+    skipped = (status.st_size - LOG_TAIL_BYTES) // 4 * 4
+    with open(location, "rb") as file:
+        file.seek(skipped)
+        data = file.read(LOG_TAIL_BYTES + 4)
+    return _as_tail(text_of(path, data.lstrip(bytes(range(0x80, 0xC0)))), skipped)
+
+
+def _as_tail(end: FileText, skipped: int) -> FileText:
+    # The first line is a fragment, so the note takes its place.
+    whole_lines = end.text.partition("\n")[2] or end.text
+    note = f"… cut: the first {skipped:,} bytes of this log left out"
+    return FileText(end.path, f"{note}\n{whole_lines}", end.held_back, end.digest, is_tail=True)
