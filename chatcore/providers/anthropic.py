@@ -23,7 +23,7 @@ from chatcore.providers.wire import (
     tool_call,
 )
 
-_VERSION = "2023-06-01"
+_VERSION = "2026-10-21"
 _CUT_SHORT = ("max_tokens", "model_context_window_exceeded")
 _THOUGHTS = ("thinking", "redacted_thinking")
 

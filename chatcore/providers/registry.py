@@ -9,7 +9,8 @@ from typing import Literal
 
 from chatcore.errors import ChatcoreError, SettingError
 from chatcore.providers.anthropic import Anthropic
-from chatcore.providers.embedded import STARTER, Embedded
+from chatcore.providers.embedded.catalogue import STARTER
+from chatcore.providers.embedded.provider import Embedded
 from chatcore.providers.endpoint import LOOKUP_SECONDS, Endpoint, Key
 from chatcore.providers.ollama import Ollama, ollama_url
 from chatcore.providers.openai import OpenAICompatible

@@ -1,0 +1,70 @@
+"""Files from the Hugging Face hub, kept in the hub's own cache."""
+
+import io
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from chatcore.errors import ChatcoreError
+
+OnProgress = Callable[[float], None]
+"""Takes the fraction that is done."""
+
+
+class HubError(ChatcoreError):
+    """The hub is out of reach, or does not serve a file."""
+
+
+def download(repo: str, filename: str, on_progress: OnProgress | None = None) -> Path:
+    """The file's path. Blocks and prints nothing; a file fetched before needs no network."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    with _explained(repo):
+        if isinstance(cached := try_to_load_from_cache(repo, filename), str):
+            return Path(cached)
+        return Path(hf_hub_download(repo, filename, tqdm_class=_silent_bar(on_progress)))
+
+
+def list_files(repo: str) -> list[str]:
+    from huggingface_hub import list_repo_files
+
+    with _explained(repo):
+        return list_repo_files(repo)
+
+
+@contextmanager
+def _explained(repo: str) -> Iterator[None]:
+    # The library logs each retry, and advice about tokens, to the terminal.
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    try:
+        yield
+    # Its faults come from two HTTP libraries, a Rust extension and the disk, with no common base.
+    except Exception as error:
+        raise HubError(f"Cannot get {repo} from Hugging Face: {_cause(error)}") from error
+
+
+def _cause(error: BaseException) -> str:
+    for link in (error, error.__cause__):
+        if status := getattr(getattr(link, "response", None), "status_code", None):
+            hint = " Check the name; a gated model needs HF_TOKEN." if status < 500 else ""
+            return f"it answered {status}.{hint}"
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}."
+    return str(error).strip().partition("\n")[0]
+
+
+def _silent_bar(on_progress: OnProgress | None) -> Any:
+    from tqdm import tqdm
+
+    class Bar(tqdm):  # type: ignore[misc]
+        def __init__(self, **options: Any) -> None:
+            super().__init__(**options | {"file": io.StringIO(), "disable": False})
+
+        def display(self, *args: Any, **options: Any) -> None:
+            # One download may drive two bars; the one that counts the network's bytes is rough.
+            if on_progress and self.total and "downloading bytes" not in self.desc:
+                on_progress(min(self.n / self.total, 1))
+
+    return Bar

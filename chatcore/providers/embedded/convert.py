@@ -1,0 +1,139 @@
+"""SmolLM2's published weights as a GGUF file, for hubs that serve no ready-made one."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import gguf
+import numpy as np
+from filelock import FileLock
+from numpy.typing import NDArray
+
+from chatcore.errors import FileError
+from chatcore.hub import OnProgress
+
+SOURCE_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
+
+_Q8 = gguf.GGMLQuantizationType.Q8_0
+
+
+@dataclass(frozen=True)
+class _Weight:
+    name: str
+    """As llama.cpp knows it."""
+    bits: NDArray[np.uint16]
+    """bfloat16, which numpy lacks: the upper half of each float32."""
+
+
+def convert_once(sources: dict[str, Path], target: Path, on_progress: OnProgress) -> None:
+    """Write `target` unless it exists. Safe to interrupt, and to run in two processes."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(target.with_suffix(".lock")):
+        if target.exists():
+            return
+        # One name for the draft, so that what a killed run left behind is overwritten.
+        draft = target.with_suffix(".draft")
+        try:
+            _write(sources, draft, on_progress)
+            with draft.open("rb+") as file:
+                os.fsync(file.fileno())
+            draft.replace(target)
+        except (KeyError, TypeError, ValueError) as error:
+            folder = sources["model.safetensors"].parent
+            raise FileError(
+                f"The model in {folder} is damaged or not SmolLM2 ({error}). "
+                "Delete that folder to download it again."
+            ) from error
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def _write(sources: dict[str, Path], draft: Path, on_progress: OnProgress) -> None:
+    config, tokenizer, chat = (json.loads(sources[name].read_bytes()) for name in SOURCE_FILES[:3])
+    weights = _map_weights(sources["model.safetensors"], config["num_hidden_layers"])
+    writer = gguf.GGUFWriter(draft, "llama")
+    _describe_network(writer, config)
+    _describe_vocabulary(writer, config, tokenizer)
+    writer.add_chat_template(chat["chat_template"])
+    # Sizes go first, so that only one tensor at a time need be in memory.
+    for weight in weights:
+        kind = _Q8 if weight.bits.ndim == 2 else gguf.GGMLQuantizationType.F32
+        block, block_bytes = gguf.GGML_QUANT_SIZES[kind]
+        size = weight.bits.size // block * block_bytes
+        writer.add_tensor_info(weight.name, weight.bits.shape, np.dtype("f4"), size, kind)
+    try:
+        writer.write_header_to_file()
+        writer.write_kv_data_to_file()
+        writer.write_ti_data_to_file()
+        for done, weight in enumerate(weights, 1):
+            writer.write_tensor_data(_converted(weight, _head_size(config)))
+            on_progress(done / len(weights))
+    finally:
+        writer.close()
+
+
+def _map_weights(path: Path, layers: int) -> list[_Weight]:
+    """A safetensors file is the length of a JSON index, that index, then the raw tensors."""
+    content = np.memmap(path, mode="r")
+    data_start = 8 + int.from_bytes(content[:8].tobytes(), "little")
+    index = json.loads(content[8:data_start].tobytes())
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, layers)
+    weights = []
+    for key in sorted(index.keys() - {"__metadata__"}):
+        entry, name = index[key], names.get_name(key.removesuffix(".weight"))
+        if name is None or entry["dtype"] != "BF16":
+            raise ValueError(f"unexpected tensor {key}")
+        first, last = (data_start + offset for offset in entry["data_offsets"])
+        bits = np.frombuffer(content[first:last], "<u2").reshape(entry["shape"])
+        weights.append(_Weight(f"{name}.weight", bits))
+    return weights
+
+
+def _converted(weight: _Weight, head_size: int) -> NDArray[Any]:
+    values = np.left_shift(weight.bits, 16, dtype=np.uint32).view(np.float32)
+    if values.ndim == 1:
+        return values
+    if weight.name.endswith(("attn_q.weight", "attn_k.weight")):
+        # Rotary embedding pairs a head's rows i and i + half there, but neighbours in llama.cpp.
+        within_head = np.arange(head_size).reshape(2, -1).T.ravel()
+        heads = np.arange(0, len(values), head_size)
+        values = values[np.add.outer(heads, within_head).ravel()]
+    return gguf.quantize(values, _Q8)
+
+
+def _head_size(config: dict[str, Any]) -> int:
+    return int(config["hidden_size"] // config["num_attention_heads"])
+
+
+def _describe_network(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
+    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
+    writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
+    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+    writer.add_head_count(config["num_attention_heads"])
+    writer.add_head_count_kv(config["num_key_value_heads"])
+    writer.add_rope_dimension_count(_head_size(config))
+    writer.add_rope_freq_base(config["rope_theta"])
+
+
+def _describe_vocabulary(
+    writer: gguf.GGUFWriter, config: dict[str, Any], tokenizer: dict[str, Any]
+) -> None:
+    by_id = {number: token for token, number in tokenizer["model"]["vocab"].items()}
+    kinds = [gguf.TokenType.NORMAL] * config["vocab_size"]
+    for added in tokenizer["added_tokens"]:
+        by_id[added["id"]] = added["content"]
+        kinds[added["id"]] = gguf.TokenType["CONTROL" if added["special"] else "USER_DEFINED"]
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("smollm")
+    writer.add_token_list([by_id[number] for number in range(config["vocab_size"])])
+    writer.add_token_types(kinds)
+    writer.add_token_merges(tokenizer["model"]["merges"])
+    writer.add_bos_token_id(config["bos_token_id"])
+    writer.add_eos_token_id(config["eos_token_id"])
+    writer.add_add_bos_token(False)

@@ -1,0 +1,160 @@
+"""One model's child process, from the parent's side.
+
+In a process of its own, llama.cpp cannot print to the terminal, hold up the exit, or take the
+chat with it when it runs out of memory.
+"""
+
+import asyncio
+import json
+import os
+import subprocess
+import sys
+from collections.abc import AsyncGenerator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from chatcore.providers.embedded.catalogue import KNOWN
+from chatcore.providers.endpoint import Endpoint, Key
+from chatcore.providers.openai import OpenAICompatible
+from chatcore.providers.protocol import ModelInfo, Note, Progress, ProviderError
+
+_EXIT_SECONDS = 3
+_LOG_BYTES = 400
+
+
+@dataclass(frozen=True)
+class Loaded:
+    name: str
+    client: OpenAICompatible
+    info: ModelInfo
+
+
+class ModelProcess:
+    """Loading goes on if a reply is stopped, and any number of turns may wait for it."""
+
+    def __init__(self, name: str) -> None:
+        self.loaded: Loaded | None = None
+        self._name = name
+        self._progress = Progress(f"Starting {name}")
+        self._notes: list[Note] = []
+        self._error = ""
+        self._changed = asyncio.Event()
+        self._task = asyncio.create_task(self._run())
+
+    @property
+    def ended(self) -> bool:
+        return bool(self._error)
+
+    async def steps(self) -> AsyncGenerator[Progress | Note]:
+        """Ends when the model is loaded. A slow reader skips to the newest progress."""
+        shown = None
+        while True:
+            changed = self._changed
+            if self._notes:
+                yield self._notes.pop(0)
+            elif self._error:
+                raise ProviderError(self._error)
+            elif self.loaded:
+                return
+            elif shown != self._progress:
+                yield (shown := self._progress)
+            else:
+                await changed.wait()
+
+    async def stop(self) -> None:
+        self._fail(f"{self._name} was shut down.")
+        self._task.cancel()
+        await asyncio.wait([self._task])
+
+    async def _run(self) -> None:
+        try:
+            child = await _spawn()
+        except OSError as error:
+            self._fail(f"Cannot start the embedded model: {error}")
+            return
+        assert child.stdin and child.stdout and child.stderr
+        log = asyncio.create_task(_first_complaint(child.stderr))
+        try:
+            key = os.urandom(24).hex()
+            child.stdin.write(json.dumps({"model": self._name, "key": key}).encode() + b"\n")
+            async for line in child.stdout:
+                await self._take(json.loads(line), key)
+            self._fail(
+                f"The embedded model stopped: {await log or 'it may have run out of memory'}. "
+                "Check that the file is a whole chat model, or choose another with /model."
+            )
+        finally:
+            self._fail("The embedded model stopped.")
+            await _end(child)
+            await asyncio.wait([log])
+            if self.loaded:
+                await self.loaded.client.endpoint.aclose()
+
+    async def _take(self, report: dict[str, Any], key: str) -> None:
+        if "error" in report:
+            self._fail(report["error"])
+        elif "note" in report:
+            self._notes.append(Note(report["note"]))
+        elif "label" in report:
+            self._progress = Progress(report["label"], report.get("fraction"))
+        else:
+            self.loaded = await _connect(report["model"], report["url"], key, report["speed"])
+        self._wake()
+
+    def _fail(self, message: str) -> None:
+        self._error = self._error or message
+        self._wake()
+
+    def _wake(self) -> None:
+        self._changed.set()
+        self._changed = asyncio.Event()
+
+
+async def _spawn() -> asyncio.subprocess.Process:
+    inherited = {name: value for name, value in os.environ.items() if not name.endswith("_API_KEY")}
+    environment = {
+        # Threads that spin while they wait slow each other a hundredfold once a core is busy.
+        "OMP_WAIT_POLICY": "PASSIVE",
+        **inherited,
+        "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
+    }
+    return await asyncio.create_subprocess_exec(
+        # Without -P, a numpy.py in the user's repo would be imported.
+        *(sys.executable, "-P", "-m", "chatcore.providers.embedded.worker"),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        env=environment,
+        # Ctrl-C in the terminal stops a reply, and must not reach the model.
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+    )
+
+
+async def _end(child: asyncio.subprocess.Process) -> None:
+    assert child.stdin
+    child.stdin.close()
+    try:
+        await asyncio.wait_for(child.wait(), _EXIT_SECONDS)
+    except TimeoutError:
+        with suppress(ProcessLookupError):
+            child.kill()
+        await child.wait()
+
+
+async def _first_complaint(log: asyncio.StreamReader) -> str:
+    """Only errors are logged, and the first is the cause. The rest is read so as not to block."""
+    start = b""
+    while chunk := await log.read(65_536):
+        start = (start + chunk)[:_LOG_BYTES]
+    return start.decode(errors="replace").strip().partition("\n")[0].rstrip(".\r")
+
+
+async def _connect(name: str, url: str, key: str, speed: float) -> Loaded:
+    client = OpenAICompatible(Endpoint(f"{url}/v1", Key(fixed=key)))
+    info = replace(await client.describe(name), prompt_speed=speed)
+    if known := KNOWN.get(name):
+        # Models this small answer a list of tools with noise.
+        info = replace(info, max_reply=known.max_reply, tools=False)
+    return Loaded(name, client, info)

@@ -1,0 +1,81 @@
+"""The provider named "local"."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+
+from chatcore.providers.embedded.catalogue import KNOWN, short_name
+from chatcore.providers.embedded.process import Loaded, ModelProcess
+from chatcore.providers.protocol import Delta, ModelInfo, Note, Progress, ProviderError, Request
+
+MAX_LOADED_MODELS = 2
+"""Loading one more shuts down the one that was used longest ago."""
+
+
+class Embedded:
+    def __init__(self) -> None:
+        self._processes: dict[str, ModelProcess] = {}
+
+    async def prepare(self, model: str) -> AsyncGenerator[Progress | Note]:
+        """Download, convert, load and time the model, unless it is running already."""
+        async with aclosing((await self._process(model)).steps()) as steps:
+            async for step in steps:
+                yield step
+
+    async def stream(self, request: Request) -> AsyncGenerator[Delta]:
+        async with aclosing(self.prepare(request.model)) as steps:
+            async for step in steps:
+                yield Progress(step.text) if isinstance(step, Note) else step
+        if not (loaded := self._loaded(request.model)):
+            raise ProviderError("The embedded model stopped.", retryable=True)
+        async with aclosing(loaded.client.stream(request)) as deltas:
+            async for delta in deltas:
+                yield delta
+
+    async def describe(self, model: str) -> ModelInfo:
+        if loaded := self._loaded(model):
+            return loaded.info
+        known = KNOWN.get(short_name(model))
+        return ModelInfo(known.window, known.max_reply) if known else ModelInfo()
+
+    async def models(self) -> list[str]:
+        return list(dict.fromkeys([*KNOWN, *map(self.in_use_for, self._processes)]))
+
+    def in_use_for(self, model: str) -> str:
+        """The model that answers to this name: another, if the hub would not serve it."""
+        loaded = self._loaded(model)
+        return loaded.name if loaded else short_name(model)
+
+    def note(self, model: str) -> str:
+        if model not in KNOWN:
+            return ""
+        return (
+            f"{model} is a small starter model that runs on this machine, and it is often wrong. "
+            "For better answers, set a key such as ANTHROPIC_API_KEY or OPENAI_API_KEY, or pull "
+            "a model with Ollama, then choose it with /model."
+        )
+
+    async def aclose(self) -> None:
+        while self._processes:
+            await self._processes.popitem()[1].stop()
+
+    def _key(self, model: str) -> str:
+        """A fallback runs under the name that was asked for."""
+        name = short_name(model)
+        running = ((key, process.loaded) for key, process in self._processes.items())
+        return next((key for key, loaded in running if loaded and loaded.name == name), name)
+
+    def _loaded(self, model: str) -> Loaded | None:
+        process = self._processes.get(self._key(model))
+        return process.loaded if process else None
+
+    async def _process(self, model: str) -> ModelProcess:
+        key = self._key(model)
+        before = self._processes.pop(key, None)
+        process = self._processes[key] = (
+            before if before and not before.ended else ModelProcess(key)
+        )
+        if before and before is not process:
+            await before.stop()
+        while len(self._processes) > MAX_LOADED_MODELS:
+            await self._processes.pop(next(iter(self._processes))).stop()
+        return process
