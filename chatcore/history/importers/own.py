@@ -1,0 +1,115 @@
+"""Chatcore's own files. Nothing in them is left out, and a field of the wrong type is an error."""
+
+from datetime import datetime
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from chatcore.errors import FileError
+from chatcore.history.importers.fields import ROLES, Record, as_text
+from chatcore.history.importers.times import as_time
+from chatcore.history.importers.tree import PREVIOUS, completed, linked, parents_first
+from chatcore.history.messages import Conversation, Message, Summary
+
+NAME = "Chatcore"
+FORMAT = "chatcore"
+VERSION = 1
+
+_T = TypeVar("_T")
+
+
+class _File(msgspec.Struct):
+    messages: list[Record]
+    id: str | None = None
+    title: str | None = None
+    branches: list[Record] = []
+    pinned_files: tuple[str, ...] = ()
+    summary: Summary | None = None
+
+
+class _Versioned(msgspec.Struct):
+    version: float = VERSION
+
+
+class _Placed(msgspec.Struct):
+    position: int = -1
+
+
+def matches(record: Record) -> bool:
+    return as_text(record.get("format")).strip().lower() == FORMAT
+
+
+def read(record: Record) -> Conversation:
+    version = _convert(record, _Versioned).version
+    if version > VERSION:
+        raise FileError(
+            f"it was saved by a newer Chatcore (file version {version:g}; this one reads up to "
+            f"version {VERSION}). Upgrade Chatcore to open it."
+        )
+    file = _convert(record, _File)
+    tree, leaf = _tree(file)
+    summarises = file.summary and any(m.id == file.summary.through for m in tree)
+    conversation = Conversation(
+        id=file.id or "",
+        title=file.title or "",
+        created=_time(record.get("created")),
+        updated=_time(record.get("updated")),
+        tree=tree,
+        leaf=leaf,
+        pinned_files=file.pinned_files,
+        summary=file.summary if summarises else None,
+    )
+    return completed(conversation)
+
+
+def _tree(file: _File) -> tuple[list[Message], str | None]:
+    current = [
+        replace(_message(entry, f"message {number}"), parent=PREVIOUS)
+        for number, entry in enumerate(file.messages, 1)
+    ]
+    others = [_message(entry, f"branch entry {n}") for n, entry in enumerate(file.branches, 1)]
+    positions = [_convert(entry, _Placed).position for entry in file.branches]
+    # The current branch is already parents first, so it stays at the front.
+    messages = linked(current + others)
+    leaf = messages[len(current) - 1].id if current else None
+    if others and not current:
+        raise FileError('its "messages" list is empty, though it has other branches.')
+    tree: list[Message] = []
+    taken = 0
+    for placed, (position, other) in enumerate(
+        zip(positions, messages[len(current) :], strict=True)
+    ):
+        due = len(current) if position < 0 else max(taken, min(position - placed, len(current)))
+        tree += [*messages[taken:due], other]
+        taken = due
+    return parents_first(tree + messages[taken : len(current)]), leaf
+
+
+def _message(entry: Record, where: str) -> Message:
+    fields = {key: value for key, value in entry.items() if value is not None}
+    role = as_text(entry.get("role")).strip().lower()
+    fields |= {
+        "id": str(fields.get("id", "")),
+        "role": ROLES.get(role, role),
+        "timestamp": _time(entry.get("timestamp")),
+    }
+    message = _convert(fields, Message, where)
+    return replace(message, status="stopped") if message.status == "streaming" else message
+
+
+def _time(value: Any) -> str:
+    """A time that is already in our spelling keeps its offset."""
+    try:
+        if value[10:11] == "T" and datetime.fromisoformat(value).tzinfo and as_time(value):
+            return as_text(value)
+    except (TypeError, ValueError, KeyError):
+        pass
+    return as_time(value)
+
+
+def _convert(record: Record, kind: type[_T], where: str = "this Chatcore file") -> _T:
+    try:
+        return msgspec.convert(record, kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise FileError(f"{where} is not valid. {error}.") from None
