@@ -29,6 +29,17 @@ _SILENT_SECONDS = 15
 """A writer that has shown no life for this long is taken for dead."""
 
 
+class Window(msgspec.Struct, frozen=True):
+    """Which recent messages are sent. It moves in batches, so that the provider's cache lasts."""
+
+    start: str | None = None
+    """The id of the oldest message that is still sent."""
+    whole_from: str | None = None
+    """Long messages before this one are shortened."""
+    limits: tuple[int, int] = (0, 0)
+    """The token and message limits that it was chosen under. Larger ones reopen it."""
+
+
 class State(msgspec.Struct, frozen=True, omit_defaults=True):
     """What a conversation carries from one turn to the next."""
 
@@ -37,10 +48,13 @@ class State(msgspec.Struct, frozen=True, omit_defaults=True):
     """Files that the user does not want gathered."""
     subject: tuple[Source, ...] = ()
     """The code under discussion, kept in the stable part of the prompt."""
-    window_start: str | None = None
-    """The id of the oldest message that is still sent."""
+    window: Window = Window()
     summary: Summary | None = None
     summary_usage: Usage = Usage()
+    code_tokens: int = 0
+    recall_tokens: int = 0
+    held_back: tuple[str, ...] = ()
+    """These three describe the latest prompt."""
 
 
 @dataclass(frozen=True)
@@ -182,8 +196,8 @@ class Store:
         """Hide a conversation. `purge` erases it; until then `restore` brings it back."""
         self._set("deleted = ?", conversation, time.time())
 
-    def restore(self, conversation: str) -> None:
-        self._set("deleted = NULL", conversation)
+    def restore(self, conversation: str, guest: str = "") -> None:
+        self._set("deleted = iif(guest = ?, NULL, deleted)", conversation, guest)
 
     def purge(self, older_than: float = UNDO_SECONDS) -> None:
         where = "FROM conversations WHERE repo = ? AND deleted <= ?"

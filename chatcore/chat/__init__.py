@@ -1,0 +1,1 @@
+"""Conversations in progress. Front ends start turns here and draw the events that follow."""

@@ -1,0 +1,186 @@
+"""What all the conversations of one process share."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+from chatcore.chat.loop import Loop
+from chatcore.chat.models import Models
+from chatcore.chat.session import Session
+from chatcore.edits import Editor
+from chatcore.errors import FileError, StoreError
+from chatcore.folders import user_folder
+from chatcore.history.database import DamagedDatabase, Database
+from chatcore.history.messages import new_id
+from chatcore.history.search import Search
+from chatcore.history.store import Store
+from chatcore.providers.protocol import Provider
+from chatcore.providers.registry import Model, Offer
+from chatcore.settings import Settings, save_setting, with_setting
+from chatcore.workspace.files import Workspace
+from chatcore.workspace.picker import Picker
+from chatcore.workspace.retrieval import Retriever
+
+_POLL_SECONDS = 0.5
+
+
+class Repo:
+    """The code under discussion, and the ways to find and change it."""
+
+    def __init__(self, workspace: Workspace, store: Store) -> None:
+        self.workspace = workspace
+        self.retriever = Retriever(workspace)
+        self.picker = Picker(workspace)
+        self.editor = Editor(workspace, store)
+
+
+class Core:
+    """Its methods block, and may be called from any thread but the loop's."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        repo: Path | None,
+        sessions: Path | None = None,
+        providers: Mapping[str, Provider] | None = None,
+    ) -> None:
+        if repo is not None and not repo.is_dir():
+            raise FileError(f"{repo} is not a folder. Point --repo at the code to talk about.")
+        self.settings = settings
+        self.models = Models(settings, providers or {})
+        self.sessions_folder = (sessions or user_folder("data") / "sessions").absolute()
+        self.notices: list[str] = []
+        """What went wrong at start-up, for the front end to show."""
+        workspace = Workspace(repo) if repo is not None else None
+        self.store = Store(self._open_database(), str(workspace.root) if workspace else "")
+        self.repo = Repo(workspace, self.store) if workspace else None
+        self.search = Search(self.store)
+        self.loop = Loop()
+        self._open: WeakValueDictionary[str, Session] = WeakValueDictionary()
+        self._lock = threading.Lock()
+        self._watchers: list[Callable[[], None]] = []
+
+    def start_background(self) -> None:
+        """Index, and follow what other processes write. For front ends that stay open."""
+        if self.repo:
+            self.repo.retriever.start()
+        self.search.start()
+        self.loop.submit(self._follow_store())
+
+    def new(self, guest: str = "") -> Session:
+        """An empty conversation. It enters the store with its first message or pin."""
+        session = Session(self, new_id(), guest)
+        with self._lock:
+            self._open[session.id] = session
+        return session
+
+    def open(self, conversation: str, guest: str = "") -> Session | None:
+        """The one Session of that conversation in this process, if it exists and is theirs."""
+        with self._lock:
+            session = self._open.get(conversation)
+            if session is None and (header := self.store.header(conversation)):
+                session = self._open[conversation] = Session(self, conversation, header.guest)
+        if session is None or session.guest != guest:
+            return None
+        session.sync()
+        return None if session.deleted else session
+
+    def last(self) -> Session:
+        """The owner's most recent conversation in this repo, or a new one."""
+        headers = self.store.headers(limit=1)
+        return (headers and self.open(headers[0].id)) or self.new()
+
+    def delete(self, session: Session) -> None:
+        session.stop(wait=True)
+        self.store.delete(session.id)
+        session.sync()
+        self.announce()
+
+    def restore(self, conversation: str, guest: str = "") -> Session | None:
+        """Undo a recent delete."""
+        self.store.restore(conversation, guest)
+        self.announce()
+        return self.open(conversation, guest)
+
+    def watch(self, callback: Callable[[], None]) -> Callable[[], None]:
+        """Call back, without blocking, when settings or the list of conversations may have changed.
+
+        Returns the function that ends this.
+        """
+        self._watchers.append(callback)
+        return lambda: self._watchers.remove(callback)
+
+    def announce(self) -> None:
+        for callback in list(self._watchers):
+            callback()
+
+    def model(self) -> Model:
+        """The chat's model. Raises a ChatcoreError that says why, if it cannot be used."""
+        return self.loop.run(self.models.registry.resolve(self.settings.model_for()))
+
+    def offers(self) -> list[Offer]:
+        return self.loop.run(self.models.registry.offers())
+
+    def choose_model(self, name: str, *, remember: bool = False) -> Model:
+        model = self.loop.run(self.models.registry.resolve(name))
+        # Without this run's --base-url, the same name would send code to the provider itself.
+        if remember and not self.settings.base_url:
+            self.configure("defaults.model", model.id)
+        self.settings = replace(self.settings, chosen_model=model.id)
+        self.announce()
+        return model
+
+    def configure(self, name: str, value: object) -> None:
+        """Change a setting now, and in the config file."""
+        save_setting(name, value)
+        self.settings = with_setting(self.settings, name, value)
+        self.announce()
+
+    def close(self) -> None:
+        if self.loop.closed:
+            return
+        self.loop.cancel_all()
+        self.loop.run(self.models.registry.aclose())
+        self.loop.close()
+        if self.repo:
+            self.repo.retriever.close()
+        self.search.close()
+        with suppress(StoreError):
+            self.store.purge(older_than=0)
+        self.store.database.close()
+
+    def _open_database(self) -> Database:
+        path = user_folder("data") / "chatcore.db"
+        try:
+            return Database(path)
+        except DamagedDatabase as damage:
+            aside = path.with_name(f"damaged-{time.strftime('%Y%m%d-%H%M%S')}-{new_id()[:4]}.db")
+            for suffix in ("-wal", "-shm", ""):
+                with suppress(FileNotFoundError):
+                    Path(f"{path}{suffix}").rename(f"{aside}{suffix}")
+            self.notices.append(f"{damage} It was set aside as {aside}, and a new one started.")
+            return Database(path)
+
+    async def _follow_store(self) -> None:
+        seen = None
+        while True:
+            # A full disk must not end the polling; whoever writes next reports it.
+            with suppress(StoreError):
+                seen = await asyncio.to_thread(self._poll, seen)
+            await asyncio.sleep(_POLL_SECONDS)
+
+    def _poll(self, seen: object) -> object:
+        self.store.purge()
+        with self._lock:
+            sessions = list(self._open.values())
+        for session in sessions:
+            session.sync()
+        version = self.store.database.query("PRAGMA data_version")
+        if seen not in (None, version):
+            self.announce()
+        return version

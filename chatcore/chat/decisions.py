@@ -1,0 +1,55 @@
+"""The owner's decisions on proposed edits."""
+
+from typing import Literal
+
+from chatcore.chat.pins import repo_of
+from chatcore.chat.session import Session
+from chatcore.edits import EditError, Proposal
+
+_SEARCHED_MESSAGES = 50
+
+
+def proposals_of(session: Session, messages: list[str]) -> dict[str, Proposal]:
+    repo = session.core.repo
+    return repo.editor.proposals(session.id, messages) if repo else {}
+
+
+def newest_proposal(session: Session) -> Proposal | None:
+    recent = [message.id for message in session.messages[-_SEARCHED_MESSAGES:]]
+    proposals = proposals_of(session, recent)
+    return next((proposals[id] for id in reversed(recent) if id in proposals), None)
+
+
+def decide(
+    session: Session,
+    verdict: Literal["accept", "reject"],
+    message: str | None = None,
+    path: str | None = None,
+) -> Proposal:
+    """Decide on a reply's proposal, or on one file of it.
+
+    With no reply named it is the branch's newest proposal, even a decided one: a second /accept
+    must not apply older edits that the user passed over.
+    """
+    editor = repo_of(session).editor
+    if message is None:
+        if (newest := newest_proposal(session)) is None:
+            raise EditError("No edits have been proposed.")
+        message = newest.message
+    act = editor.accept if verdict == "accept" else editor.reject
+    try:
+        return act(session.id, message, path)
+    finally:
+        # A refusal may have found a conflict, which every open window should show.
+        _touch(session, message)
+
+
+def undo_edits(session: Session) -> Proposal:
+    proposal = repo_of(session).editor.undo(session.id)
+    _touch(session, proposal.message)
+    return proposal
+
+
+def _touch(session: Session, message: str) -> None:
+    with session.lock:
+        session.change([session.message(message)])

@@ -1,0 +1,104 @@
+"""The model for a turn and its budget, corrected by what its server has reported."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from chatcore.errors import SettingError
+from chatcore.prompt.budget import Budget
+from chatcore.providers.protocol import ModelInfo, PromptTooLong, Provider
+from chatcore.providers.registry import Model, ProviderRow, Registry
+from chatcore.settings import Settings
+
+_TELLING_SIZE = 300
+"""In a shorter prompt the server's template outweighs the difference between tokenizers."""
+_LARGEST_RATIO = 3.0
+_RATIO_STEP = 0.04
+"""Smaller changes are ignored: each one moves the budget, and with it the cached prefix."""
+_SMALLEST_WINDOW = 512
+_PLAUSIBLE_WINDOW = 1500
+
+
+@dataclass(frozen=True)
+class Pick:
+    model: Model
+    info: ModelInfo
+    budget: Budget
+
+
+@dataclass(frozen=True)
+class _Learnt:
+    ratio: float = 1.0
+    window: int | None = None
+    refuses_tools: bool = False
+
+
+class Models:
+    def __init__(self, settings: Settings, custom: Mapping[str, Provider]) -> None:
+        self.registry = _registry(settings, custom)
+        self._learnt: dict[str, _Learnt] = {}
+
+    async def pick(self, settings: Settings, name: str | None) -> Pick:
+        model = await self.registry.resolve(name)
+        info = await model.provider.describe(model.name)
+        learnt = self._learnt.get(model.id, _Learnt())
+        info = replace(
+            info, window=learnt.window or info.window, tools=info.tools and not learnt.refuses_tools
+        )
+        budget = Budget.of(info, settings.max_tokens, settings.max_messages, learnt.ratio)
+        return Pick(model, info, budget)
+
+    def learn_count(self, model: Model, ours: int, theirs: int) -> None:
+        """The ratio never goes below 1, so that a prompt fits by either count."""
+        if ours < _TELLING_SIZE:
+            return
+        seen = min(max(theirs / ours, 1.0), _LARGEST_RATIO)
+        known = self._learnt.get(model.id, _Learnt()).ratio
+        if seen > known:
+            self._learn(model, ratio=seen + _RATIO_STEP / 2)
+        elif seen < known - 2 * _RATIO_STEP:
+            self._learn(model, ratio=(seen + known) / 2)
+
+    def without_tools(self, pick: Pick) -> Pick:
+        self._learn(pick.model, refuses_tools=True)
+        return replace(pick, info=replace(pick.info, tools=False))
+
+    def refitted(self, pick: Pick, ours: int, error: PromptTooLong) -> Pick:
+        """A smaller budget, after the server refused a prompt of `ours` tokens by our count."""
+        if error.prompt_tokens:
+            self.learn_count(pick.model, ours, error.prompt_tokens)
+        ratio = self._learnt.get(pick.model.id, _Learnt()).ratio
+
+        def under(window: int) -> Pick:
+            info = replace(pick.info, window=window)
+            budget = Budget.of(info, pick.budget.limit, pick.budget.max_messages, ratio)
+            return Pick(pick.model, info, budget)
+
+        if error.window and (stated := under(error.window)).budget != pick.budget:
+            self._learn(pick.model, window=error.window)
+            return stated
+        # A quarter of this guess goes to the reply, so the prompt shrinks by about a third.
+        guess = max(int(ours * ratio * 0.9), _SMALLEST_WINDOW)
+        if guess >= _PLAUSIBLE_WINDOW:
+            self._learn(pick.model, window=guess)
+        return under(guess)
+
+    def _learn(self, model: Model, **facts: Any) -> None:
+        self._learnt[model.id] = replace(self._learnt.get(model.id, _Learnt()), **facts)
+
+
+def _registry(settings: Settings, custom: Mapping[str, Provider]) -> Registry:
+    rows: dict[str, Any] = dict(settings.providers)
+    for name, row in rows.items():
+        if not row.get("url"):
+            raise SettingError(
+                f"The provider {name} has no address. "
+                f"Run: chatcore config set providers.{name}.url URL"
+            )
+    provider, slash, _ = (settings.model_for() or "").partition("/")
+    return Registry(
+        extra={name: ProviderRow(**row) for name, row in rows.items()},
+        base_url=settings.base_url or None,
+        base_url_provider=provider if slash else "openai",
+        custom=custom,
+    )

@@ -1,0 +1,83 @@
+"""Choosing which of the repo's files a conversation always, or never, sends."""
+
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from chatcore.chat.actor import OWNER, Actor
+from chatcore.errors import FileError, NotAllowed
+
+if TYPE_CHECKING:
+    from chatcore.chat.core import Repo
+    from chatcore.chat.session import Session
+
+MAX_PINNED_FILES = 100
+
+
+def repo_of(session: "Session") -> "Repo":
+    if session.core.repo is None:
+        raise FileError("This chat has no repo. Start it in one, or pass --repo.")
+    return session.core.repo
+
+
+def pin_files(session: "Session", name: str, actor: Actor = OWNER) -> list[str]:
+    """Pin a file, given by path or by a bare name that only it has, or all files of a folder."""
+    _check_allowed(session, actor)
+    paths = _files_named(repo_of(session), name, actor)
+    if len({*session.state.pinned_files, *paths}) > MAX_PINNED_FILES:
+        raise FileError(
+            f"At most {MAX_PINNED_FILES} files can be pinned, and {name} adds {len(paths):,}. "
+            "Pin fewer: the rest is found when a question needs it."
+        )
+    session.change(
+        state=lambda state: replace(
+            state,
+            pinned_files=tuple(dict.fromkeys([*state.pinned_files, *paths])),
+            dropped_files=tuple(path for path in state.dropped_files if path not in paths),
+        )
+    )
+    return paths
+
+
+def drop_files(session: "Session", name: str, actor: Actor = OWNER) -> list[str]:
+    """Unpin what `name` covers, or all with no name. A file that is not pinned is not gathered."""
+    _check_allowed(session, actor)
+    name = name.replace("\\", "/").removeprefix("./").rstrip("/")
+    pinned = session.state.pinned_files
+    unpinned = [path for path in pinned if not name or path == name or path.startswith(f"{name}/")]
+    named = [] if unpinned or not name else _files_named(repo_of(session), name, actor)
+    gone = {*unpinned, *named}
+    barred = [path for path in named if path not in pinned]
+    session.change(
+        state=lambda state: replace(
+            state,
+            pinned_files=tuple(path for path in state.pinned_files if path not in gone),
+            dropped_files=tuple(dict.fromkeys([*state.dropped_files, *barred])),
+            subject=tuple(source for source in state.subject if name and source.path not in gone),
+        )
+    )
+    return unpinned or named
+
+
+def _check_allowed(session: "Session", actor: Actor) -> None:
+    if actor.guest != session.guest or not actor.sees_repo:
+        raise NotAllowed("Only the owner chooses the files here.")
+
+
+def _files_named(repo: "Repo", name: str, actor: Actor) -> list[str]:
+    workspace = repo.workspace
+    path = workspace.resolve(name.removeprefix("@"), named_by_owner=actor.is_owner)
+    if (workspace.root / path).is_dir():
+        inside = [
+            file for file in workspace.files() if path in ("", ".") or file.startswith(f"{path}/")
+        ]
+        if not inside:
+            raise FileError(f"{name} holds no text files that git keeps.")
+        return inside
+    if not (workspace.root / path).exists():
+        ending = "/" + name.removeprefix("@").replace("\\", "/").casefold()
+        matches = [file for file in workspace.files() if f"/{file}".casefold().endswith(ending)]
+        if len(matches) > 1:
+            raise FileError(f"Several files are called {name}: {', '.join(matches[:8])}.")
+        path = matches[0] if matches else path
+    return [workspace.read(path, named_by_owner=actor.is_owner).path]

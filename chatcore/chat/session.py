@@ -1,0 +1,249 @@
+"""An open conversation: its messages in memory, its subscribers and its queue of turns."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from chatcore.chat.actor import OWNER, Actor
+from chatcore.chat.ask import Ask, question_from
+from chatcore.chat.events import Changed, Event, Listener
+from chatcore.chat.turn import Turn
+from chatcore.errors import ChatcoreError, NotAllowed
+from chatcore.history.messages import Attachment, Conversation, Intent, Message, Summary, Usage
+from chatcore.history.store import Header, State
+from chatcore.history.tree import Tree
+from chatcore.prompt.recall import Recall
+
+if TYPE_CHECKING:
+    from chatcore.chat.core import Core
+
+_INTERRUPTED = "[interrupted: Chatcore stopped during this reply]"
+_LONGEST_TITLE = 200
+
+
+@dataclass(frozen=True)
+class Subscription:
+    messages: list[Message]
+    """The current branch, with a streaming reply as far as it has come."""
+    number: int
+    """Of the last event that `messages` reflects. The next to arrive has this plus one."""
+    close: Callable[[], None]
+
+
+class Session:
+    """Get one from Core. Its methods may be called from any thread; `send` does not block."""
+
+    def __init__(self, core: "Core", id: str, guest: str) -> None:
+        self.core = core
+        self.id = id
+        self.guest = guest
+        self.header: Header | None = None
+        """None until something is stored."""
+        self.deleted = False
+        self.tree = Tree()
+        self.recall = Recall()
+        self.lock = threading.RLock()
+        """Hold it to read `tree` in step with the events."""
+        self.queue = asyncio.Lock()
+        self.turns: list[Turn] = []
+        """The running turn, then those that wait."""
+        self.summarising: asyncio.Task[None] | None = None
+        self._subscribers: list[Callable[[int, Event], None]] = []
+        self._number = 0
+
+    @property
+    def messages(self) -> list[Message]:
+        """The current branch, oldest first. Do not change the list."""
+        return self.tree.messages
+
+    @property
+    def title(self) -> str:
+        return self.header.title if self.header else ""
+
+    @property
+    def state(self) -> State:
+        return self.header.state if self.header else State()
+
+    @property
+    def leaf(self) -> str | None:
+        return self.header.leaf if self.header else None
+
+    @property
+    def usage(self) -> Usage:
+        """All that was spent here, on replies and summaries."""
+        return self.tree.usage + self.state.summary_usage
+
+    def message(self, id: str) -> Message:
+        if id not in self.tree.by_id:
+            raise ChatcoreError("That message is not in this conversation. Reload and try again.")
+        return self.tree.by_id[id]
+
+    def conversation(self) -> Conversation:
+        self.sync()
+        if self.header is None:
+            return Conversation(id=self.id)
+        return self.core.store.conversation(self.header)
+
+    def prompt_of(self, reply: str, actor: Actor = OWNER) -> list[dict[str, str]]:
+        """What the model saw for that reply, as role and content."""
+        if actor.guest != self.guest:
+            raise NotAllowed("Only the conversation's owner can see its prompts.")
+        return self.core.store.prompt(self.id, reply)
+
+    def subscribe(self, callback: Callable[[int, Event], None]) -> Subscription:
+        """`callback` gets every later event with its number. It must not block."""
+
+        def close() -> None:
+            with self.lock:
+                self._subscribers.remove(callback)
+
+        with self.lock:
+            self.sync()
+            self._subscribers.append(callback)
+            return Subscription(list(self.messages), self._number, close)
+
+    def emit(self, event: Event) -> None:
+        with self.lock:
+            self._number += 1
+            for callback in list(self._subscribers):
+                callback(self._number, event)
+
+    def send(
+        self,
+        text: str,
+        *,
+        actor: Actor = OWNER,
+        attachments: Iterable[Attachment] = (),
+        replacing: str | None = None,
+        intent: Intent | None = None,
+        listener: Listener | None = None,
+    ) -> Turn:
+        """Queue a question, or a new version of the question `replacing`. It is not a command."""
+        question = question_from(text, actor, attachments)
+        if replacing is None:
+            return Turn(self, Ask(question, actor, intent=intent), listener)
+        old = self.message(replacing)
+        attached = question.attachments or old.attachments
+        question = replace(question, parent=old.parent, attachments=attached)
+        return Turn(self, Ask(question, actor, placed=True, intent=intent), listener)
+
+    def retry(
+        self,
+        message: str | None = None,
+        *,
+        actor: Actor = OWNER,
+        model: str | None = None,
+        intent: Intent | None = None,
+        masked: bool = True,
+        listener: Listener | None = None,
+    ) -> Turn:
+        """Answer again, on a new branch, the question at or before `message` (or the last)."""
+        if not actor.is_owner and (model or not masked):
+            raise NotAllowed("Only the owner can change the model or send secrets.")
+        self.sync()
+        id = message or self.leaf
+        while id and self.message(id).role != "user":
+            id = self.message(id).parent
+        if id is None:
+            raise ChatcoreError("There is no question to retry yet.")
+        ask = Ask(self.message(id), actor, placed=True, model=model, intent=intent, masked=masked)
+        return Turn(self, ask, listener)
+
+    def stop(self, actor: Actor = OWNER, *, wait: bool = False) -> None:
+        """Stop the running reply. A guest can stop only their own."""
+        for turn in self.turns[:1]:
+            if actor.is_owner or turn.ask.actor.guest == actor.guest:
+                turn.stop()
+                if wait:
+                    turn.future.exception()
+
+    def switch(self, message: str) -> None:
+        """Make current the branch that holds `message`."""
+        with self.lock:
+            if self.tree.position(self.message(message).id) is not None:
+                return
+            if self.turns:
+                raise ChatcoreError("Stop the reply before switching to another version.")
+            self.change(leaf=self.tree.newest_leaf(message))
+
+    def rename(self, title: str) -> None:
+        if not (title := " ".join(title.split())[:_LONGEST_TITLE]):
+            raise ChatcoreError("A title cannot be empty.")
+        self.change(title=title)
+        self.core.announce()
+
+    def pin_message(self, message: str, pinned: bool) -> None:
+        with self.lock:
+            if self.message(message).status == "streaming":
+                raise ChatcoreError("Wait for the reply to end before pinning it.")
+            self.change([replace(self.message(message), pinned=pinned)])
+
+    def set_summary(self, text: str) -> None:
+        def edited(state: State) -> State:
+            current = state.summary and self.tree.position(state.summary.through) is not None
+            through = state.summary.through if state.summary and current else self.messages[0].id
+            return replace(state, summary=Summary(text.strip(), through))
+
+        if not self.messages:
+            raise ChatcoreError("There is nothing to summarise yet.")
+        self.change(state=edited)
+
+    def change(
+        self,
+        messages: Iterable[Message] = (),
+        *,
+        leaf: str | None = None,
+        title: str | None = None,
+        updated: str | None = None,
+        state: Callable[[State], State] | None = None,
+        event: Event | None = None,
+        quiet: bool = False,
+    ) -> None:
+        """Store a change, and tell the subscribers with `event`, by default Changed."""
+        store = self.core.store
+        with self.lock:
+            self.sync()
+            with store.database.transaction():
+                if self.header is None:
+                    store.create(self.id, guest=self.guest)
+                store.write(self.id, messages, leaf=leaf, title=title, updated=updated, state=state)
+            changed = self._read()
+            if not quiet:
+                self.emit(event or Changed(changed or ()))
+
+    def sync(self) -> None:
+        """Take in what other processes wrote, and close a reply whose writer died."""
+        with self.lock:
+            if (changed := self._read()) is not None:
+                self.emit(Changed(changed))
+            if self.tree.unfinished and not self.turns and not self.deleted:
+                self._close_abandoned()
+
+    def _read(self) -> tuple[Message, ...] | None:
+        """The messages that changed in the store, or None if nothing at all did."""
+        header = self.core.store.header(self.id)
+        was_deleted, self.deleted = self.deleted, header is None and self.header is not None
+        known = self.header.revision if self.header else -1
+        if header is None or header.revision == known:
+            return () if self.deleted != was_deleted else None
+        changed = self.core.store.messages(self.id, since=known)
+        self.tree.update(changed, header.leaf)
+        self.header = header
+        return tuple(changed)
+
+    def _close_abandoned(self) -> None:
+        store = self.core.store
+        if store.is_claimed(self.id):
+            return
+        with store.database.transaction():
+            self._read()
+            if not store.is_claimed(self.id):
+                closed = [
+                    replace(m, status="stopped", error=_INTERRUPTED) for m in self.tree.unfinished
+                ]
+                store.write(self.id, closed)
+        self.emit(Changed(self._read() or ()))

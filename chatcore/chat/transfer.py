@@ -1,0 +1,104 @@
+"""Conversations to and from files."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from chatcore.chat.actor import OWNER, Actor
+from chatcore.chat.core import Core
+from chatcore.chat.session import Session
+from chatcore.errors import FileError, StoreError
+from chatcore.history.adopt import adopt
+from chatcore.history.exports import file_name, holds_other, save_conversation
+from chatcore.history.messages import Conversation
+
+
+class WouldOverwrite(FileError):
+    """The file holds something other than this conversation."""
+
+
+def save(session: Session, name: str, folder: Path, *, overwrite: bool = False) -> Path:
+    """A bare name means `folder`, and no name means the conversation's title."""
+    conversation = session.conversation()
+    path = _path(name or file_name(conversation.title), folder)
+    if _is_bare(name) and path.suffix.lower() not in (".json", ".md"):
+        path = path.with_name(f"{path.name}.json")
+    if not overwrite and holds_other(path, conversation.id):
+        raise WouldOverwrite(f"{path} exists, and does not hold this conversation.")
+    if _is_bare(name):
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise FileError(f"Cannot create {folder}: {error.strerror}.") from error
+    save_conversation(conversation, path)
+    return path
+
+
+def locate(name: str, *folders: Path) -> Path:
+    """The file that `name` means: the first of the folders that has it, with or without .json."""
+    spellings = [name, f"{name}.json"]
+    paths = [_path(spelling, folder) for folder in folders for spelling in spellings]
+    try:
+        return next((path for path in paths if path.is_file()), paths[0])
+    except OSError as error:
+        raise FileError(f"Cannot read {name}: {error.strerror}.") from error
+
+
+def saved_names(core: Core) -> list[str]:
+    """The files of the sessions folder, newest first."""
+    files = [path for path in core.sessions_folder.glob("*.json") if path.is_file()]
+    return [path.name for path in sorted(files, key=lambda path: -path.stat().st_mtime)]
+
+
+def with_messages(conversations: Sequence[Conversation], name: str) -> list[Conversation]:
+    if not (filled := [conversation for conversation in conversations if conversation.tree]):
+        raise FileError(f"{name} holds no messages.")
+    return filled
+
+
+def bring_in(
+    core: Core,
+    conversations: Sequence[Conversation],
+    actor: Actor = OWNER,
+    progress: Callable[[int, int], None] | None = None,
+) -> Session:
+    """Store what `read_conversations` gave, and open the most recent of them."""
+
+    def may_pin(path: str) -> bool:
+        try:
+            return bool(core.repo and actor.sees_repo and core.repo.workspace.resolve(path) == path)
+        except FileError:
+            return False
+
+    ids = []
+    for conversation in conversations:
+        ids.append(adopt(core.store, conversation, guest=actor.guest, may_pin=may_pin))
+        if progress:
+            progress(len(ids), len(conversations))
+    core.announce()
+    newest = max(range(len(ids)), key=lambda index: conversations[index].updated)
+    if (session := core.open(ids[newest], actor.guest)) is None:
+        raise StoreError("The conversation was deleted while it loaded.")
+    return session
+
+
+def describe_loaded(conversations: Sequence[Conversation], session: Session) -> str:
+    if len(conversations) > 1:
+        text = f"Imported {len(conversations):,} conversations."
+    else:
+        text = f'Loaded "{session.title}": {len(session.messages):,} messages.'
+    if left_out := sum(conversation.left_out for conversation in conversations):
+        text += f" Left out {left_out:,} hidden, tool or profile messages."
+    return text
+
+
+def _is_bare(name: str) -> bool:
+    return Path(name).name == name and not name.startswith("~")
+
+
+def _path(name: str, folder: Path) -> Path:
+    if "\0" in name:
+        raise FileError("A file name cannot hold a NUL character.")
+    try:
+        return (folder / name if _is_bare(name) else Path(name).expanduser()).absolute()
+    except RuntimeError as error:
+        raise FileError(f"Cannot expand {name}: {error}") from error

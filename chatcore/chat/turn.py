@@ -1,0 +1,120 @@
+"""One turn, from its place in the queue to its end: route, gather, fit, stream, store."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from concurrent.futures import Future
+from contextlib import asynccontextmanager, suppress
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from chatcore.chat.answer import Answer
+from chatcore.chat.ask import Ask
+from chatcore.chat.events import Listener, Progress
+from chatcore.chat.planner import Planner
+from chatcore.chat.reply import Reply
+from chatcore.chat.summariser import make_way, summarise_later
+from chatcore.errors import ChatcoreError, MessageTooLong, StoreError
+from chatcore.history.messages import Message
+from chatcore.tokens import count_tokens
+
+if TYPE_CHECKING:
+    from chatcore.chat.session import Session
+
+_CLAIM_POLL_SECONDS = 0.2
+
+
+class Turn:
+    """Starts when it is made, and goes on whether or not anybody listens."""
+
+    def __init__(self, session: "Session", ask: Ask, listener: Listener | None) -> None:
+        self.ask = ask
+        self._session = session
+        self._listener = listener
+        self._task: asyncio.Task[Message] | None = None
+        self._stopped = False
+        self.future: Future[Message] = session.core.loop.submit(self._run())
+        """The reply, whatever its status. Raises a ChatcoreError if the question was not stored."""
+
+    def stop(self) -> None:
+        async def cancel() -> None:
+            if self._task and not self._stopped:
+                self._task.cancel()
+            self._stopped = True
+
+        if not self.future.done():
+            self._session.core.loop.submit(cancel())
+
+    async def _run(self) -> Message:
+        session = self._session
+        self._task = asyncio.current_task()
+        try:
+            async with self._in_turn():
+                planner = Planner(session, self.ask)
+                await self._refuse_if_too_long(planner)
+                reply = Reply(session, self._placed_question(planner), self._listener)
+                reply.begin(intent=planner.intent)
+                answer = Answer(session, self.ask, planner, reply)
+                await self._answer(answer, reply)
+        except asyncio.CancelledError:
+            raise ChatcoreError("Stopped before the question was sent.") from None
+        if answer.pick and reply.message.status == "done":
+            summarise_later(session, answer.pick)
+        return reply.end()
+
+    @asynccontextmanager
+    async def _in_turn(self) -> AsyncIterator[None]:
+        """Wait for this process's earlier turns, then for any other process's."""
+        session, store = self._session, self._session.core.store
+        session.sync()
+        session.turns.append(self)
+        try:
+            async with session.queue:
+                store.create(session.id, guest=session.guest)
+                while not store.claim(session.id):
+                    session.emit(Progress("Waiting for the reply in another window"))
+                    await asyncio.sleep(_CLAIM_POLL_SECONDS)
+                try:
+                    session.sync()
+                    yield
+                finally:
+                    with suppress(StoreError):
+                        store.release(session.id)
+        finally:
+            session.turns.remove(self)
+
+    async def _refuse_if_too_long(self, planner: Planner) -> None:
+        core = self._session.core
+        try:
+            pick = await core.models.pick(core.settings, planner.model_name)
+            make_way(self._session, pick)
+            await asyncio.to_thread(planner.room, pick.budget)
+        except MessageTooLong:
+            raise
+        except ChatcoreError:
+            # A model that cannot be used fails the reply instead, which keeps the question.
+            return
+
+    def _placed_question(self, planner: Planner) -> Message:
+        earlier = planner.branch.messages
+        return replace(
+            self.ask.question,
+            parent=earlier[-1].id if earlier else None,
+            token_count=count_tokens(self.ask.question.content),
+        )
+
+    async def _answer(self, answer: Answer, reply: Reply) -> None:
+        saving = asyncio.create_task(reply.keep_saving())
+        try:
+            await answer.write()
+        except asyncio.CancelledError:
+            answer.break_off(status="stopped")
+        except ChatcoreError as error:
+            answer.break_off(status="failed", error=str(error))
+        except Exception as error:
+            # A custom provider can raise anything, and no error may end the chat.
+            logging.getLogger("chatcore").debug("A turn failed", exc_info=True)
+            answer.break_off(status="failed", error=f"{type(error).__name__}: {error}")
+        finally:
+            saving.cancel()

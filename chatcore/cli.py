@@ -1,0 +1,150 @@
+"""The command line. Each front end is imported only once it is chosen."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from chatcore.errors import ChatcoreError
+
+if TYPE_CHECKING:
+    from chatcore.chat.core import Core
+    from chatcore.chat.session import Session
+
+_OTHER_COMMANDS = """\
+other commands:
+  chatcore chat [MESSAGE]        the same chat in the terminal, or in a script
+  chatcore config set|get|list   the settings file
+"""
+
+
+def main(argv: Sequence[str] | None = None, sessions: Path | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    try:
+        match words:
+            case ["config", *rest]:
+                return _config(config_parser().parse_args(rest))
+            case ["chat", *rest]:
+                return _chat(chat_parser().parse_args(rest), sessions)
+            case _:
+                return _page(page_parser().parse_args(words), sessions)
+    except ChatcoreError as error:
+        print(f"chatcore: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def page_parser() -> argparse.ArgumentParser:
+    parser = _common_parser("chatcore", "Chat with a code repository, in the browser.")
+    parser.epilog = _OTHER_COMMANDS
+    add = parser.add_argument
+    add("--port", type=_port, metavar="N", help="the first port to try")
+    add("--no-browser", action="store_true", help="print the link without opening it")
+    add("--voice", action="store_true", help="start with speech input ready")
+    return parser
+
+
+def chat_parser() -> argparse.ArgumentParser:
+    parser = _common_parser("chatcore chat", "Chat with a code repository, in the terminal.")
+    parser.add_argument("--json", action="store_true", help="print one JSON object for each turn")
+    return parser
+
+
+def config_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("chatcore config", description="Read and change settings.")
+    actions = parser.add_subparsers(dest="action", required=True)
+    setter = actions.add_parser("set", help="change one setting")
+    setter.add_argument("key")
+    setter.add_argument("value")
+    actions.add_parser("get", help="print one setting").add_argument("key")
+    actions.add_parser("list", help="print every setting")
+    return parser
+
+
+def _common_parser(name: str, description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        name, description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("message", nargs="?", metavar="MESSAGE", help="a first question")
+    add("--repo", type=Path, default=Path(), metavar="DIR", help="default: the current folder")
+    add("--model", metavar="PROVIDER/NAME", help="such as ollama/qwen3 or openai/gpt-4o-mini")
+    add("--base-url", metavar="URL", help="another server for that model; key: CHATCORE_API_KEY")
+    add("--max-tokens", metavar="N", help="the budget of a prompt (8000)")
+    add("--max-messages", metavar="N", help="the most recent messages to send (50)")
+    add("--resume", nargs="?", const="", metavar="FILE", help="the last conversation, or a file")
+    add("--sessions", type=Path, metavar="DIR", help="where /save and /load find a bare name")
+    return parser
+
+
+def _port(text: str) -> int:
+    if not (text.isdecimal() and int(text) <= 65535):
+        raise argparse.ArgumentTypeError("a port is a number from 0 to 65535")
+    return int(text)
+
+
+def _page(args: argparse.Namespace, sessions: Path | None) -> int:
+    from chatcore.web import serve
+
+    with closing(_core(args, sessions)) as core:
+        serve(
+            core,
+            _first_session(core, args.resume),
+            message=args.message,
+            port=args.port,
+            open_browser=not args.no_browser,
+            voice=args.voice,
+        )
+    return 0
+
+
+def _chat(args: argparse.Namespace, sessions: Path | None) -> int:
+    from chatcore.terminal import run
+
+    with closing(_core(args, sessions)) as core:
+        return run(_first_session(core, args.resume), message=args.message, as_json=args.json)
+
+
+def _config(args: argparse.Namespace) -> int:
+    import json
+
+    from chatcore import settings
+
+    if args.action == "set":
+        settings.save_setting(args.key, args.value)
+    elif args.action == "get":
+        print(settings.get_setting(settings.load_settings(), args.key))
+    else:
+        print(f"# {settings.config_path()}")
+        for key, value in settings.list_settings(settings.load_settings()).items():
+            print(f"{key} = {json.dumps(value, ensure_ascii=False)}")
+    return 0
+
+
+def _core(args: argparse.Namespace, sessions: Path | None) -> "Core":
+    from chatcore.chat.core import Core
+    from chatcore.settings import load_settings
+
+    settings = load_settings(
+        chosen_model=args.model,
+        base_url=args.base_url,
+        max_tokens=args.max_tokens,
+        max_messages=args.max_messages,
+    )
+    return Core(settings, args.repo, args.sessions or sessions)
+
+
+def _first_session(core: "Core", resume: str | None) -> "Session":
+    if not resume:
+        return core.new() if resume is None else core.last()
+    from chatcore.chat import transfer
+    from chatcore.history.files import read_conversations
+
+    path = transfer.locate(resume, Path.cwd(), core.sessions_folder)
+    conversations = transfer.with_messages(read_conversations(path), path.name)
+    session = transfer.bring_in(core, conversations)
+    core.notices.append(transfer.describe_loaded(conversations, session))
+    return session

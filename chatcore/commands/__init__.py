@@ -1,0 +1,129 @@
+"""The one command table, and the one door through which a typed line enters a conversation."""
+
+import re
+from collections.abc import Iterable
+
+from chatcore.chat.actor import OWNER, Actor
+from chatcore.chat.events import Listener
+from chatcore.chat.session import Session
+from chatcore.chat.transfer import saved_names
+from chatcore.commands import context, conversations, edits, turns
+from chatcore.commands.call import Call, Choice, Command, CommandError, Outcome, columns
+from chatcore.errors import NotAllowed
+from chatcore.history.messages import Attachment
+
+__all__ = [
+    "COMMANDS",
+    "Choice",
+    "Command",
+    "CommandError",
+    "Outcome",
+    "available",
+    "complete_argument",
+    "is_command",
+    "submit",
+]
+
+# A second slash or a dot makes it a path, as in "/api/users returns 500".
+_COMMAND = re.compile(r"\s*/([A-Za-z][\w-]*)(?:\s(.*))?", re.DOTALL)
+
+
+def _help(call: Call) -> Outcome:
+    return Outcome(columns([(c.usage, c.help) for c in available(call.session, call.actor)]))
+
+
+# fmt: off
+COMMANDS = {command.name: command for command in (
+    Command("help", "List the commands", _help, guests="joined"),
+    Command("clear", "Start afresh; this conversation stays in the list",
+            conversations.clear, guests="own"),
+    Command("save", "Save to a file", conversations.save, "[file]", "saved"),
+    Command("load", "Load a saved or exported file", conversations.load, "[file]", "saved"),
+    Command("open", "List the conversations, or open one",
+            conversations.open_one, "[id]", guests="own"),
+    Command("search", "Find messages by words and meaning",
+            conversations.search, "words", guests="own"),
+    Command("history", "List the latest messages", context.history, "[count]", guests="joined"),
+    Command("context", "Show how the token budget is spent", context.show, guests="own"),
+    Command("prompt", "Show what the model saw", context.prompt, "[number]", guests="own"),
+    Command("files", "List the pinned and gathered files", context.files, guests="own"),
+    Command("add", "Pin a file or folder", context.add, "path", "path", guests="own"),
+    Command("drop", "Unpin or stop gathering a file; alone, unpin all",
+            context.drop, "[path]", "pinned", guests="own"),
+    Command("pin", "Keep a message in every prompt, or let it go",
+            context.pin, "[number]", guests="own"),
+    Command("summary", "Show or replace the running summary",
+            context.summary, "[text]", guests="own"),
+    Command("refresh", "Index the repo again", context.refresh),
+    Command("model", "List the models, or switch", turns.model, "[name]", "model"),
+    Command("retry", "Answer again, also as query, research or edit, or on a model",
+            turns.retry, "[route|model]", "model", guests="own"),
+    Command("unmask", "Send the last question again with its secrets unmasked", turns.unmask),
+    Command("accept", "Apply the proposed edits, or one file's", edits.accept, "[path]", "path"),
+    Command("reject", "Discard the proposed edits, or one file's", edits.reject, "[path]", "path"),
+    Command("undo", "Take back the last accepted edits", edits.undo),
+    Command("fix", "Have the model redo the edits that failed", edits.fix),
+    Command("exit", "Leave; everything is saved", conversations.leave),
+    Command("quit", "The same as /exit", conversations.leave),
+)}
+# fmt: on
+
+
+def is_command(line: str) -> bool:
+    return _COMMAND.fullmatch(line) is not None
+
+
+def submit(
+    session: Session,
+    line: str,
+    *,
+    actor: Actor = OWNER,
+    attachments: Iterable[Attachment] = (),
+    confirmed: bool = False,
+    listener: Listener | None = None,
+) -> Outcome:
+    """Run a command, which may block, or start a turn, which does not. Raises ChatcoreError."""
+    match = _COMMAND.fullmatch(line)
+    if match is None:
+        turn = session.send(line, actor=actor, attachments=attachments, listener=listener)
+        return Outcome(turn=turn)
+    command = COMMANDS.get(match[1].lower())
+    if command is None:
+        raise CommandError(f"Unknown command: /{match[1]} (type /help for available commands)")
+    if command not in available(session, actor):
+        raise NotAllowed(f"Only the owner can use /{command.name} here.")
+    argument = _unquoted((match[2] or "").strip()).encode(errors="replace").decode()
+    if argument and not command.argument:
+        raise CommandError(f"/{command.name} takes nothing after it.")
+    if not argument and command.argument[:1].isalpha():
+        raise CommandError(f"Usage: {command.usage}")
+    session.sync()
+    return command.run(Call(session, actor, argument, confirmed, listener))
+
+
+def available(session: Session, actor: Actor) -> list[Command]:
+    allowed = ("own", "joined") if actor.guest == session.guest else ("joined",)
+    return [c for c in COMMANDS.values() if actor.is_owner or c.guests in allowed]
+
+
+def complete_argument(session: Session, name: str, typed: str, actor: Actor = OWNER) -> list[str]:
+    """What may follow `/name`, given the part that is typed so far. May block."""
+    command, core = COMMANDS.get(name.lower()), session.core
+    if command is None or command not in available(session, actor):
+        return []
+    options: Iterable[str] = ()
+    match command.completes:
+        case "path" if core.repo and actor.sees_repo:
+            return core.repo.picker.find(typed)
+        case "pinned":
+            options = session.state.pinned_files
+        case "saved":
+            options = saved_names(core)
+        case "model" if actor.is_owner:
+            options = [model for offer in core.offers() for model in offer.models]
+    return [option for option in options if typed.casefold() in option.casefold()][:20]
+
+
+def _unquoted(text: str) -> str:
+    quoted = len(text) > 1 and text[0] + text[-1] in ('""', "''", "“”", "‘’")
+    return text[1:-1] if quoted else text

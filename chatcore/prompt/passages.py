@@ -1,0 +1,79 @@
+"""Text on its way into a prompt: masked, counted and, where it must be, visibly cut."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from chatcore.history.messages import Attachment, Message
+from chatcore.text import fence
+from chatcore.tokens import count_tokens, head, tail
+from chatcore.workspace.secrets import mask
+
+NO_REPLY = "[no reply]"
+SEPARATOR = "\n\n"
+SEPARATOR_TOKENS = 2
+"""One for the blank line, and one because joined texts may split into tokens differently."""
+
+_CACHED_LENGTH = 40_000
+
+
+@dataclass(frozen=True)
+class Passage:
+    text: str = ""
+    tokens: int = 0
+    held_back: tuple[str, ...] = ()
+
+    @classmethod
+    def plain(cls, text: str) -> "Passage":
+        return cls(text, count_tokens(text))
+
+    @classmethod
+    def masked(cls, text: str, where: str) -> "Passage":
+        return (_masked if len(text) < _CACHED_LENGTH else _masked.__wrapped__)(text, where)
+
+    @property
+    def cost(self) -> int:
+        """Its tokens as one of several passages in a message."""
+        return self.tokens + SEPARATOR_TOKENS if self.text else 0
+
+    def within(self, tokens: int) -> "Passage":
+        """Its start and end, with a mark for what lay between; empty if not even that fits."""
+        if self.tokens <= tokens:
+            return self
+        for kept in range(tokens - 14, 0, -6):
+            start, end = head(self.text, kept - kept // 3), tail(self.text, kept // 3)
+            text = f"{start}\n[… {self.tokens - kept:,} tokens cut …]\n{end}"
+            if (size := count_tokens(text)) <= tokens:
+                return replace(self, text=text, tokens=size)
+        return Passage()
+
+
+# Each turn sends most of the last turn's messages again.
+@lru_cache(maxsize=512)
+def _masked(text: str, where: str) -> Passage:
+    masked = mask(text, where)
+    return Passage(masked.text, count_tokens(masked.text), masked.held_back)
+
+
+def join(passages: Iterable[Passage]) -> Passage:
+    present = [passage for passage in passages if passage.text]
+    return Passage(
+        SEPARATOR.join(passage.text for passage in present),
+        max(sum(passage.cost for passage in present) - SEPARATOR_TOKENS, 0),
+        tuple(line for passage in present for line in passage.held_back),
+    )
+
+
+def attachment_text(attachment: Attachment) -> str:
+    return f"Attached, {attachment.name}:\n{fence(attachment.text)}"
+
+
+def spoken_text(message: Message) -> str:
+    if message.status == "stopped" and message.content:
+        return f"{message.content}\n[stopped by the user]"
+    return f"{message.author}: {message.content}" if message.author else message.content
+
+
+def message_passage(message: Message) -> Passage:
+    texts = [*map(attachment_text, message.attachments), spoken_text(message)]
+    return join(Passage.masked(text, "an earlier message") for text in texts if text.strip())
