@@ -1,0 +1,110 @@
+"""Reading the edits in a reply: search-and-replace blocks, file commands and diffs."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from chatcore.edits import unified
+from chatcore.edits.edit import Block, Edit
+from chatcore.edits.names import FENCE, name_before, undecorated
+
+MAX_DIVIDERS = 40
+"""A block with more `=======` lines than this is refused."""
+
+_OPEN = re.compile(r"(\s*)(?:<{4,9}|-{7}) ?SEARCH>?(?::? +(\S+))?\s*$", re.IGNORECASE)
+_CLOSE = re.compile(r"\s*(?:>{4,9}|\+{7}) ?REPLACE\s*(?:`{3,}\s*)?$", re.IGNORECASE)
+_DIVIDER = re.compile(r"={4,9}")
+_COMMAND = re.compile(r"\s*(?:\*\*\* ?(?i:(delete|rename) file)|(DELETE|RENAME) FILE): (.{1,900})$")
+_ARROW = re.compile(r" (?:->|=>|→|to) ")
+_SIGNS = ("<<<<", "SEARCH", "REPLACE", "***", " FILE: ", "@@", "+++ ", "diff", "```patch")
+_CUT_OFF = "The block is cut off: no >>>>>>> REPLACE line ends it."
+
+
+def parse(reply: str) -> list[Edit]:
+    """The edits in the order written. One that is malformed carries its problem."""
+    if not any(sign in reply for sign in _SIGNS):
+        return []
+    lines = reply.encode(errors="replace").decode().replace("\r\n", "\n").split("\n")
+    edits: list[Edit] = []
+    at = prose = 0
+    while at < len(lines):
+        found, end = _read(lines, at)
+        if end == at:
+            at += 1
+            continue
+        for edit in found:
+            edits.append(edit if edit.path else _named(edit, lines[prose:at], edits))
+            prose = at
+        at = prose = end
+    return edits
+
+
+def _read(lines: list[str], at: int) -> tuple[list[Edit], int]:
+    """The edits that start on this line, and the index of the line after them."""
+    if opening := _OPEN.match(lines[at]):
+        return _block(lines, at, opening)
+    if command := _COMMAND.match(lines[at]):
+        return [_command((command[1] or command[2]).lower(), command[3])], at + 1
+    if _CLOSE.match(lines[at]) and not (at and _CLOSE.match(lines[at - 1])):
+        return [Edit(problem="The block has no <<<<<<< SEARCH line.")], at + 1
+    return unified.read(lines, at)
+
+
+def _named(edit: Edit, prose: Sequence[str], earlier: Sequence[Edit]) -> Edit:
+    path, hints = name_before(prose)
+    if path:
+        return replace(edit, path=path)
+    if not earlier:
+        return replace(edit, hints=hints)
+    last = earlier[-1]
+    if not hints:
+        return replace(edit, path=last.new_path or last.path, hints=last.hints)
+    inherited = [last.new_path or last.path] if last.path else last.hints[-8:]
+    return replace(edit, hints=(*hints, *inherited))
+
+
+def _command(verb: str, rest: str) -> Edit:
+    if verb == "delete":
+        return Edit(undecorated(rest), kind="delete")
+    names = [undecorated(name) for name in _ARROW.split(rest)]
+    if len(names) != 2 or not all(names):
+        return Edit(names[0], problem="A rename needs two paths: old -> new.")
+    return Edit(names[0], kind="rename", new_path=names[1])
+
+
+def _block(lines: list[str], at: int, opening: re.Match[str]) -> tuple[list[Edit], int]:
+    margin, path = opening[1], undecorated(opening[2] or "")
+    for end in range(at + 1, len(lines)):
+        if _CLOSE.match(lines[end]):
+            return [_divided(path, _without(margin, lines[at + 1 : end]))], end + 1
+        if _OPEN.match(lines[end]):
+            return [Edit(path, problem=_CUT_OFF)], _heading_start(lines, at, end)
+    return [Edit(path, problem=_CUT_OFF)], len(lines)
+
+
+def _heading_start(lines: list[str], after: int, opening: int) -> int:
+    """Where the lines start that may name the file of the block at `opening`."""
+    start = opening - 1
+    while start > after and (FENCE.match(lines[start]) or not lines[start].strip()):
+        start -= 1
+    return max(start, after + 1)
+
+
+def _without(margin: str, body: list[str]) -> tuple[str, ...]:
+    """A block in a Markdown list is indented as a whole."""
+    if margin and all(line.startswith(margin) or not line.strip() for line in body):
+        return tuple(line.removeprefix(margin) for line in body)
+    return tuple(body)
+
+
+def _divided(path: str, body: tuple[str, ...]) -> Edit:
+    dividers = (
+        [i for i, line in enumerate(body) if line.rstrip() == "======="]
+        or [i for i, line in enumerate(body) if line.strip() == "======="]
+        or [i for i, line in enumerate(body) if _DIVIDER.fullmatch(line.strip())]
+    )
+    if not dividers:
+        return Edit(path, problem="The block has no ======= line between SEARCH and REPLACE.")
+    if len(dividers) > MAX_DIVIDERS:
+        return Edit(path, problem=f"The block has more than {MAX_DIVIDERS} ======= lines.")
+    return Edit(path, readings=tuple(Block(body[:i], body[i + 1 :]) for i in dividers))
