@@ -1,21 +1,20 @@
 """Bytes to text and back, and text into a Markdown fence."""
 
-import codecs
+import logging
 import re
 from dataclasses import dataclass
 
-# What editors save today. Code pages beyond these mostly win on short files by accident.
-_ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "iso8859-1", "cp1250", "iso8859-2", "cp1251", "koi8-r", "cp1253", "cp1254"),
-    *("cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949"),
+# Code pages that no editor of today saves in, and that win on short files only by accident.
+_OBSOLETE = (
+    *(f"cp{number}" for number in (720, 737, 775, 856, 857, 858, 860, 861, 862, 863, 864, 865)),
+    *("cp869", "cp1006", "cp1125", "hp-roman8", "koi8-t", "kz1048", "ptcp154", "johab"),
+    *(f"iso-8859-{number}" for number in (3, 4, 10, 14, 16)),
+    *(f"iso8859-{number}" for number in (3, 4, 10, 14, 16)),
+    *("macroman", "maclatin2", "maciceland", "macturkish", "macgreek", "maccyrillic"),
 )
-# Python's codecs of these names write a mark of their own, in the machine's byte order.
-_MARKS = {
-    "utf-8-sig": {codecs.BOM_UTF8: "utf-8"},
-    "utf-16": {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"},
-    "utf-32": {codecs.BOM_UTF32_LE: "utf-32-le", codecs.BOM_UTF32_BE: "utf-32-be"},
-}
+
+# It warns about every empty file, on the user's terminal.
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,26 +25,25 @@ class Decoded:
     bom: bytes = b""
 
     def encode(self, text: str) -> bytes:
-        """`text` as the file was saved. Raises UnicodeEncodeError if its code page cannot."""
+        """`text` as the file was saved. Raises UnicodeEncodeError if its code page cannot.
+
+        A file whose bytes are invalid in every encoding does not come back the same, so
+        compare `encode(self.text)` with the original before writing.
+        """
         return self.bom + text.encode(self.encoding)
 
 
 def decode(data: bytes) -> Decoded | None:
-    """The text that `data` holds, or None if it is binary."""
-    import chardet
+    """The text that `data` holds, or None if it is binary: as for git, if it holds a NUL."""
+    # The statistical detectors alone misjudge some valid UTF-8, such as coloured logs. This one
+    # takes a byte order mark, then UTF-8, and asks chardet only about the rest.
+    from bs4.dammit import UnicodeDammit
 
-    name = chardet.detect(
-        data,
-        max_bytes=len(data) or 1,
-        include_encodings=_ENCODINGS,
-        compat_names=False,
-        no_match_encoding=None,
-    )["encoding"]
-    if name is None:
+    found = UnicodeDammit(data, user_encodings=["utf-8"], exclude_encodings=_OBSOLETE)
+    text, encoding = found.unicode_markup, found.original_encoding
+    if text is None or encoding is None or "\0" in text:
         return None
-    marks = _MARKS.get(name, {}).items()
-    bom, encoding = next((pair for pair in marks if data.startswith(pair[0])), (b"", name))
-    return Decoded(data[len(bom) :].decode(encoding, "replace"), encoding, bom)
+    return Decoded(text, encoding, bom=data[: len(data) - len(found.markup)])
 
 
 def fence(text: str, language: str = "") -> str:

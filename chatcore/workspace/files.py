@@ -77,15 +77,16 @@ class Workspace:
             raise FileError(f"{real} is ignored by git, so it is used only if the owner names it.")
         return real
 
-    def read(self, path: str, *, named_by_owner: bool = False) -> FileText:
+    def read(self, path: str, *, named_by_owner: bool = False, masked: bool = True) -> FileText:
+        """The file as it is on disk now. Only the owner may choose `masked=False`."""
         path = self.resolve(path, named_by_owner=named_by_owner)
         try:
             status = os.stat(self._base + path)
             stamp = stamp_of(status)
-            if known := self._texts.get(path, stamp):
+            if masked and (known := self._texts.get(path, stamp)):
                 return known
-            may_keep = is_settled(stamp)
-            file = read_file(self._base + path, path, status)
+            may_keep = masked and is_settled(stamp)
+            file = read_file(self._base + path, path, status, masked=masked)
         except (FileNotFoundError, NotADirectoryError):
             raise FileError(f"There is no file {path} in {self.name}.") from None
         except OSError as error:

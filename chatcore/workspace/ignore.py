@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from chatcore.text import decode
 from chatcore.workspace.git_command import run_git
@@ -79,7 +79,7 @@ def _rules_in(file: Path, prefix: str) -> _Rules:
         decoded = decode(file.read_bytes()) if file.is_file() else None
     except OSError:
         return ()
-    patterns = []
+    patterns: list[Any] = []
     for line in decoded.text.splitlines() if decoded else ():
         # Git passes over a malformed pattern and keeps the rest.
         with suppress(ValueError):

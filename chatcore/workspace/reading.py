@@ -3,14 +3,14 @@
 import os
 import stat
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
 
 from chatcore.errors import FileError
-from chatcore.text import decode
+from chatcore.text import Decoded, decode
 from chatcore.workspace.paths import is_log
-from chatcore.workspace.secrets import mask
+from chatcore.workspace.secrets import Masked, mask
 
 MAX_FILE_BYTES = 2_000_000
 LOG_TAIL_BYTES = 256_000
@@ -26,7 +26,7 @@ class FileText:
     """With "\\n" line ends and secrets masked; each line is where it is on disk."""
     held_back: tuple[str, ...] = ()
     digest: str = ""
-    """SHA-256 of the bytes on disk; for a tail, of the tail's bytes."""
+    """SHA-256 of the bytes on disk; for a tail, of what was read."""
     is_tail: bool = False
     """Only the end of a huge log was read. Line 1 says so, and lines count from there."""
 
@@ -47,37 +47,40 @@ def is_settled(stamp: Stamp) -> bool:
     return time.time_ns() - changed > tick
 
 
-def text_of(path: str, data: bytes) -> FileText:
+def text_of(path: str, data: bytes, *, masked: bool = True) -> FileText:
     decoded = decode(data)
     if decoded is None:
         raise FileError(f"{path} is a binary file. Only text can be read.")
-    masked = mask(decoded.text.replace("\r\n", "\n").replace("\r", "\n"), path)
-    return FileText(path, masked.text, masked.held_back, sha256(data).hexdigest())
+    text = decoded.text.replace("\r\n", "\n").replace("\r", "\n")
+    shown = mask(text, path) if masked else Masked(text)
+    return FileText(path, shown.text, shown.held_back, sha256(data).hexdigest())
 
 
-def read_file(location: str, path: str, status: os.stat_result) -> FileText:
+def read_file(location: str, path: str, status: os.stat_result, *, masked: bool) -> FileText:
     if stat.S_ISDIR(status.st_mode):
         raise FileError(f"{path or '.'} is a folder. Name a file inside it.")
     if not stat.S_ISREG(status.st_mode):
         raise FileError(f"{path} is a pipe, socket or device. Only files can be read.")
     if status.st_size <= MAX_FILE_BYTES:
         with open(location, "rb") as file:
-            return text_of(path, file.read())
+            return text_of(path, file.read(), masked=masked)
     if not is_log(path):
         raise FileError(
             f"{path} is too big: {status.st_size:,} bytes, and the limit is {MAX_FILE_BYTES:,}. "
             "Paste the part that matters."
         )
+    return _read_tail(location, path, status.st_size, masked=masked)
+
+
+def _read_tail(location: str, path: str, size: int, *, masked: bool) -> FileText:
     # A multiple of four is the start of a character in UTF-16 and UTF-32.
-    skipped = (status.st_size - LOG_TAIL_BYTES) // 4 * 4
+    skipped = (size - LOG_TAIL_BYTES) // 4 * 4
     with open(location, "rb") as file:
+        start = decode(file.read(4096)) or Decoded("")
         file.seek(skipped)
         data = file.read(LOG_TAIL_BYTES + 4)
-    return _as_tail(text_of(path, data.lstrip(bytes(range(0x80, 0xC0)))), skipped)
-
-
-def _as_tail(end: FileText, skipped: int) -> FileText:
-    # The first line is a fragment, so the note takes its place.
-    whole_lines = end.text.partition("\n")[2] or end.text
-    note = f"… cut: the first {skipped:,} bytes of this log left out"
-    return FileText(end.path, f"{note}\n{whole_lines}", end.held_back, end.digest, is_tail=True)
+    # The first line is a fragment, and may begin in the middle of a character.
+    line_end = "\n".encode(start.encoding)
+    whole_lines = data.partition(line_end)[2] or data
+    note = start.encode(f"... cut: the first {skipped:,} bytes of this log left out\n")
+    return replace(text_of(path, note + whole_lines, masked=masked), is_tail=True)

@@ -145,11 +145,8 @@ def _looks_random(value: str) -> bool:
     """Whether letters, capitals and digits alternate as they do not in words and names."""
     pieces = _pattern(r"[A-Z]?[a-z]+|[A-Z]+|\d+").findall(value)
     letters = sum(map(len, pieces))
-    return (
-        (len(pieces) >= 5
-        and letters / len(pieces) < 3.2
-        and not value.islower())
-        or (len(_pattern(r"\d[a-z]|[a-z]\d").findall(value)) >= 3)
+    return (len(pieces) >= 5 and letters / len(pieces) < 3.2 and not value.islower()) or (
+        len(_pattern(r"\d[a-z]|[a-z]\d").findall(value)) >= 3
     )
 
 

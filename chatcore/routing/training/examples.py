@@ -1,0 +1,85 @@
+"""The written messages, multiplied by the ways in which people type them."""
+
+import random
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from chatcore.history.messages import Intent
+from chatcore.routing.classifier import INTENTS
+from chatcore.routing.vocabulary import WORD_CLASS
+
+_COPIES = 12
+_OPENERS = (
+    "ok ",
+    "now ",
+    "also ",
+    "hmm, ",
+    "thanks. ",
+    "great, now ",
+    "actually ",
+    "hey, ",
+    "no, ",
+)
+_POLITE = (
+    *("can you {}?", "could you please {}", "can we {}?", "please {}", "let's {}", "{} please"),
+    *("i want you to {}", "i'd like to {}", "we need to {}", "we should {}", "you need to {}"),
+)
+
+
+class Example(NamedTuple):
+    text: str
+    context: Intent | None
+    intent: Intent
+
+
+def lines_of(name: str) -> list[str]:
+    """One message a line, with its own line ends and tabs escaped."""
+    lines = Path(__file__).with_name(f"{name}.txt").read_text(encoding="utf-8").splitlines()
+    return [line.replace("\\n", "\n").replace("\\t", "\t") for line in lines]
+
+
+def training_examples() -> Iterator[Example]:
+    chance = random.Random(0)
+    contexts = (None, *INTENTS)
+    pasted, background = lines_of("pasted"), lines_of("background")
+    for intent in INTENTS:
+        for line in lines_of(intent):
+            for context in contexts:
+                yield Example(line, context, intent)
+            for _ in range(_COPIES):
+                text = _in_company(_retyped(line, intent, chance), pasted, background, chance)
+                yield Example(text, chance.choice(contexts), intent)
+    for context in contexts:
+        for line in lines_of("followup") * 3:
+            yield Example(line, context, context or "query")
+        # An error with no word about it is a request to make it go away.
+        for paste in pasted:
+            yield Example(paste, context, "edit")
+            yield Example(f"{chance.choice(background)}\n{paste}", context, "edit")
+
+
+def _retyped(line: str, intent: Intent, chance: random.Random) -> str:
+    words = line.split(" ")
+    is_command = WORD_CLASS.get(words[0]) in ("CHANGE", "TELL", "STUDY")
+    at = chance.randrange(len(words))
+    # A misspelt word also stands for every word that the messages lack.
+    if len(words) > 2 and len(words[at]) > 2 and chance.random() < 0.5:
+        words[at] = words[at][0] + "".join(chance.sample(words[at][1:], len(words[at]) - 1))
+    elif is_command and intent == "edit" and len(words) > 2 and chance.random() < 0.3:
+        words[0] += chance.choice("qxz") + chance.choice("aeiou")
+    text = " ".join(words)
+    if is_command and chance.random() < 0.3:
+        text = chance.choice(_POLITE).format(text)
+    elif WORD_CLASS.get(line.split()[0]) in ("WH", "BE", "MODAL"):
+        text = text.rstrip("?") + chance.choice(("?", "?", ""))
+    return chance.choice(_OPENERS) + text if chance.random() < 0.2 else text
+
+
+def _in_company(text: str, pasted: list[str], background: list[str], chance: random.Random) -> str:
+    """Sometimes with a paste, or a sentence that sets the scene, before or after."""
+    if len(text.split()) < 3 or chance.random() < 0.6:
+        return text
+    parts = [text, chance.choice(chance.choice((pasted, background, background)))]
+    chance.shuffle(parts)
+    return "\n".join(parts)
