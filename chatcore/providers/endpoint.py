@@ -71,7 +71,7 @@ class Key:
 
 class Endpoint:
     def __init__(self, url: str, key: Key) -> None:
-        self.url = url.strip().rstrip("/")
+        self.url = url.strip().rstrip("/").removesuffix("/chat/completions")
         self.key = key
         try:
             parts = urlsplit(self.url)
@@ -177,7 +177,8 @@ class Endpoint:
         variable = self.key.variable
         bad_key = f"Set {variable} to a valid key." if variable else "Name its key variable."
         headers = {name: self._without_key(value) for name, value in response.headers.items()}
-        failure = Failure(response.status_code, self._without_key(body), headers)
+        sent_tools = "tools" in json.loads(response.request.content or "{}")
+        failure = Failure(response.status_code, self._without_key(body), headers, sent_tools)
         return explain(failure, Advice(self.name, bad_key, no_model))
 
     def _without_key(self, text: str) -> str:

@@ -16,8 +16,8 @@ MAX_QUOTED_CHARACTERS = 400
 _TOO_LONG = re.compile(
     r"context_length_exceeded|exceed_context_size|prompt is too long|input token count"
     r"|maximum context length|maximum model length|request_too_large|request too large"
-    r"|(exceed|greater than|longer than|overflows)[^.]{0,40}context|context the overflows"
-    r"|reduce the length of the messages",
+    r"|(exceed|greater than|longer than)[^.]{0,40}context (length|window|size|limit)"
+    r"|context the overflows|reduce the length of the messages",
     re.IGNORECASE,
 )
 _PROMPT_SIZE = re.compile(
@@ -53,6 +53,7 @@ class Failure:
     status: int
     body: str
     headers: Mapping[str, str] = field(default_factory=dict)
+    sent_tools: bool = False
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ def explain(failure: Failure, advice: Advice) -> ProviderError:
             prompt_tokens=_number(_PROMPT_SIZE, body),
             window=_number(_WINDOW_SIZE, body),
         )
-    if _NO_TOOLS.search(body):
+    if failure.sent_tools and _NO_TOOLS.search(body):
         return ToolsRefused(f"{who} takes no tools for this model: {said}")
     if status == 401 or _BAD_KEY.search(body):
         return ProviderError(f"{who} refused the API key: {said} {advice.bad_key}")
@@ -124,7 +125,9 @@ def _status_in(error: Any) -> int:
 
 def _quote(error: Any) -> str:
     if isinstance(error, dict):
-        error = error.get("message") or error.get("detail") or error
+        # OpenRouter's own message is only "Provider returned error".
+        upstream = error["metadata"] if isinstance(error.get("metadata"), dict) else {}
+        error = upstream.get("raw") or error.get("message") or error.get("detail") or error
     text = " ".join("".join(c if c.isprintable() else " " for c in str(error)).split())
     if text.startswith("<"):
         return "a web page in place of JSON."

@@ -1,6 +1,7 @@
 """Ollama's own API. Its OpenAI endpoint can neither size the window nor refuse a long prompt."""
 
 import os
+import re
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import suppress
 from urllib.parse import urlsplit
@@ -102,7 +103,11 @@ class Ollama(HttpProvider):
 def _cloud_host(name: str, entry: Frame) -> str:
     if remote := entry.get("remote_host"):
         return urlsplit(str(remote)).hostname or _CLOUD
-    return _CLOUD if entry.get("remote_model") or name.endswith((":cloud", "-cloud")) else ""
+    return _CLOUD if entry.get("remote_model") else cloud_by_name(name)
+
+
+def cloud_by_name(name: str) -> str:
+    return _CLOUD if re.search(r":(.*-)?cloud$", name) else ""
 
 
 def request_body(request: Request, window: int) -> Frame:
@@ -112,6 +117,7 @@ def request_body(request: Request, window: int) -> Frame:
         "stream": True,
         # Otherwise a long prompt loses its start in silence, before or during the reply.
         "truncate": False,
+        "shift": False,
         "options": {"num_ctx": window, "num_predict": request.reply_tokens},
     }
     # Ollama has no tool_choice: the only way to forbid a call is to offer no tools.

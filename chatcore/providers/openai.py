@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from chatcore.history.messages import Usage
@@ -55,26 +55,33 @@ class Dialect:
     """The field that keeps a conversation on the machine that holds its cache."""
     cache_points: bool = False
     """Claude models cache only what is marked, also through a router."""
-    progress: bool = False
+    extra: Frame = field(default_factory=dict)
+    """Fields that every request carries."""
     lists_windows: bool = True
     listed_as: str = ""
     """A prefix that the list of models has and a request does not."""
 
 
-_DIALECTS = {
+DIALECTS = {
     "api.openai.com": Dialect(
         "max_completion_tokens", cache_key="prompt_cache_key", lists_windows=False
     ),
     "generativelanguage.googleapis.com": Dialect(lists_windows=False, listed_as="models/"),
     "api.groq.com": Dialect("max_completion_tokens"),
-    "openrouter.ai": Dialect("max_completion_tokens", cache_key="session_id", cache_points=True),
+    "openrouter.ai": Dialect(
+        "max_completion_tokens",
+        cache_key="session_id",
+        cache_points=True,
+        # For a model with a small window, it would cut the middle of the prompt in silence.
+        extra={"plugins": [{"id": "context-compression", "enabled": False}]},
+    ),
 }
 
 
 class OpenAICompatible(HttpProvider):
     def __init__(self, endpoint: Endpoint, dialect: Dialect | None = None) -> None:
         super().__init__(endpoint)
-        self._dialect = dialect or _DIALECTS.get(endpoint.host, Dialect())
+        self._dialect = dialect or DIALECTS.get(endpoint.host, Dialect())
         self._ollama: Ollama | None = None
 
     async def stream(self, request: Request) -> AsyncGenerator[Delta]:
@@ -111,7 +118,7 @@ class OpenAICompatible(HttpProvider):
         # A server with one model answers to any name.
         entry = entries.get(model) or (next(iter(entries.values())) if len(entries) == 1 else {})
         info = _info_in(entry)
-        if self.endpoint.host in _DIALECTS or (info.window and entry.get("owned_by") != "llamacpp"):
+        if self.endpoint.host in DIALECTS or (info.window and entry.get("owned_by") != "llamacpp"):
             return info
         return await self._ask_local_server(model, info)
 
@@ -120,7 +127,7 @@ class OpenAICompatible(HttpProvider):
             *map(self._page, ("props", "api/v0/models", "api/version"))
         )
         if settings := llama.get("default_generation_settings"):
-            self._dialect = replace(self._dialect, progress=True)
+            self._dialect = replace(self._dialect, extra={"return_progress": True})
             tools = llama.get("chat_template_caps", {}).get("supports_tool_calls", True)
             return ModelInfo(count_of(settings.get("n_ctx")) or info.window, tools=bool(tools))
         if "version" in ollama:
@@ -168,13 +175,12 @@ def request_body(request: Request, dialect: Dialect) -> Frame:
         "messages": messages,
         "stream": True,
         dialect.reply_limit: request.reply_tokens,
+        **dialect.extra,
     }
     if dialect.ask_for_usage:
         body["stream_options"] = {"include_usage": True}
     if dialect.cache_key and request.cache_key:
         body[dialect.cache_key] = request.cache_key
-    if dialect.progress:
-        body["return_progress"] = True
     if request.tools:
         body["tools"] = [function_tool(tool) for tool in request.tools]
         if not request.may_call_tools:
@@ -232,9 +238,14 @@ class _Reader:
             done, total = (progress[name] - progress["cache"] for name in ("processed", "total"))
             yield Progress("Reading the prompt", done / total)
         # A server that does not stream sends one whole message.
-        yield from self._read_delta(choice.get("delta") or choice.get("message") or {})
-        if choice.get("finish_reason") or ("message" in choice and "delta" not in choice):
-            self._reason, self.complete = text_of(choice.get("finish_reason")), True
+        delta = choice.get("delta") or choice.get("message") or {}
+        yield from self._read_delta(delta)
+        if self._reason and delta.get("content"):
+            # Some gateways say "stop" on every frame. Then only the closing frame counts.
+            self.complete = False
+        elif choice.get("finish_reason") or ("message" in choice and "delta" not in choice):
+            self.complete = True
+        self._reason = text_of(choice.get("finish_reason")) or self._reason
 
     def _read_delta(self, delta: Frame) -> Iterator[Delta]:
         if thought := text_of(delta.get("reasoning_content") or delta.get("reasoning")):

@@ -12,7 +12,7 @@ from chatcore.providers.anthropic import Anthropic
 from chatcore.providers.embedded.catalogue import STARTER
 from chatcore.providers.embedded.provider import Embedded
 from chatcore.providers.endpoint import LOOKUP_SECONDS, Endpoint, Key
-from chatcore.providers.ollama import Ollama, ollama_url
+from chatcore.providers.ollama import Ollama, cloud_by_name, ollama_url
 from chatcore.providers.openai import OpenAICompatible
 from chatcore.providers.protocol import Note, Progress, Provider
 from chatcore.providers.wire import HttpProvider
@@ -157,6 +157,9 @@ class Registry:
             note = provider.note(name)
         elif isinstance(provider, Ollama):
             destination = await provider.cloud_host(name) or destination
+        elif isinstance(provider, HttpProvider) and not hosted:
+            # The server may be an Ollama, reached through its OpenAI endpoint.
+            destination = cloud_by_name(name) or destination
         return Model(f"{prefix}/{name}", name, provider, destination, note, hosted)
 
     async def _split(self, text: str) -> tuple[str, str]:
@@ -197,8 +200,10 @@ class Registry:
 
     async def _default(self) -> tuple[str, str]:
         if self._moved:
-            if models := await self._provider(self._moved).models():
-                return self._moved, models[0]
+            for listed in await self._provider(self._moved).models():
+                model = await self._model(self._moved, listed)
+                if model.destination == self._destination(self._moved):
+                    return self._moved, listed
             raise SettingError(f"The server lists no models. Name one: --model {self._moved}/NAME")
         if (ollama := self._own_ollama()) and (name := await ollama.own_chat_model()):
             return "ollama", name

@@ -1,7 +1,9 @@
 """What the three wire formats have in common."""
 
 import json
+import math
 import os
+import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from typing import Any
@@ -22,6 +24,8 @@ from chatcore.providers.protocol import (
 
 CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
 
+_PAUSE_FACTOR = 30
+
 
 class HttpProvider(ABC):
     assumed = ModelInfo(tools=True)
@@ -29,7 +33,8 @@ class HttpProvider(ABC):
 
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
-        self._described: dict[str, ModelInfo] = {}
+        self._described: dict[str, tuple[ModelInfo, float]] = {}
+        """Each with the time until which it holds."""
 
     @abstractmethod
     def stream(self, request: Request) -> AsyncGenerator[Delta]: ...
@@ -49,15 +54,19 @@ class HttpProvider(ABC):
             ) from None
 
     async def describe(self, model: str) -> ModelInfo:
-        if model not in self._described:
-            try:
-                self._described[model] = await self._describe(model)
-            except (ProviderError, *WRONG_SHAPE) as error:
-                # A server that is down or still loading may know better next turn.
-                if isinstance(error, Unreachable) or getattr(error, "retryable", False):
-                    return self.assumed
-                self._described[model] = self.assumed
-        return self._described[model]
+        began = time.monotonic()
+        info, until = self._described.get(model, (self.assumed, -math.inf))
+        if began < until:
+            return info
+        try:
+            info, until = await self._describe(model), math.inf
+        except (ProviderError, *WRONG_SHAPE) as error:
+            # A server that is down or loading may know better later. The longer it kept a turn
+            # waiting, the longer it is left alone.
+            passing = isinstance(error, Unreachable) or getattr(error, "retryable", False)
+            until = began + (time.monotonic() - began) * _PAUSE_FACTOR if passing else math.inf
+        self._described[model] = info, until
+        return info
 
 
 class ThinkTags:

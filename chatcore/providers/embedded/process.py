@@ -7,6 +7,7 @@ chat with it when it runs out of memory.
 import asyncio
 import json
 import os
+import re
 import subprocess
 import sys
 from collections.abc import AsyncGenerator
@@ -21,6 +22,7 @@ from chatcore.providers.protocol import ModelInfo, Note, Progress, ProviderError
 
 _EXIT_SECONDS = 3
 _LOG_BYTES = 400
+_LOG_PREFIX = re.compile(r"^[\d.]+ E ")
 
 
 @dataclass(frozen=True)
@@ -114,7 +116,7 @@ class ModelProcess:
 async def _spawn() -> asyncio.subprocess.Process:
     inherited = {name: value for name, value in os.environ.items() if not name.endswith("_API_KEY")}
     environment = {
-        # Threads that spin while they wait slow each other a hundredfold once a core is busy.
+        # Threads that spin while they wait starve each other once a core is busy.
         "OMP_WAIT_POLICY": "PASSIVE",
         **inherited,
         "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
@@ -148,7 +150,8 @@ async def _first_complaint(log: asyncio.StreamReader) -> str:
     start = b""
     while chunk := await log.read(65_536):
         start = (start + chunk)[:_LOG_BYTES]
-    return start.decode(errors="replace").strip().partition("\n")[0].rstrip(".\r")
+    line = start.decode(errors="replace").strip().partition("\n")[0]
+    return _LOG_PREFIX.sub("", line).rstrip(".\r")
 
 
 async def _connect(name: str, url: str, key: str, speed: float) -> Loaded:

@@ -1,0 +1,67 @@
+"""Blocking shortcuts for talking to a provider."""
+
+import asyncio
+from contextlib import aclosing
+
+import pytest
+
+from chatcore.providers.protocol import Request, Text, Tool
+from chatcore.providers.registry import Registry
+from chatcore.providers.retry import Policy, Retrying, stream_with_retries
+
+QUICK = Policy(first_wait=0)
+READ = Tool("read", "Read a file.", {"type": "object", "properties": {"path": {"type": "string"}}})
+
+every_wire = pytest.mark.parametrize("wire", ["openai", "anthropic", "ollama"])
+
+
+def run(job, **options):
+    """The result of `job(registry)`."""
+
+    async def main():
+        async with aclosing(Registry(**options)) as registry:
+            return await job(registry)
+
+    return asyncio.run(main())
+
+
+def request(text="Hello?", **fields):
+    usual = {"model": "test", "reply_tokens": 16, "window": 2048}
+    return Request(**{**usual, "messages": [{"role": "user", "content": text}], **fields})
+
+
+async def collect(model, asked, policy=QUICK):
+    await model.provider.describe(model.name)
+    return [delta async for delta in stream_with_retries(model.provider, asked, policy)]
+
+
+def ask(url, wire="openai", policy=QUICK, **fields):
+    """Every delta of one reply from the server at `url`."""
+    asked = request(**fields)
+
+    async def job(registry):
+        return await collect(await registry.resolve(f"{wire}/{asked.model}"), asked, policy)
+
+    return run(job, base_url=url, base_url_provider=wire)
+
+
+def describe(url, wire="openai", name="test"):
+    async def job(registry):
+        return await (await registry.resolve(f"{wire}/{name}")).provider.describe(name)
+
+    return run(job, base_url=url, base_url_provider=wire)
+
+
+def only(kind, deltas):
+    return [delta for delta in deltas if isinstance(delta, kind)]
+
+
+def said(deltas, kind=Text):
+    """What a consumer is left with."""
+    text = ""
+    for delta in deltas:
+        if isinstance(delta, Retrying):
+            text = ""
+        elif isinstance(delta, kind):
+            text += delta.text
+    return text

@@ -1,0 +1,146 @@
+import json
+
+import pytest
+
+from chatcore.history.messages import Usage
+from chatcore.providers.openai import DIALECTS, request_body
+from chatcore.providers.protocol import Finish, ModelInfo, ProviderError, Text, ToolCall
+from chatcore.providers.retry import Retrying
+from tests.providers.talk import READ, ask, describe, only, request, said
+
+
+def events(*frames, done=True):
+    lines = [json.dumps(frame) for frame in frames] + ["[DONE]"] * done
+    return "".join(f"data: {line}\n\n" for line in lines).encode()
+
+
+def delta(finish=None, **fields):
+    return {"choices": [{"delta": fields, "finish_reason": finish}]}
+
+
+def test_a_result_goes_back_with_its_call_and_the_thought_behind_it(server):
+    server.reply(reasoning="Look first.", tool_calls=[("read", {"path": "a.py"})])
+    [call] = only(ToolCall, ask(server.url, tools=[READ]))
+    messages = [
+        {"role": "assistant", "content": "", "tool_calls": [call]},
+        {"role": "tool", "content": "x = 1", "answers": call},
+    ]
+    ask(server.url, messages=messages, tools=[READ], may_call_tools=False)
+    first, second = server.requests
+    function = {"name": "read", "arguments": '{"path": "a.py"}'}
+    assert first["tools"][0]["function"]["parameters"] == READ.parameters
+    assert "tool_choice" not in first and second["tool_choice"] == "none"
+    assert second["messages"] == [
+        {
+            "role": "assistant",
+            "content": None,
+            "reasoning_content": "Look first.",
+            "tool_calls": [{"id": "call_0", "type": "function", "function": function}],
+        },
+        {"role": "tool", "content": "x = 1", "tool_call_id": "call_0"},
+    ]
+
+
+@pytest.mark.parametrize("ids", [("a", "b"), ("", "")])
+def test_geminis_calls_have_no_index_finish_with_stop_and_carry_a_signature(server, ids):
+    signature = {"google": {"thought_signature": "abc"}}
+    pieces = [
+        {"id": ids[0], "function": {"name": "read", "arguments": '{"path":'}},
+        {"function": {"arguments": '"a.py"}'}},
+        {"extra_content": signature},
+        {"id": ids[1], "function": {"name": "read", "arguments": '{"path":"b.py"}'}},
+    ]
+    server.raw(events(*(delta(tool_calls=[piece]) for piece in pieces), delta("stop")))
+    *calls, finish = ask(server.url)
+    assert [call.arguments["path"] for call in calls] == ["a.py", "b.py"]
+    assert finish.reason == "tools"
+    ask(server.url, messages=[{"role": "assistant", "content": "", "tool_calls": calls}])
+    sent = server.requests[1]["messages"][0]["tool_calls"]
+    assert [call.get("extra_content") for call in sent] == [signature, None]
+
+
+def test_arguments_that_are_not_json_become_none(server):
+    server.raw(events(delta(tool_calls=[{"id": "1", "function": {"name": "f", "arguments": "{"}}])))
+    assert ask(server.url)[0] == ToolCall("1", "f", {})
+
+
+def test_usage_that_repeats_is_not_added_up_and_a_reported_cost_is_kept(server):
+    usage = {"prompt_tokens": 10, "completion_tokens": 2, "total_tokens": 40, "cost": 0.5}
+    server.raw(events(delta(content="a") | {"usage": usage}, {"x_groq": {"usage": usage}}))
+    assert ask(server.url)[-1].usage == Usage(10, 30, cost=0.5)
+
+
+@pytest.mark.parametrize("frame", [delta("error"), {"x_groq": {"error": "over_capacity"}}])
+def test_a_stream_that_a_provider_marks_as_failed_is_retried(server, frame):
+    server.raw(events(delta(content="Half"), frame))
+    assert only(Retrying, ask(server.url))
+
+
+def test_stop_on_every_frame_does_not_hide_a_cut(server):
+    server.raw(events(delta("stop", content="a"), delta("stop", content="b"), done=False))
+    server.raw(events(*(delta("stop", content=text) for text in "abc")))
+    assert said(ask(server.url)) == "abc"
+
+
+def test_a_server_that_does_not_stream_still_answers(server):
+    whole = {"choices": [{"message": {"content": "All at once."}}]}
+    server.raw(json.dumps(whole, indent=2).encode(), content_type="application/json")
+    assert ask(server.url) == [Text("All at once."), Finish()]
+
+
+def test_a_field_that_a_gateway_refuses_is_changed(server):
+    server.fail(400, "'max_tokens' is not supported. Use 'max_completion_tokens' instead.")
+    server.fail(422, {"detail": [{"loc": ["body", "stream_options"], "msg": "Not permitted"}]})
+    assert said(ask(server.url))
+    assert server.requests[2].keys() == {"model", "messages", "stream", "max_completion_tokens"}
+
+
+def test_a_refusal_that_no_change_mends_is_reported(server):
+    for _ in range(3):
+        server.fail(400, "Neither max_completion_tokens nor stream_options is right")
+    with pytest.raises(ProviderError, match="Neither"):
+        ask(server.url)
+
+
+def test_each_host_gets_only_the_fields_that_it_knows():
+    def fields(host):
+        body = request_body(request(cache_key="chat-1"), DIALECTS[host])
+        return body.keys() - {"model", "messages", "stream", "stream_options"}
+
+    assert fields("api.openai.com") == {"max_completion_tokens", "prompt_cache_key"}
+    assert fields("api.groq.com") == {"max_completion_tokens"}
+    assert fields("generativelanguage.googleapis.com") == {"max_tokens"}
+    assert fields("openrouter.ai") == {"max_completion_tokens", "session_id", "plugins"}
+
+
+def test_claude_through_openrouter_gets_cache_points():
+    messages = [{"role": "system", "content": "Rules"}, {"role": "user", "content": "Why?"}]
+    asked = request(model="anthropic/claude-sonnet-4.5", messages=messages)
+    system, question = request_body(asked, DIALECTS["openrouter.ai"])["messages"]
+    assert "cache_control" in system["content"][0] and question == messages[1]
+
+
+@pytest.mark.parametrize(
+    ("entry", "info"),
+    [
+        ({"context_window": 9000, "max_completion_tokens": 800}, ModelInfo(9000, 800, True)),
+        (
+            {
+                "context_length": 9000,
+                "top_provider": {"max_completion_tokens": 800},
+                "supported_parameters": ["seed"],
+            },
+            ModelInfo(9000, 800, False),
+        ),
+        ({}, ModelInfo(None, None, True)),
+    ],
+)
+def test_each_kind_of_model_list_is_read(server, entry, info):
+    server.pages["/v1/models"] = {"data": [{"id": "other"}, {"id": "test", **entry}]}
+    assert describe(server.url) == info
+
+
+def test_lm_studio_gives_the_window_that_the_model_was_loaded_with(server):
+    loaded = {"id": "test", "max_context_length": 131072, "loaded_context_length": 4096}
+    server.pages = {"/v1/models": {"data": [{"id": "test"}]}, "/api/v0/models": {"data": [loaded]}}
+    assert describe(server.url).window == 4096
