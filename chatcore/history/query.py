@@ -3,56 +3,76 @@
 import os
 import re
 import unicodedata
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from chatcore.history.words import fold, identifiers, stems, word_spans, words
+from chatcore.history.words import STOP_WORDS, fold, stems, word_spans, words
 
-MAX_QUERY_WORDS = 32
-"""Words of a query past this many are ignored."""
+MAX_QUERY_CHARACTERS = 200
+"""The rest of a query is ignored."""
 
 _EXCERPT = 200
 _LEAD_IN = 50
 _PLACES_COMPARED = 50
+# Besides \w: accents, and the vowel signs of Indic scripts and Thai.
+_GROUP = re.compile(r"[\w\u0300-\u036f\u0900-\u0eff]+")
 
 Marks = tuple[tuple[int, int], ...]
+_Group = tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Query:
-    groups: tuple[tuple[str, ...], ...]
-    """The words of each blank-separated part: several for an identifier or for Chinese."""
+    text: str
+    groups: tuple[_Group, ...]
+    """The words of each unbroken run: several for an identifier or for Chinese."""
     unfinished: bool
     """Whether the last word may still be being typed."""
 
     @classmethod
     def parse(cls, text: str) -> "Query":
-        groups, room = [], MAX_QUERY_WORDS
-        for part in re.split(r"[^\w\u0300-\u036f\u0900-\u0eff]+", text, maxsplit=room + 1):
-            if found := words(part)[:room]:
-                groups.append(tuple(found))
-                room -= len(found)
-        return cls(tuple(groups), unfinished=not text[-1:].isspace())
-
-    @property
-    def words(self) -> list[str]:
-        return [word for group in self.groups for word in group]
+        text = text[:MAX_QUERY_CHARACTERS].encode(errors="replace").decode()
+        groups = [tuple(found) for run in _GROUP.findall(text) if (found := words(run))]
+        return cls(text, tuple(groups), unfinished=bool(_GROUP.match(text[-1:])))
 
     def expressions(self) -> list[str]:
-        """FTS5 expressions, strictest first: the words as a phrase, then in any order or form."""
-        star = "*" if self.unfinished else ""
-        each = [_any_form(group, "") for group in self.groups[:-1]]
-        anywhere = " AND ".join([*each, _any_form(self.groups[-1], star)])
-        phrase = f'"{" ".join(self.words)}"{star}'
-        return [phrase, anywhere] if len(self.groups) > 1 else [anywhere]
+        """FTS5 expressions, strictest first: the phrase, then its words in any order or form."""
+        groups = self._telling_groups()
+        anywhere = " AND ".join(_any_form(group, self._star(group)) for group in groups)
+        if len(self.groups) < 2:
+            return [anywhere] if anywhere else []
+        phrase = " ".join(word for group in self.groups for word in group)
+        return [f'"{phrase}"{self._star(self.groups[-1])}', anywhere]
 
-    def excerpt(self, content: str) -> tuple[str, Marks]:
-        """The stretch of `content` that has most of the words, and where they stand in it."""
+    def excerpt(self, content: str) -> str:
+        """The stretch of `content` that has most of the words."""
         text = unicodedata.normalize("NFC", content)
-        shown = excerpt_at(text, max(self._best_place(fold(text)) - _LEAD_IN, 0))
-        return shown, self._marks(shown)
+        return excerpt_at(text, self._best_place(fold(text)) - _LEAD_IN)
+
+    def marks(self, excerpt: str) -> Marks:
+        spans = word_spans(excerpt)
+        found = [fold(excerpt[start:end]) for start, end in spans]
+        marked = {
+            index
+            for group in self._telling_groups()
+            for index in _occurrences("".join(group), bool(self._star(group)), found)
+        }
+        marks: list[tuple[int, int]] = []
+        for start, end in (spans[index] for index in sorted(marked)):
+            joined = marks and excerpt[marks[-1][1] : start] in ("", "_")
+            marks.append((marks.pop()[0] if joined else start, end))
+        return tuple(marks)
+
+    def _star(self, group: _Group) -> str:
+        return "*" if self.unfinished and group == self.groups[-1] else ""
+
+    def _telling_groups(self) -> Sequence[_Group]:
+        """Without words such as "the", unless there are no others."""
+        telling = [g for g in self.groups if " ".join(g) not in STOP_WORDS or self._star(g)]
+        return list(dict.fromkeys(telling or self.groups))
 
     def _best_place(self, folded: str) -> int:
-        typed = self.words
+        typed = [word for group in self._telling_groups() for word in group]
         roots = {os.path.commonprefix(pair) for pair in zip(typed, stems(typed), strict=True)}
         places = []
         for root in roots:
@@ -69,26 +89,6 @@ class Query:
 
         return max(places, key=merit, default=0)
 
-    def _marks(self, text: str) -> Marks:
-        typed = self.words
-        wanted = set(stems([*typed, *map("".join, self.groups)]))
-        spans = word_spans(text)
-        found = [fold(text[start:end]) for start, end in spans]
-        marks: list[tuple[int, int]] = []
-        for (start, end), word, stem in zip(spans, found, stems(found), strict=True):
-            if stem in wanted or (self.unfinished and word.startswith(typed[-1])):
-                joined = marks and marks[-1][1] == start
-                marks.append((marks.pop()[0] if joined else start, end))
-        return tuple(marks)
-
-
-def indexed_text(content: str) -> tuple[str, str]:
-    """The `words` and `forms` columns for a message."""
-    found = words(content)
-    distinct = set(found)
-    forms = {*stems(distinct), *identifiers(content)} - distinct
-    return " ".join(found), " ".join(forms)
-
 
 def excerpt_at(text: str, start: int) -> str:
     """One line of `text` from about `start`, with no word cut in two."""
@@ -98,12 +98,28 @@ def excerpt_at(text: str, start: int) -> str:
         start = text.rfind(" ", max(start - 15, 0), start + 1) + 1 or start
     if end < len(text):
         end = max(text.find(" ", end, end + 15), end)
-    line = " ".join(text[start:end].split())
+    line = " ".join(unicodedata.normalize("NFC", text[start:end]).split())
     return ("…" if start else "") + line + ("…" if end < len(text) else "")
 
 
-def _any_form(group: tuple[str, ...], star: str) -> str:
+def _any_form(group: _Group, star: str) -> str:
     # Words hold letters and digits only, so quoting them leaves no FTS5 syntax.
     joined = "".join(group)
-    forms = {f'"{" ".join(group)}"{star}', f'"{joined}"{star}', f'"{stems([joined])[0]}"'}
+    forms = {f'"{" ".join(group)}"{star}', f'"{joined}"{star}'}
+    if (stem := stems([joined])[0]) != joined:
+        forms.add(f'"{stem}"')
     return f"({' OR '.join(sorted(forms))})"
+
+
+def _occurrences(wanted: str, as_prefix: bool, found: Sequence[str]) -> Iterator[int]:
+    """The indices of the words that are a form of `wanted`, or that spell it together."""
+    stem, *found_stems = stems([wanted, *found])
+    for first, word in enumerate(found):
+        last = first
+        while word != wanted and wanted.startswith(word) and last + 1 < len(found):
+            last += 1
+            word += found[last]
+        if word == wanted or (as_prefix and word.startswith(wanted)):
+            yield from range(first, last + 1)
+        elif found_stems[first] == stem:
+            yield first

@@ -1,17 +1,24 @@
 """Finding messages across conversations, by words and by meaning."""
 
-import hashlib
+import threading
+import time
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import zip_longest
 
+from chatcore.errors import ChatcoreError, StoreError
 from chatcore.history.database import Database
+from chatcore.history.embeddings import Embedder
 from chatcore.history.messages import Role
-from chatcore.history.query import Marks, Query, indexed_text
+from chatcore.history.query import Marks, Query, excerpt_at
 from chatcore.history.store import Store
+from chatcore.history.vectors import Neighbour, VectorIndex, is_readable
+from chatcore.history.word_index import WordIndex
 
-RANKED_MATCHES = 2000
-"""Where more messages match, the newest this many are ranked."""
-
-_INDEX_BATCH = 200
+_POLL_SECONDS = 2
+_CATCH_UP_SECONDS = 0.5
+"""What a search that does not wait may spend on embedding the newest messages."""
+_RETRY_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -29,72 +36,127 @@ class Hit:
     by_meaning: bool = False
 
 
-def scope_token(repo: str, guest: str) -> str:
-    # No word starts with a section sign, so no query can match this.
-    return "§" + hashlib.sha256(f"{repo}\0{guest}".encode()).hexdigest()[:20]
-
-
 class Search:
-    def __init__(self, store: Store) -> None:
-        self._repo = store.repo
+    """Search over one repo's conversations. Safe to share between threads.
+
+    Only `find` downloads or runs the embedding model. The model stops once its backlog is done and
+    nobody has searched for `idle_seconds`.
+    """
+
+    def __init__(self, store: Store, idle_seconds: float = 60) -> None:
+        self.problem = ""
+        """Why search by meaning last failed; empty while it works."""
+        self._idle_seconds = idle_seconds
+        # A connection of its own, so that a slow search never holds up a reply's reads.
         self._database = Database(store.database.path)
+        self._embedder = Embedder()
+        self._words = WordIndex(self._database, store.repo)
+        self._vectors = VectorIndex(self._database, store.repo, self._embedder)
+        self._searched: float | None = None
+        self._retry_at = 0.0
+        self._closed = threading.Event()
+        self._started = threading.Lock()
 
     def words(self, query: str, *, guest: str = "", limit: int = 20) -> list[Hit]:
+        """Messages that have the query's words. Quotes and operators are plain text."""
         parsed = Query.parse(query)
-        if not parsed.groups:
-            return []
-        while self._index_batch():
-            pass
-        keys: dict[int, None] = {}
-        for expression in parsed.expressions():
-            if len(keys) < limit:
-                keys |= dict.fromkeys(self._matches(expression, guest, limit))
-        hits = []
-        for key in list(keys)[:limit]:
-            for *fields, content in self._database.query(
-                "SELECT c.id, title, m.id, role,"
-                " coalesce(json_extract(CAST(details AS TEXT), '$.timestamp'), ''), content"
-                " FROM messages m JOIN conversations c ON c.id = conversation WHERE key = ?",
-                key,
-            ):
-                hits.append(Hit(*fields, *parsed.excerpt(content)))  # type: ignore[call-arg]
-        return hits
+        keys = self._words.matches(parsed, guest, limit)
+        return [hit for key in keys if (hit := self._hit(key, parsed))]
 
     def find(
         self, query: str, *, guest: str = "", limit: int = 20, wait: bool = False
     ) -> list[Hit]:
-        return self.words(query, guest=guest, limit=limit)
+        """Word matches, then messages close in meaning, which get up to half of a full list.
+
+        With `wait`, the model is downloaded and every message embedded first. Without, that goes
+        on in the background. If the model cannot be had, `problem` says why.
+        """
+        parsed = Query.parse(query)
+        by_words = self.words(query, guest=guest, limit=limit)
+        known = {(hit.conversation, hit.message) for hit in by_words}
+        near = self._nearest(parsed.text, guest, limit + len(known), wait)
+        hits = [self._hit(neighbour.key, parsed, neighbour.start) for neighbour in near]
+        by_meaning = [hit for hit in hits if hit and (hit.conversation, hit.message) not in known]
+        in_turn = [hit for pair in zip_longest(by_words, by_meaning) for hit in pair if hit]
+        return sorted(in_turn[:limit], key=lambda hit: hit.by_meaning)
+
+    def backlog(self) -> int:
+        """How many messages search by meaning does not cover yet."""
+        return self._vectors.backlog()
 
     def start(self) -> None:
-        pass
+        """Keep the word index up to date in the background, so that no search has to."""
+        if self._started.acquire(blocking=False):
+            threading.Thread(target=self._work, name="chatcore-search", daemon=True).start()
 
     def close(self) -> None:
+        self._closed.set()
+        self._embedder.close()
         self._database.close()
 
-    def _matches(self, expression: str, guest: str, limit: int) -> list[int]:
-        rows = self._database.query(
-            "SELECT key FROM (SELECT rowid AS key, bm25(message_words, 1, 1, 0) AS score"
-            " FROM message_words WHERE message_words MATCH ? AND rowid NOT IN"
-            " (SELECT key FROM conversations c CROSS JOIN messages ON conversation = c.id"
-            " WHERE repo = ? AND deleted IS NOT NULL)"
-            " ORDER BY rowid DESC LIMIT ?) ORDER BY score, key DESC LIMIT ?",
-            f'"{scope_token(self._repo, guest)}" AND {expression}',
-            *(self._repo, RANKED_MATCHES, limit),
-        )
-        return [key for (key,) in rows]
+    def _nearest(self, query: str, guest: str, limit: int, wait: bool) -> list[Neighbour]:
+        if not is_readable(query) or (not wait and time.monotonic() < self._retry_at):
+            return []
+        self._searched = time.monotonic()
+        self.start()
+        try:
+            if wait:
+                self._embedder.download()
+            elif not self._embedder.is_downloaded():
+                return []
+            wanted = self._embedder.embed([query])[0]
+            deadline = time.monotonic() + _CATCH_UP_SECONDS
+            while (wait or time.monotonic() < deadline) and self._vectors.embed_batch():
+                pass
+            self.problem, self._searched = "", time.monotonic()
+            return self._vectors.nearest(wanted, guest, limit)
+        except ChatcoreError as error:
+            self._give_up(error)
+            return []
 
-    def _index_batch(self) -> bool:
-        if not self._database.query("SELECT 1 FROM unindexed LIMIT 1"):
-            return False
-        with self._database.transaction() as db:
-            rows = db.execute(
-                "SELECT key, content, repo, guest FROM unindexed CROSS JOIN messages ON key = message"
-                " JOIN conversations c ON c.id = conversation ORDER BY message LIMIT ?",
-                (_INDEX_BATCH,),
-            ).fetchall()
-            db.executemany(
-                "INSERT OR REPLACE INTO message_words (rowid, words, forms, scope) VALUES (?, ?, ?, ?)",
-                [(key, *indexed_text(text), scope_token(*owner)) for key, text, *owner in rows],
+    def _hit(self, key: int, query: Query, passage: int | None = None) -> Hit | None:
+        for conversation, title, message, role, timestamp, content in self._database.query(
+            "SELECT c.id, title, m.id, role, json_extract(CAST(details AS TEXT), '$.timestamp'),"
+            " content FROM messages m JOIN conversations c ON c.id = conversation WHERE key = ?",
+            key,
+        ):
+            by_meaning = passage is not None
+            excerpt = query.excerpt(content) if passage is None else excerpt_at(content, passage)
+            marks = query.marks(excerpt)
+            return Hit(
+                conversation, title, message, role, timestamp or "", excerpt, marks, by_meaning
             )
-            db.executemany("DELETE FROM unindexed WHERE message = ?", [row[:1] for row in rows])
-        return bool(rows)
+        return None
+
+    def _work(self) -> None:
+        pause = 0.0
+        while not self._closed.wait(pause):
+            pause = _POLL_SECONDS
+            # A search reports a fault of the database itself; here it only means trying later.
+            with suppress(StoreError):
+                began = time.monotonic()
+                if self._words.index_batch():
+                    # As long again, which leaves the write lock and half a core to replies.
+                    pause = time.monotonic() - began
+                elif self._embed_batch():
+                    pause = 0
+
+    def _embed_batch(self) -> bool:
+        if self._searched is None:
+            return False
+        try:
+            self._embedder.download()
+            if self._vectors.embed_batch():
+                return True
+        except ChatcoreError as error:
+            self._give_up(error)
+        if (searched := self._searched) and time.monotonic() - searched > self._idle_seconds:
+            self._searched = None
+            self._embedder.rest()
+        return False
+
+    def _give_up(self, error: ChatcoreError) -> None:
+        self.problem = f"Search by meaning is off. {error}"
+        self._retry_at = time.monotonic() + _RETRY_SECONDS
+        self._searched = None
+        self._embedder.rest()

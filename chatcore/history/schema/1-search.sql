@@ -9,8 +9,7 @@ CREATE VIRTUAL TABLE message_words USING fts5(
 );
 
 CREATE TABLE vectors (
-    -- Never reused, so that a reader can fetch just the new rows.
-    key INTEGER PRIMARY KEY AUTOINCREMENT,
+    key INTEGER PRIMARY KEY,
     message INTEGER NOT NULL,
     -- Where the passage starts in the message.
     start INTEGER NOT NULL,

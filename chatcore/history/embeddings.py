@@ -1,0 +1,97 @@
+"""Texts as vectors. The model runs in a child process, so that stopping it frees its memory."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from chatcore.errors import ChatcoreError
+from chatcore.hub import download
+
+DIMENSIONS = 384
+SCALE = 400
+"""A unit vector times this fits in signed bytes."""
+
+_MODEL = "Xenova/all-MiniLM-L6-v2"
+_FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
+
+
+class EmbeddingError(ChatcoreError):
+    """The embedding model does not run."""
+
+
+class Embedder:
+    def __init__(self) -> None:
+        self._paths: list[str] = []
+        self._process: subprocess.Popen[bytes] | None = None
+        self._closed = False
+        self._lock = threading.Lock()
+
+    def is_downloaded(self) -> bool:
+        if not self._paths:
+            from huggingface_hub import try_to_load_from_cache
+
+            found = [try_to_load_from_cache(_MODEL, name) for name in _FILES]
+            if all(isinstance(path, str) for path in found):
+                self._paths = [os.path.abspath(str(path)) for path in found]
+        return bool(self._paths)
+
+    def download(self) -> None:
+        if not self.is_downloaded():
+            self._paths = [os.path.abspath(download(_MODEL, name)) for name in _FILES]
+
+    def embed(self, texts: Sequence[str]) -> list[bytes]:
+        """A vector for each text. The model must be downloaded."""
+        if not texts:
+            return []
+        size = len(texts) * DIMENSIONS
+        data = b""
+        with self._lock:
+            with suppress(OSError):
+                process = self._process = self._process or self._start()
+                assert process.stdin and process.stdout
+                process.stdin.write(json.dumps(texts).encode() + b"\n")
+                process.stdin.flush()
+                data = process.stdout.read(size)
+            if len(data) < size:
+                self._stop()
+                raise EmbeddingError(
+                    f"{_MODEL} did not run. Check that onnxruntime imports, or delete the model "
+                    "from the Hugging Face cache so that it is fetched again."
+                )
+        return [data[start : start + DIMENSIONS] for start in range(0, size, DIMENSIONS)]
+
+    def rest(self) -> None:
+        """Give the memory back. The next `embed` starts the model again."""
+        with self._lock:
+            self._stop()
+
+    def close(self) -> None:
+        self._closed = True
+        self.rest()
+
+    def _start(self) -> "subprocess.Popen[bytes]":
+        if self._closed:
+            raise EmbeddingError("Search is closed.")
+        return subprocess.Popen(
+            [sys.executable, "-m", "chatcore.history.embedder", *self._paths],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            # -m imports from the current folder first, which must not be the user's repo.
+            cwd=Path(__file__).parents[2],
+            # ONNX Runtime reports to Microsoft unless it is told not to.
+            env=os.environ | {"ORT_DISABLE_TELEMETRY": "1", "OPENBLAS_NUM_THREADS": "1"},
+            # Ctrl-C in the terminal stops a reply, and must not reach this process.
+            start_new_session=True,
+        )
+
+    def _stop(self) -> None:
+        if process := self._process:
+            self._process = None
+            process.kill()
+            process.communicate()
