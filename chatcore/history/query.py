@@ -1,6 +1,5 @@
 """What was typed into a search box, as FTS5 expressions and as marks in an excerpt."""
 
-import os
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -73,7 +72,8 @@ class Query:
 
     def _best_place(self, folded: str) -> int:
         typed = [word for group in self._telling_groups() for word in group]
-        roots = {os.path.commonprefix(pair) for pair in zip(typed, stems(typed), strict=True)}
+        # Stemming turns "retry" into "retri" and "hoping" into "hope".
+        roots = {stem.rstrip("ie") or stem for stem in stems(typed)}
         places = []
         for root in roots:
             place = -1

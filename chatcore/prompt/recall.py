@@ -1,37 +1,48 @@
 """Bringing back the turns that left the window, when a question bears on them."""
 
-import math
-from collections import defaultdict
-from collections.abc import Container, Sequence
+import threading
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
+from typing import TYPE_CHECKING
 
 from chatcore.history.messages import Message
-from chatcore.history.words import STOP_WORDS, character_pairs, stems, words
+from chatcore.prompt.recall_question import Question
+from chatcore.prompt.recall_quotes import ENDING, HEADING, Quote, date_line, lay_out
 from chatcore.tokens import count_tokens
 
-_HEADING = "Quoted from earlier in this conversation:\n"
+if TYPE_CHECKING:
+    from chatcore.prompt.recall_index import Index
+    from chatcore.prompt.recall_signals import Signals
+
+_SHORTEST_QUOTE = 12
+_MISFITS = 20
+"""After this many quotes that are too long for what is left, the block counts as full."""
 
 
 @dataclass(frozen=True)
 class Recalled:
     text: str = ""
     ids: tuple[str, ...] = ()
+    """The messages that are quoted, whole or in part, oldest first."""
     tokens: int = 0
-
-
-def _terms(text: str) -> set[str]:
-    return {*stems(w for w in words(text) if w not in STOP_WORDS), *character_pairs(text)}
+    held_back: tuple[str, ...] = ()
+    """The secrets that were masked."""
 
 
 class Recall:
-    def __init__(self) -> None:
-        self._ids: list[str] = []
-        self._postings: defaultdict[str, list[int]] = defaultdict(list)
+    """One conversation's memory. Only `branch[:before]` is ever read."""
+
+    def __init__(self, weights: Mapping[str, float] | None = None) -> None:
+        self._weights = weights
+        self._index: Index | None = None
+        self._lock = threading.Lock()
 
     def strength(self, branch: Sequence[Message], before: int, question: str) -> float:
-        if len(_terms(question) - {"yes", "thank", "ok"}) == 0:
-            return 0.0
-        return min(max(self._scores(branch, before, question).values(), default=0) / 6, 1.0)
+        """How much the question bears on the earlier turns, from 0 to 1."""
+        with self._lock:
+            signals = self._signals(branch, before, question)
+            return signals.bearing(date.today()) if signals else 0.0
 
     def select(
         self,
@@ -41,32 +52,56 @@ class Recall:
         max_tokens: int,
         skip: Container[str] = (),
     ) -> Recalled:
-        scores = self._scores(branch, before, question)
-        lines, room = {}, max_tokens - count_tokens(_HEADING) - 4
-        for at in sorted(scores, key=lambda at: -scores[at])[:300]:
-            message = branch[at]
-            line = f"[{message.timestamp[:10]}] {message.role}: {message.content.strip()}\n"
-            usable = message.id not in skip and message.status in ("done", "cut")
-            if usable and (cost := count_tokens(line)) <= room:
-                lines[at] = line
-                room -= cost
-        if not lines:
-            return Recalled()
-        text = _HEADING + "".join(lines[at] for at in sorted(lines))
-        return Recalled(text, tuple(branch[at].id for at in sorted(lines)), count_tokens(text))
+        """The quotes most likely to matter, within `max_tokens`, but for the messages in `skip`."""
+        with self._lock:
+            if not (signals := self._signals(branch, before, question)):
+                return Recalled()
+            quotes = signals.index.quotes
+            best = signals.best(
+                max_tokens // _SHORTEST_QUOTE + _MISFITS, date.today(), self._weights
+            )
+            chosen = _fitting(
+                quotes, (i for i in best if quotes[i].message not in skip), max_tokens
+            )
+            return _block(quotes, chosen, max_tokens)
 
-    def _scores(self, branch: Sequence[Message], before: int, question: str) -> dict[int, float]:
-        shared = min(len(self._ids), before)
-        if shared and self._ids[shared - 1] != branch[shared - 1].id:
-            self._ids, self._postings = [], defaultdict(list)
-        for at in range(len(self._ids), before):
-            self._ids.append(branch[at].id)
-            for term in _terms(branch[at].content):
-                self._postings[term].append(at)
-        scores: defaultdict[int, float] = defaultdict(float)
-        for term in _terms(question):
-            for at in self._postings.get(term, ()):
-                for near, share in ((at - 1, 0.4), (at, 1), (at + 1, 0.4)):
-                    if 0 <= near < before:
-                        scores[near] += share * math.log(1 + before / len(self._postings[term]))
-        return scores
+    def _signals(self, branch: Sequence[Message], before: int, text: str) -> "Signals | None":
+        if not before or (question := Question.parse(text)).is_follow_up:
+            return None
+        # These bring in numpy, which a short conversation never needs.
+        from chatcore.prompt.recall_index import Index
+        from chatcore.prompt.recall_signals import Signals
+
+        if not (self._index and self._index.fits(branch, before)):
+            self._index = Index()
+        size = self._index.extend(branch, before)
+        return Signals(self._index, size, question) if size else None
+
+
+def _fitting(quotes: Sequence[Quote], best: Iterable[int], room: int) -> list[int]:
+    room -= count_tokens(HEADING + ENDING)
+    chosen, days, misfits = [], set(), 0
+    for index in best:
+        quote = quotes[index]
+        cost = quote.tokens + (0 if quote.day in days else date_line(quote.day)[1])
+        if cost <= room:
+            chosen.append(index)
+            days.add(quote.day)
+            room -= cost
+        elif (misfits := misfits + 1) == _MISFITS:
+            break
+    return chosen
+
+
+def _block(quotes: Sequence[Quote], chosen: list[int], max_tokens: int) -> Recalled:
+    """Laid out, quotes may take a few tokens more than alone. The weakest then give way."""
+    while chosen:
+        in_order = sorted(chosen)
+        text = lay_out(quotes, in_order)
+        if (tokens := count_tokens(text)) <= max_tokens:
+            ids = dict.fromkeys(quotes[index].message for index in in_order)
+            held_back = dict.fromkeys(line for i in in_order for line in quotes[i].held_back)
+            return Recalled(text, tuple(ids), tokens, tuple(held_back))
+        while chosen and tokens > max_tokens:
+            tokens -= quotes[chosen.pop()].tokens
+    return Recalled()

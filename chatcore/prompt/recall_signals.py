@@ -1,0 +1,222 @@
+"""How likely each earlier quote is to hold what a question needs."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from datetime import date
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chatcore.history.words import stems, words
+from chatcore.prompt.recall_index import FAMILY_LETTERS, Index
+from chatcore.prompt.recall_question import KINDS, Question, terms
+
+Scores = NDArray[np.float32]
+
+WEIGHTS = {
+    "match": 0.8,
+    "nearby": 3.0,
+    "session": 1.1,
+    "answers": 1.5,
+    "continues": 0.9,
+    "spelling": 0.5,
+    "feedback": 0.9,
+    "speaker": 2.5,
+    "date": 4.0,
+    "kind": 1.8,
+    "new_terms": 0.5,
+    "specifics": 0.9,
+    "asks": -0.5,
+}
+"""Log-odds for each unit of a signal. `python -m benchmarks.memory_weights` fits them."""
+
+_THRIFT = 0.7
+"""At 1, quotes are ranked by their chance for each token; at 0, by their chance alone."""
+_HOPELESS = 12
+"""Log-odds below the best quote."""
+_SHARED_WORDS_BEARING = 0.5
+_QUESTION_TERMS = 24
+_FAMILY_TERMS = 12
+_FEEDBACK_QUOTES = 6
+_FEEDBACK_TERMS = 20
+_SPEAKER_SHARE = 0.1
+"""A word that opens fewer messages than this is no name, but a label such as "Error:"."""
+# Farthest first, so that the nearest occurrence of a term is the one that is kept.
+_REACH = np.array([-6, 6, -5, 5, -4, 4, -3, 3, -2, 2, -1, 1, 0])
+_FADING = (0.85 ** np.abs(_REACH)).astype(np.float32)
+
+
+class Signals:
+    """The evidence for each of the index's first `size` quotes."""
+
+    def __init__(self, index: Index, size: int, question: Question) -> None:
+        self.index, self._size, self._question = index, size, question
+        speakers = self._column("speaker")
+        self._named = {
+            word: speaks
+            for word in dict.fromkeys(words(question.text))
+            if word in index.speakers
+            and (speaks := speakers == index.speakers[word]).mean() >= _SPEAKER_SHARE
+        }
+        names = stems(self._named)
+        self._asked = [term for term in question.terms if term not in names]
+        known = [term for term in self._asked if index.frequency(term, size)]
+        self._terms = sorted(known, key=self._rarity, reverse=True)[:_QUESTION_TERMS]
+        length = self._column("length")
+        self._damping = 1.2 * (0.6 + 0.4 * length / max(length.mean(), 1))
+
+    def bearing(self, today: date) -> float:
+        """1 if the question asks about the past; at most a half if it only shares words with it."""
+        if self._question.looks_back or self._named or self._date(today).max() >= 1:
+            return 1.0
+        if not self._terms:
+            return _SHARED_WORDS_BEARING / 4 if self._spelling().any() else 0.0
+        asked = sorted(map(self._rarity, self._asked), reverse=True)[:_QUESTION_TERMS]
+        return _SHARED_WORDS_BEARING * sum(map(self._rarity, self._terms)) / sum(asked)
+
+    def best(self, most: int, today: date, weights: Mapping[str, float] | None) -> list[int]:
+        """The quotes that promise most for their size, best first, without the hopeless ones."""
+        if not self.bearing(today):
+            return []
+        scores = -np.log(self._column("characters") + 12) * _THRIFT
+        for name, signal in self.all(today).items():
+            scores += (weights or WEIGHTS)[name] * signal
+        best = ranked(scores, most)
+        return best[: np.count_nonzero(scores[best] > scores[best[0]] - _HOPELESS)]
+
+    def all(self, today: date) -> dict[str, Scores]:
+        match = self._bm25({term: self._rarity(term) for term in self._terms})
+        best, speaker, asks = _scaled(match), self._speaker(), self._column("asks")
+        return {
+            "match": np.log1p(match),
+            "nearby": self._nearby(),
+            "session": self._session(),
+            "answers": self._from_message(
+                best * np.maximum(asks, self._column("is_user") * 0.5), 1
+            ),
+            "continues": self._from_message(best, 2),
+            "spelling": self._spelling(),
+            "feedback": self._feedback(best * (1 + 0.4 * speaker)),
+            "speaker": speaker,
+            "date": self._date(today),
+            "kind": self._kind(),
+            "new_terms": np.log1p(np.minimum(self._column("new_terms"), 8)),
+            "specifics": np.log1p(np.minimum(self._column("specifics"), 3)),
+            "asks": asks,
+        }
+
+    def _column(self, name: str) -> Scores:
+        return self.index.column(name, self._size)
+
+    def _zeros(self) -> Scores:
+        return np.zeros(self._size, np.float32)
+
+    def _rarity(self, term: str) -> float:
+        return _idf(self.index.frequency(term, self._size), self._size)
+
+    def _bm25(self, weights: Mapping[str, float]) -> Scores:
+        scores = self._zeros()
+        for term, weight in weights.items():
+            quotes, counts = self.index.postings(term, self._size)
+            scores[quotes] += weight * 2.2 * counts / (counts + self._damping[quotes])
+        return scores
+
+    def _nearby(self) -> Scores:
+        """A subject is named once and then talked about, so terms count for their neighbours."""
+        margin = int(_REACH.max())
+        total = np.zeros(self._size + 2 * margin, np.float32)
+        for term in self._terms:
+            quotes, _ = self.index.postings(term, self._size)
+            near = np.zeros_like(total)
+            near[(margin + _REACH[:, None] + quotes).ravel()] = np.repeat(_FADING, len(quotes))
+            total += self._rarity(term) * near
+        return _scaled(total[margin:-margin])
+
+    def _session(self) -> Scores:
+        session = self.index.column("session", self._size)
+        scores = np.zeros(session[-1] + 1, np.float32)
+        for term in self._terms:
+            quotes, counts = self.index.postings(term, self._size)
+            totals = np.bincount(session[quotes], counts, len(scores))
+            scores += _idf(int(np.count_nonzero(totals)), len(scores)) * totals / (totals + 1.2)
+        return _scaled(scores)[session]
+
+    def _from_message(self, scores: Scores, back: int) -> Scores:
+        """For each quote, the best score in the message that came `back` messages before."""
+        position = self.index.column("position", self._size)
+        best = np.zeros(position[-1] + 1 + back, np.float32)
+        np.maximum.at(best, position + back, scores)
+        return best[position]
+
+    def _spelling(self) -> Scores:
+        """Terms that start alike: typing slips, short forms and what the stemmer keeps apart."""
+        scores = self._zeros()
+        for term in self._asked[:_QUESTION_TERMS]:
+            family = self.index.families.get(term[:FAMILY_LETTERS], ())[:_FAMILY_TERMS]
+            found = [self.index.postings(other, self._size)[0] for other in family if other != term]
+            if found:
+                quotes = np.concatenate(found)
+                count = len(quotes) + self.index.frequency(term, self._size)
+                scores[quotes] += _idf(min(count, self._size), self._size)
+        return np.log1p(scores)
+
+    def _feedback(self, scores: Scores) -> Scores:
+        """Likeness to the best matches, in words that the question does not have."""
+        weights: Counter[str] = Counter()
+        for quote in ranked(scores, _FEEDBACK_QUOTES):
+            if score := float(scores[quote]):
+                said = dict.fromkeys(terms(self.index.quotes[quote].text))
+                for term in self._shared(said):
+                    weights[term] += self._rarity(term) * score**2 / len(said) ** 0.5  # type: ignore[assignment]
+        strongest = weights.most_common(_FEEDBACK_TERMS)
+        likeness = self._bm25({term: weight * self._rarity(term) for term, weight in strongest})
+        return np.sqrt(_scaled(likeness))
+
+    def _shared(self, said: Iterable[str]) -> list[str]:
+        """The terms that lead to a few other quotes."""
+        frequency, size = self.index.frequency, self._size
+        return [t for t in said if t not in self._terms and 1 < frequency(t, size) < size / 8]
+
+    def _speaker(self) -> Scores:
+        roles = self._question.roles
+        if len(self._named) == 1:
+            return next(iter(self._named.values())).astype(np.float32)
+        if len(roles) == 1:
+            return (self._column("is_user") == (roles == ["user"])).astype(np.float32)
+        return self._zeros()
+
+    def _date(self, today: date) -> Scores:
+        scores = self._zeros()
+        if self._question.asks_for_opening:
+            scores += 2 / (1 + self._column("position"))
+        days = self._column("day")
+        if latest := int(days.max()):
+            year = date.fromordinal(latest).year
+            for first, last in self._question.periods(range(year - 4, year + 1), today)[:20]:
+                # People tell of a day after it more than before it.
+                distance = np.maximum((first - days) / 3, (days - last) / 10).clip(0, 20)
+                scores = np.maximum(scores, np.exp(-distance))
+        return scores
+
+    def _kind(self) -> Scores:
+        wanted = sum(
+            1 << n for n, (asks, _) in enumerate(KINDS) if asks.search(self._question.text)
+        )
+        return (self.index.column("kinds", self._size) & wanted > 0).astype(np.float32)
+
+
+def ranked(scores: Scores, most: int) -> list[int]:
+    """The indices of the highest scores, highest first; of equals, the newest."""
+    cut = max(len(scores) - most, 0)
+    top = np.flatnonzero(scores >= np.partition(scores, cut)[cut])
+    indices: list[int] = top[np.argsort(scores[top], kind="stable")][::-1][:most].tolist()
+    return indices
+
+
+def _idf(count: int, total: int) -> float:
+    return math.log(1 + (total - count + 0.5) / (count + 0.5))
+
+
+def _scaled(scores: Scores) -> Scores:
+    return scores / max(float(scores.max()), 1e-9)
