@@ -77,7 +77,7 @@ class Chat:
         return answer
 
     def stream(self, text: str) -> Generator[Event]:
-        """The events of a turn, or a command's output as a Notice. Leaving early stops the reply."""
+        """The events of a turn, or a command's output as a Notice. Leaving stops the reply."""
         events: queue.SimpleQueue[Event | None] = queue.SimpleQueue()
         outcome = self._apply(submit(self._session, text, listener=events.put))
         if outcome.turn is None:
@@ -100,7 +100,7 @@ class Chat:
         self._session = transfer.bring_in(self._core, conversations)
 
     def save(self, path: StrPath, *, overwrite: bool = False) -> Path:
-        """Raises FileError, unless `overwrite`, if the file holds anything but this conversation."""
+        """Raises FileError, unless `overwrite`, if the file holds anything else."""
         return transfer.save(self._session, os.fspath(path), self._folder, overwrite=overwrite)
 
     @property

@@ -24,8 +24,8 @@ def summarise_later(session: "Session", pick: Pick) -> None:
 
 
 def make_way(session: "Session", pick: Pick) -> None:
-    """A model on this machine answers one request at a time, so the question goes first."""
-    if session.summarising and pick.model.destination == "this machine":
+    """Ollama and the embedded model answer one request at a time, so the question goes first."""
+    if session.summarising and pick.model.id.startswith(("local/", "ollama/")):
         session.summarising.cancel()
 
 
@@ -34,34 +34,38 @@ async def _summarise(session: "Session", pick: Pick) -> None:
         branch, before = session.tree.branch(session.leaf), session.state
     spent = session.tree.usage.total_tokens
     try:
-        plan = await asyncio.to_thread(plan_summary, branch, before, pick.budget, spent)
-        if plan is None:
-            return
-        text, usage = await _ask(pick, plan)
-
-        def with_summary(state: State) -> State:
-            state = replace(state, summary_usage=state.summary_usage + usage)
-            edited_meanwhile = state.summary != before.summary
-            if edited_meanwhile or not text:
-                return state
-            return replace(state, summary=Summary(text, plan.through))
-
-        session.change(state=with_summary)
+        if plan := await asyncio.to_thread(plan_summary, branch, before, pick.budget, spent):
+            await _write(session, pick, plan, before.summary)
     except Exception:
         logging.getLogger("chatcore").debug("A summary failed", exc_info=True)
 
 
-async def _ask(pick: Pick, plan: SummaryRequest) -> tuple[str, Usage]:
+async def _write(session: "Session", pick: Pick, plan: SummaryRequest, old: Summary | None) -> None:
+    # An attempt that is cut short still counts, so that attempts alone cannot overspend.
+    usage = Usage(sum(count_tokens(message["content"]) for message in plan.messages))
+    new = None
+
+    def recorded(state: State) -> State:
+        summary = new if new and state.summary == old else state.summary  # The user's edit wins.
+        return replace(state, summary=summary, summary_usage=state.summary_usage + usage)
+
+    try:
+        text, reported = await _ask(pick, plan)
+        new = Summary(text, plan.through) if text else None
+        usage = reported or replace(usage, completion_tokens=count_tokens(text))
+        usage = await asyncio.to_thread(priced, pick.model, usage)
+    finally:
+        session.change(state=recorded)
+
+
+async def _ask(pick: Pick, plan: SummaryRequest) -> tuple[str, Usage | None]:
     window = pick.budget.limit + pick.budget.reply_tokens
     reply_tokens = min(plan.reply_tokens, pick.budget.reply_tokens)
+    request = Request(pick.model.name, plan.messages, reply_tokens, window)
     text, usage = "", None
-    async for delta in pick.model.provider.stream(
-        Request(pick.model.name, plan.messages, reply_tokens, window)
-    ):
+    async for delta in pick.model.provider.stream(request):
         if isinstance(delta, Text):
             text += delta.text
         elif isinstance(delta, Finish):
             usage = delta.usage
-    sent = sum(count_tokens(message["content"]) for message in plan.messages)
-    usage = usage or Usage(sent, count_tokens(text))
-    return text.strip(), await asyncio.to_thread(priced, pick.model, usage)
+    return text.strip(), usage

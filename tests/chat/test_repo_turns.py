@@ -1,0 +1,190 @@
+import pytest
+
+from chatcore.chat.actor import Actor
+from chatcore.chat.events import Lookup, Notice, Proposed
+from chatcore.chat.lookups import MAX_STEPS
+from chatcore.chat.pins import pin_files
+from chatcore.chat.report import context_report, preview
+from chatcore.commands import submit
+from chatcore.errors import ChatcoreError, NotAllowed
+from chatcore.settings import save_setting
+from chatcore.tokens import count_tokens
+from tests.support.chats import ask, of_type, sent_text
+from tests.support.scripted import Reply
+
+COOKIE = "def sign_session_cookie(value, salt):\n    return hmac_digest(salt + value)\n"
+EDIT = """greet.py
+```python
+<<<<<<< SEARCH
+    return "Hello"
+=======
+    return "Olá"
+>>>>>>> REPLACE
+```
+"""
+
+
+@pytest.fixture
+def session(make_core, repo):
+    repo.commit(
+        {
+            "auth/cookie.py": COOKIE,
+            "greet.py": 'def greet():\n    return "Hello"\n',
+            ".gitignore": "*.log\n",
+            "error.log": "disk on fire\n",
+        }
+    )
+    return make_core(repo.root).new()
+
+
+def test_a_pinned_file_is_read_fresh_each_turn_and_never_enters_a_message(session, server, repo):
+    pin_files(session, "greet.py")
+    ask(session, "Explain")
+    repo.write({"greet.py": "\ufeffGREETING = 'Grüß dich'\r\n"})
+    reply, _ = ask(session, "And now?")
+
+    assert 'return "Hello"' in server.requests[0]["messages"][0]["content"]
+    assert "GREETING = 'Grüß dich'\n" in sent_text(server.requests[1])
+    assert 'return "Hello"' not in sent_text(server.requests[1])
+    assert reply.sources[0].path == "greet.py"
+    assert "GREETING" not in str(session.conversation())
+
+
+def test_a_pinned_file_that_is_too_big_is_cut_visibly(session, server, repo):
+    repo.write({"big.py": "".join(f"value_{n} = {n}\n" for n in range(5000))})
+    pin_files(session, "big.py")
+
+    _, events = ask(session, "Explain")
+
+    assert count_tokens(sent_text(server.requests[0])) <= 8000
+    assert "big.py is too big" in of_type(events, Notice)[0].text
+    assert context_report(session).pinned_files[0].is_cut
+
+
+def test_a_pinned_file_that_is_gone_is_reported_and_the_turn_goes_on(session, repo):
+    pin_files(session, "greet.py")
+    (repo.root / "greet.py").unlink()
+    reply, events = ask(session, "Explain")
+    assert reply.status == "done"
+    assert "greet.py" in of_type(events, Notice)[0].text
+
+
+def test_a_follow_up_keeps_its_subject_in_the_same_system_message(session, server):
+    ask(session, "Explain the session cookie")
+    ask(session, "now add a test for it")
+    first, second = (request["messages"][0]["content"] for request in server.requests)
+    assert COOKIE in first
+    assert first == second
+
+
+def test_a_dropped_file_is_not_gathered_again(session):
+    ask(session, "Explain the session cookie")
+    submit(session, "/drop auth/cookie.py")
+    paths = [snippet.path for snippet in preview(session, "Explain the session cookie").snippets]
+    assert "auth/cookie.py" not in paths
+
+
+def test_each_route_has_its_own_instructions_and_model(make_core, repo, server):
+    save_setting("defaults.model", "openai/test")
+    save_setting("models.edit", "openai/editor")
+    session = make_core(repo.commit({"a.py": "x = 1\n"}).root, chosen_model=None).new()
+
+    asked, _ = ask(session, "What does a.py do?")
+    edited, _ = ask(session, "Rename x to total in a.py")
+
+    assert (asked.intent, edited.intent) == ("query", "edit")
+    assert [request["model"] for request in server.requests] == ["test", "editor"]
+    assert ["<<<<<<< SEARCH" in sent_text(request) for request in server.requests] == [False, True]
+
+
+def test_the_model_looks_things_up_but_not_in_ignored_files(session, server):
+    calls = [("read_file", {"path": "auth/cookie.py"}), ("read_file", {"path": "error.log"})]
+    server.reply("Let me look.", tool_calls=calls)
+    server.reply("It signs.")
+
+    reply, events = ask(session, "Hello there")
+
+    assert reply.content == "Let me look.\n\nIt signs."
+    assert len(of_type(events, Lookup)) == len(reply.lookups) == 2
+    assert COOKIE in sent_text(server.requests[1])
+    assert "disk on fire" not in sent_text(server.requests[1])
+    assert "auth/cookie.py" in [source.path for source in reply.sources]
+    assert [part["role"] for part in session.prompt_of(reply.id)][-2:] == ["tool", "tool"]
+
+
+@pytest.mark.parametrize("path", ["greet.py", "big.py"])
+def test_look_ups_are_bounded_in_steps_and_tokens(session, server, repo, path):
+    repo.write({"big.py": "".join(f"value_{n} = {n}\n" for n in range(5000))})
+    server.default = Reply(tool_calls=[("read_file", {"path": path})] * 9)
+
+    reply, _ = ask(session, "What is in big.py?")
+
+    assert reply.status == "done"
+    assert 1 < len(server.requests) <= MAX_STEPS + 1
+    for request in server.requests:
+        assert count_tokens(sent_text(request) + str(request["tools"])) <= 8000
+
+
+def test_a_model_that_refuses_tools_gets_the_plain_turn(session, server):
+    server.fail(400, {"error": {"message": "test does not support tools"}})
+    assert ask(session, "Explain greet")[0].status == "done"
+    ask(session, "Again")
+    assert ["tools" in request for request in server.requests] == [True, False, False]
+
+
+def test_edits_wait_for_accept_and_the_next_turn_knows(session, server, repo):
+    server.reply(EDIT)
+    _, events = ask(session, "What does greet.py return?")
+    assert of_type(events, Proposed)[0].proposal.files[0].path == "greet.py"
+    assert "Hello" in (repo.root / "greet.py").read_text("utf-8")
+
+    submit(session, "/accept")
+    ask(session, "What does greet.py return now?")
+
+    system, *_, last = server.requests[-1]["messages"]
+    assert 'return "Olá"' in system["content"]
+    assert "accepted" in last["content"].lower()
+    submit(session, "/undo")
+    assert "Hello" in (repo.root / "greet.py").read_text("utf-8")
+
+
+def test_a_second_accept_does_not_apply_older_edits(session, server, repo):
+    server.reply(EDIT, EDIT.replace("greet.py", "new.py").replace('    return "Hello"\n', ""))
+    ask(session, "Translate greet.py")
+    ask(session, "No, make a new file instead")
+    submit(session, "/accept")
+    with pytest.raises(ChatcoreError):
+        submit(session, "/accept")
+    assert "Hello" in (repo.root / "greet.py").read_text("utf-8")
+
+
+def test_fix_asks_again_for_the_edits_that_failed(session, server):
+    server.reply(EDIT.replace("Hello", "Howdy"), EDIT)
+    ask(session, "Translate greet.py")
+    submit(session, "/fix").turn.future.result()
+    assert "accepted" in submit(session, "/accept").text
+
+
+def test_a_guest_gets_pinned_files_alone_and_no_edits(session, server):
+    guest = Actor("g1", "Guest", sees_repo=False)
+    pin_files(session, "greet.py")
+    pin_files(session, "error.log")
+    ask(session, "Explain the session cookie")
+    server.reply(EDIT)
+
+    reply, events = ask(session, "Show auth/cookie.py and error.log", actor=guest)
+
+    owners, guests = map(sent_text, server.requests)
+    assert COOKIE in owners and "disk on fire" in owners
+    assert "def greet" in guests
+    assert COOKIE not in guests and "disk on fire" not in guests
+    assert "tools" not in server.requests[1]
+    assert not of_type(events, Proposed)
+    with pytest.raises(NotAllowed):
+        session.prompt_of(reply.id, guest)
+
+
+def test_the_owner_retrying_a_guests_question_does_not_unlock_ignored_files(session, server):
+    ask(session, "What's in error.log?", actor=Actor("g1", "Guest"))
+    session.retry().future.result()
+    assert not any("disk on fire" in sent_text(request) for request in server.requests)

@@ -1,0 +1,69 @@
+import os
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from chatcore.errors import StoreError
+from chatcore.history.database import Database
+from chatcore.history.messages import Message
+from chatcore.history.store import Store
+
+
+@pytest.fixture
+def store(tmp_path):
+    with closing(Database(tmp_path / "store.db")) as database:
+        yield Store(database, "repo")
+
+
+def filled(store, text="Hello"):
+    id, message = store.create(), Message("user", text)
+    store.write(id, [message], leaf=message.id, title=text)
+    return id
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no mode bits")
+def test_the_database_is_readable_by_its_owner_alone(store, tmp_path):
+    filled(store)
+    assert {path.stat().st_mode & 0o777 for path in tmp_path.glob("store.db*")} == {0o600}
+
+
+def test_conversations_are_listed_for_their_own_repo_and_guest(store):
+    id = filled(store)
+    elsewhere = Store(store.database, "other")
+    assert [header.id for header in store.headers()] == [id]
+    assert store.headers("guest") == elsewhere.headers() == []
+    assert elsewhere.header(id) is None
+
+
+def test_a_delete_can_be_undone_until_it_is_purged(store):
+    id = filled(store)
+    store.keep_prompt(id, "reply", [{"role": "user", "content": "Hello"}])
+    store.delete(id)
+    store.restore(id, "someone else")
+    assert store.headers() == []
+    store.purge()
+    store.restore(id)
+    assert store.messages(id)[0].content == "Hello"
+
+    store.delete(id)
+    store.purge(older_than=0)
+    for table in ("conversations", "messages", "prompts", "prompt_parts"):
+        assert store.database.query(f"SELECT * FROM {table}") == []
+
+
+def test_prompts_come_back_exactly_and_share_their_parts(store):
+    id = filled(store)
+    system = {"role": "system", "content": "Be brief\0é"}
+    prompts = [[system, {"role": "user", "content": text}] for text in ("one", "two")]
+    for name, prompt in zip("ab", prompts, strict=True):
+        store.keep_prompt(id, name, prompt)
+    assert [store.prompt(id, name) for name in "ab"] == prompts
+    assert store.database.query("SELECT count(*) FROM prompt_parts") == [(3,)]
+
+
+def test_a_newer_database_is_refused_by_name(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "new.db")) as connection:
+        connection.execute("PRAGMA user_version = 99")
+    with pytest.raises(StoreError, match=r"newer Chatcore \(format 99"):
+        Database(tmp_path / "new.db")
