@@ -1,0 +1,237 @@
+"""From a message to its snippets: a new subject, the last one again, the diff, or nothing."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+
+from chatcore.errors import FileError
+from chatcore.workspace.paths import is_log
+from chatcore.workspace.retrieval import overview, wording
+from chatcore.workspace.retrieval.inquiry import Inquiry
+from chatcore.workspace.retrieval.keeper import View
+from chatcore.workspace.retrieval.needs import Gathered, Need
+from chatcore.workspace.retrieval.packing import Bin, Run, pack
+from chatcore.workspace.retrieval.query import subject_terms
+from chatcore.workspace.retrieval.relevance import calls_for_code, stays_on
+from chatcore.workspace.retrieval.selection import LEADING_FILES, Reader
+from chatcore.workspace.retrieval.subject import Anchors
+from chatcore.workspace.snippets import Snippet, snippet_of
+
+FOLLOW_UP_TOKENS = 1000
+"""For more code on the same subject, unless the message names what it wants."""
+INSTRUCTIONS_TOKENS = 1000
+
+_INSTRUCTIONS_REASON = "the repo's instructions for assistants"
+_WIDE_MARGIN = 9.0
+_NARROW_MARGIN = 2.0
+_FOLLOW_UP_STRENGTH = 0.5
+
+
+def search(view: View, text: str, max_tokens: int) -> list[Snippet]:
+    need = Need(text=text, subject_tokens=max_tokens, extra_tokens=0, by_owner=False)
+    inquiry, bin = Inquiry(view, need), Bin(max_tokens)
+    pack(chain(inquiry.definitions(), inquiry.matches(_WIDE_MARGIN, LEADING_FILES)), [bin])
+    return _best_first(bin.snippets(), inquiry.order)
+
+
+def gather(view: View, need: Need, anchors: Anchors) -> Gathered:
+    inquiry = Inquiry(view, need)
+    follows = _follows(inquiry)
+    about_changes = any(source.reason == overview.CHANGES_REASON for source in need.subject)
+    gathered = None
+    if wording.wants_changes(need.text) or (follows and about_changes):
+        gathered = _changes(inquiry)
+    elif follows:
+        gathered = _follow_up(inquiry, anchors)
+    elif wording.wants_overview(need.text) and not inquiry.named.is_explicit:
+        gathered = _overview(inquiry)
+    gathered = gathered or _new_subject(inquiry)
+    for snippet in gathered.subject:
+        if snippet.digest and (file := inquiry.reader.read(snippet.path)):
+            anchors.remember(snippet, file)
+    return replace(gathered, notes=tuple(dict.fromkeys([*inquiry.notes, *gathered.notes])))
+
+
+def _follows(inquiry: Inquiry) -> bool:
+    need = inquiry.need
+    subject = {source.path for source in need.subject if source.reason != _INSTRUCTIONS_REASON}
+    if not subject or wording.wants_overview(need.text):
+        return False
+    if inquiry.asked_paths:
+        return wording.refers_back(need.text) or inquiry.asked_paths[0] in subject
+    if need.pasted:
+        return any(file.path in subject for file in inquiry.files[:1])
+    return stays_on(subject, need.text, inquiry.strength, inquiry.files)
+
+
+def _bins(inquiry: Inquiry) -> list[Bin]:
+    """The subject's bin, with the repo's instructions in it, and the bin for the rest."""
+    need, view = inquiry.need, inquiry.view
+    subject = Bin(need.subject_tokens)
+    paths = overview.instruction_files(view.files, view.workspace.start)
+    for path in paths:
+        if path not in need.skip and (file := inquiry.reader.read(path)):
+            room = min(INSTRUCTIONS_TOKENS, need.subject_tokens // 3) // len(paths)
+            snippet = snippet_of(file, reason=_INSTRUCTIONS_REASON, max_tokens=room)
+            if snippet.tokens <= room and snippet.text:
+                subject.put(snippet)
+    return [subject, Bin(need.extra_tokens)]
+
+
+def _put(snippet: Snippet, bins: Sequence[Bin]) -> bool:
+    return any(bin.put(snippet) for bin in bins)
+
+
+def _pack_named(inquiry: Inquiry, bins: Sequence[Bin], open_bins: Sequence[Bin]) -> None:
+    """Logs by their tails, then the other files and definitions that the message asks about."""
+    logs = [path for path in inquiry.asked_paths if is_log(path) and path not in inquiry.need.skip]
+    for path in logs:
+        taken = any(bin.holding(path) for bin in bins)
+        if not taken and (file := inquiry.reader.read(path)):
+            room = (open_bins[0].room or open_bins[-1].room) // len(logs)
+            _put(snippet_of(file, reason="named in the message", max_tokens=room), open_bins)
+    pack(inquiry.asked_for(sum(bin.room for bin in bins)), bins)
+
+
+def _new_subject(inquiry: Inquiry) -> Gathered:
+    named = inquiry.named
+    pointed = named.files or named.folders or named.definitions
+    if not (pointed or calls_for_code(inquiry.text, inquiry.strength)):
+        return Gathered()
+    bins = _bins(inquiry)
+    _pack_named(inquiry, bins, bins)
+    if named.is_explicit:
+        lead = LEADING_FILES if inquiry.asks_more else 0
+        runs = chain(
+            inquiry.matches(_WIDE_MARGIN, lead, only_leading=True),
+            inquiry.mentioned(),
+            inquiry.neighbours(),
+            inquiry.matches(_WIDE_MARGIN / 2, 0) if inquiry.asks_more else (),
+        )
+    else:
+        runs = chain(
+            inquiry.matches(_WIDE_MARGIN, LEADING_FILES, only_leading=True),
+            inquiry.mentioned(),
+            inquiry.matches(_WIDE_MARGIN, 0),
+        )
+    pack(runs, bins)
+    return _result(inquiry, bins, 1.0 if pointed else inquiry.strength)
+
+
+def _restored(inquiry: Inquiry, anchors: Anchors) -> Iterator[Snippet]:
+    need, reader = inquiry.need, inquiry.reader
+    # A stored subject may come from an uploaded file, so only our own memory unlocks a path.
+    if need.by_owner:
+        reader.unlocked.update(source.path for source in need.subject if anchors.knows(source))
+    for source in need.subject:
+        if source.path in need.skip:
+            continue
+        if source.path == overview.LAYOUT_PATH:
+            yield overview.layout(inquiry.view.files, need.subject_tokens // 4)
+        elif (file := reader.read(source.path)) and (snippet := anchors.again(source, file)):
+            if snippet.tokens > need.subject_tokens:
+                room = need.subject_tokens
+                snippet = snippet_of(
+                    file, snippet.start, snippet.end, reason=source.reason, max_tokens=room
+                )
+            yield snippet
+
+
+def _follow_up(inquiry: Inquiry, anchors: Anchors) -> Gathered | None:
+    """None if nothing is left of the subject."""
+    need = inquiry.need
+    subject = Bin(need.subject_tokens)
+    kept = [snippet for snippet in _restored(inquiry, anchors) if subject.put(snippet)]
+    if all(snippet.reason == _INSTRUCTIONS_REASON for snippet in kept):
+        return None
+    subject.room = 0
+    explicit = inquiry.named.is_explicit or need.pasted
+    extra = Bin(need.extra_tokens if explicit else min(need.extra_tokens, FOLLOW_UP_TOKENS))
+    bins = [subject, extra]
+    _pack_named(inquiry, bins, [extra])
+    pack(inquiry.mentioned(), bins)
+    strength = 1.0 if explicit else max(inquiry.strength, _FOLLOW_UP_STRENGTH)
+    asker = inquiry
+    if wording.refers_back(need.text) and not explicit:
+        asker = inquiry.in_context([snippet.path for snippet in kept])
+    if subject_terms(need.text) and calls_for_code(asker.text, asker.strength):
+        extra.room = min(extra.room, FOLLOW_UP_TOKENS)
+        pack(asker.matches(_NARROW_MARGIN, 1), bins)
+    elif not wording.refers_back(need.text) and subject_terms(need.text):
+        strength = inquiry.strength
+    added = extra.snippets()
+    order = [
+        *inquiry.asked_paths,
+        *(file.path for file in asker.files[:1]),
+        *(s.path for s in kept),
+    ]
+    return Gathered(
+        tuple(kept), tuple(added), tuple(_best_first([*kept, *added], order)), (), strength
+    )
+
+
+def _changes(inquiry: Inquiry) -> Gathered:
+    bins = _bins(inquiry)
+    try:
+        diffs, incomplete = overview.changes(inquiry.view.workspace, [bin.room for bin in bins])
+    except FileError as error:
+        return replace(_new_subject(inquiry), notes=(str(error),))
+    if not diffs and not incomplete:
+        return replace(_new_subject(inquiry), notes=("There are no uncommitted changes.",))
+    for diff in diffs:
+        if not _put(diff, bins):
+            incomplete.append(diff.path)
+    _pack_named(inquiry, bins, bins)
+    gathered = _result(inquiry, bins, 1.0, [diff.path for diff in diffs])
+    if not incomplete:
+        return gathered
+    names = ", ".join(incomplete[:5]) + (f" and {len(incomplete) - 5} more" * (len(incomplete) > 5))
+    return replace(gathered, notes=(f"Not all changes fit the budget. Cut or left out: {names}.",))
+
+
+def _overview_runs(reader: Reader, tokens: int) -> Iterator[Run]:
+    view = reader.view
+    for place, (path, reason) in enumerate(
+        overview.overview_files(view.files, view.workspace.start)
+    ):
+        if path not in reader.skip and (file := reader.read(path)):
+            start = snippet_of(file, reason=reason, max_tokens=tokens // (8 if place else 2))
+            yield Run(file, 1, start.end, reason)
+
+
+def _overview(inquiry: Inquiry) -> Gathered:
+    need, bins = inquiry.need, _bins(inquiry)
+    layout = overview.layout(inquiry.view.files, need.subject_tokens // 4)
+    if layout.text and layout.path not in need.skip:
+        _put(layout, bins)
+    runs = list(_overview_runs(inquiry.reader, need.subject_tokens))
+    pack(runs, bins)
+    return _result(inquiry, bins, 1.0, [run.file.path for run in runs])
+
+
+def _best_first(snippets: Sequence[Snippet], order: Sequence[str]) -> list[Snippet]:
+    """Each file's first snippet in the files' order, then their others; instructions last."""
+    places = {path: place for place, path in enumerate(dict.fromkeys(order))}
+    firsts = {snippet.path: snippet for snippet in reversed(snippets)}
+    return sorted(
+        snippets,
+        key=lambda snippet: (
+            snippet.reason == _INSTRUCTIONS_REASON and snippet.path not in order[:1],
+            snippet is not firsts[snippet.path],
+            places.get(snippet.path, len(places)),
+        ),
+    )
+
+
+def _result(
+    inquiry: Inquiry, bins: Sequence[Bin], strength: float, first: Sequence[str] = ()
+) -> Gathered:
+    subject, extra = (bin.snippets() for bin in bins)
+    ranked = _best_first([*subject, *extra], [*first, *inquiry.order])
+    places = {snippet.path: -place for place, snippet in enumerate(reversed(ranked))}
+
+    def for_reading(snippets: list[Snippet]) -> tuple[Snippet, ...]:
+        return tuple(sorted(snippets, key=lambda snippet: (places[snippet.path], snippet.start)))
+
+    notes = tuple(inquiry.cut_notes(ranked))
+    return Gathered(for_reading(subject), for_reading(extra), tuple(ranked), notes, strength)

@@ -1,0 +1,16 @@
+(function_declaration name: (_) @name) @function
+(generator_function_declaration name: (_) @name) @function
+(function_expression name: (_) @name) @function
+(method_definition name: (_) @name) @function
+(class_declaration name: (_) @name) @type
+(variable_declarator name: (identifier) @name value: [(arrow_function) (function_expression)]) @function
+(pair key: (property_identifier) @name value: [(arrow_function) (function_expression)]) @function
+(assignment_expression
+  left: (member_expression property: (_) @name)
+  right: [(arrow_function) (function_expression)]) @function
+(export_statement (lexical_declaration (variable_declarator name: (identifier) @name) @value))
+(import_statement source: (string (string_fragment) @import))
+(export_statement source: (string (string_fragment) @import))
+(call_expression
+  function: (identifier) @callee (#eq? @callee "require")
+  arguments: (arguments (string (string_fragment) @import)))

@@ -1,0 +1,228 @@
+"""Two tantivy indexes, of files and of their chunks: what goes in and what can be asked."""
+
+import math
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from hashlib import blake2b
+from pathlib import Path
+
+import tantivy
+from msgspec import msgpack
+from tantivy import Document, Occur, Query
+
+from chatcore.workspace.retrieval.chunks import LARGEST, Span, cut
+from chatcore.workspace.retrieval.outline import Definition, Outline, outline_of
+from chatcore.workspace.retrieval.roles import Role, module_name, role_of
+from chatcore.workspace.retrieval.terms import spaced_terms
+
+Weights = Mapping[str, float]
+"""Search terms, and how much each counts."""
+
+_TEXT_FIELDS = {
+    "files": ("body", "folder", "name", "defines", "symbols", "imports"),
+    "chunks": ("body", "title"),
+}
+_WRITER_MEMORY = 48_000_000
+_SPAN_BITS = 24
+
+
+@cache
+def _schema(part: str) -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    builder.add_integer_field("file", indexed=True, fast=True)
+    for field in _TEXT_FIELDS[part]:
+        builder.add_text_field(field, tokenizer_name="whitespace", index_option="freq")
+    if part == "files":
+        builder.add_integer_field("role", indexed=True)
+        builder.add_integer_field("ancestors", indexed=True)
+        builder.add_bytes_field("entry", stored=True)
+    else:
+        builder.add_integer_field("span", fast=True)
+    return builder.build()
+
+
+def _file_id(path: str) -> int:
+    return int.from_bytes(blake2b(path.encode(errors="replace"), digest_size=7).digest())
+
+
+def _open(folder: Path, part: str) -> tantivy.Index:
+    (folder / part).mkdir(parents=True, exist_ok=True)
+    index = tantivy.Index(_schema(part), str(folder / part))
+    index.config_reader("manual")
+    return index
+
+
+def _document(numbers: Mapping[str, int], **texts: str) -> Document:
+    document = Document()
+    for field, number in numbers.items():
+        document.add_integer(field, number)
+    for field, text in texts.items():
+        document.add_text(field, text)
+    return document
+
+
+def _titles(spans: Iterable[Span], definitions: Iterable[Definition]) -> Iterator[str]:
+    """For each span, the names of the definitions that it holds or lies in."""
+    waiting = list(definitions)[::-1]
+    current: list[Definition] = []
+    for start, end in spans:
+        current = [definition for definition in current if definition.end >= start]
+        while waiting and waiting[-1].start <= end:
+            current.append(waiting.pop())
+        yield " ".join(definition.name for definition in current)
+
+
+class Writer:
+    """Only one may be open on a folder. Nothing shows until `commit`."""
+
+    def __init__(self, folder: Path) -> None:
+        self._files, self._chunks = (
+            _open(folder, part).writer(_WRITER_MEMORY, 1) for part in _TEXT_FIELDS
+        )
+
+    def remove(self, path: str) -> None:
+        self._files.delete_documents_by_term("file", _file_id(path))
+        self._chunks.delete_documents_by_term("file", _file_id(path))
+
+    def add(self, path: str, text: str) -> None:
+        role, file = role_of(path), _file_id(path)
+        # Parsing is most of the cost, and tests and vendored code are most of many repos.
+        # Without an outline a file is cut at its outermost paragraphs, which comes close.
+        outline = outline_of(path, text) if role in (Role.SOURCE, Role.EXAMPLE) else Outline()
+        lines = text.removesuffix("\n").split("\n")
+        spans = cut(lines, outline.definitions, LARGEST * (2 if role is Role.FOREIGN else 1))
+        bodies = [spaced_terms("\n".join(lines[start - 1 : end])) for start, end in spans]
+        titles = _titles(spans, outline.definitions)
+        for (start, end), body, title in zip(spans, bodies, titles, strict=True):
+            numbers = {"file": file, "span": start << _SPAN_BITS | end}
+            self._chunks.add_document(_document(numbers, body=body, title=spaced_terms(title)))
+        names = " ".join(definition.name for definition in outline.definitions)
+        document = _document(
+            {"file": file, "role": role.value},
+            body=" ".join(bodies),
+            folder=spaced_terms(path.rpartition("/")[0]),
+            name=spaced_terms(module_name(path)),
+            defines=spaced_terms(names),
+            symbols=names,
+            imports=" ".join(re.findall(r"[\w-]+", " ".join(outline.imports))),
+        )
+        for slash in re.finditer("/", path):
+            document.add_integer("ancestors", _file_id(path[: slash.end()]))
+        document.add_bytes("entry", msgpack.encode((path, len(text), msgpack.encode(outline))))
+        self._files.add_document(document)
+
+    def commit(self) -> None:
+        for writer in (self._chunks, self._files):
+            writer.commit()
+            writer.wait_merging_threads()
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A file as it was indexed."""
+
+    path: str
+    size: int
+    packed_outline: bytes
+
+    @cached_property
+    def outline(self) -> Outline:
+        return msgpack.decode(self.packed_outline, type=Outline)
+
+    @cached_property
+    def role(self) -> Role:
+        return role_of(self.path)
+
+
+def _any_of(part: str, fields: Mapping[str, Weights]) -> Query:
+    schema = _schema(part)
+    return Query.boolean_query(
+        [
+            (Occur.Should, Query.boost_query(Query.term_query(schema, field, term, "freq"), weight))
+            for field, weights in fields.items()
+            for term, weight in weights.items()
+        ]
+    )
+
+
+def _among(part: str, query: Query, field: str, values: Iterable[int]) -> Query:
+    allowed = Query.const_score_query(Query.term_set_query(_schema(part), field, list(values)), 0)
+    return Query.boolean_query([(Occur.Must, allowed), (Occur.Must, query)])
+
+
+class Index:
+    """One unchanging view of the index, safe to share between threads. Scores are BM25."""
+
+    def __init__(self, folder: Path) -> None:
+        self._files, self._chunks = (_open(folder, part).searcher() for part in _TEXT_FIELDS)
+
+    def files_with(self, term: str, field: str = "body") -> int:
+        return self._files.doc_freq(field, term)
+
+    def rarity(self, term: str) -> float:
+        """From 0 for a term in every chunk to 1 for a term in one; 0 for a term in none."""
+        holders = self._chunks.doc_freq("body", term)
+        total = max(self._chunks.num_docs, holders) + 1
+        return math.log(total / holders) / math.log(total) if holders else 0.0
+
+    def find(
+        self,
+        fields: Mapping[str, Weights],
+        limit: int,
+        roles: Iterable[Role] = tuple(Role),
+        under: Collection[str] = (),
+    ) -> list[Entry]:
+        """The files that match best. `under` holds folders, each with a final slash."""
+        query = _among("files", _any_of("files", fields), "role", map(int, roles))
+        if under:
+            query = _among("files", query, "ancestors", map(_file_id, under))
+        return self._entries(query, limit)
+
+    def entries(self, paths: Collection[str]) -> list[Entry]:
+        query = Query.term_set_query(_schema("files"), "file", list(map(_file_id, paths)))
+        return self._entries(query, len(paths)) if paths else []
+
+    def _entries(self, query: Query, limit: int) -> list[Entry]:
+        hits = self._files.search(query, limit, count=False).hits
+        return [Entry(*msgpack.decode(self._files.doc(at)["entry"][0])) for _, at in hits]
+
+    def file_scores(self, field: str, weights: Weights, paths: Collection[str]) -> dict[str, float]:
+        ids: dict[object, str] = {_file_id(path): path for path in paths}
+        query = _among("files", _any_of("files", {field: weights}), "file", map(_file_id, paths))
+        hits = self._files.search(query, len(ids) + 1, count=False).hits
+        files = self._files.fast_field_values("file", [at for _, at in hits])
+        return {ids[file]: score for file, (score, _) in zip(files, hits, strict=True)}
+
+    def coverage(self, weights: Weights, paths: Collection[str]) -> float:
+        """The most weight that one of these files holds. A term that names nothing counts half."""
+        schema = _schema("files")
+
+        def best_field(term: str, weight: float) -> Query:
+            shares = {"name": 1, "folder": 1, "defines": 1, "body": 0.5}
+            return Query.disjunction_max_query(
+                [
+                    Query.const_score_query(Query.term_query(schema, f, term, "basic"), weight * n)
+                    for f, n in shares.items()
+                ]
+            )
+
+        held = Query.boolean_query([(Occur.Should, best_field(*item)) for item in weights.items()])
+        hits = self._files.search(_among("files", held, "file", map(_file_id, paths)), 1).hits
+        return float(hits[0][0]) if hits else 0.0
+
+    def chunk_scores(
+        self, fields: Mapping[str, Weights], paths: Collection[str], limit: int
+    ) -> list[tuple[str, Span, float]]:
+        """The best chunks of these files, best first."""
+        ids: dict[object, str] = {_file_id(path): path for path in paths}
+        query = _among("chunks", _any_of("chunks", fields), "file", map(_file_id, paths))
+        hits = self._chunks.search(query, limit, count=False).hits
+        addresses = [at for _, at in hits]
+        files = self._chunks.fast_field_values("file", addresses)
+        spans = self._chunks.fast_field_values("span", addresses)
+        return [
+            (ids[file], divmod(int(span or 0), 1 << _SPAN_BITS), score)
+            for file, span, (score, _) in zip(files, spans, hits, strict=True)
+        ]

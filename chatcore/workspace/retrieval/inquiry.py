@@ -1,0 +1,163 @@
+"""One message set against the repo: what it names, what it matches, and the lines for each."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from chatcore.workspace.paths import is_log
+from chatcore.workspace.retrieval import selection
+from chatcore.workspace.retrieval.chunks import Span
+from chatcore.workspace.retrieval.keeper import View
+from chatcore.workspace.retrieval.named import NamedFile, named_in
+from chatcore.workspace.retrieval.needs import Need
+from chatcore.workspace.retrieval.packing import Run
+from chatcore.workspace.retrieval.query import clipped, query_of, subject_terms
+from chatcore.workspace.retrieval.ranking import RankedFile, rank
+from chatcore.workspace.retrieval.relevance import strength_of
+from chatcore.workspace.retrieval.selection import Reader, around, portion
+from chatcore.workspace.retrieval.wording import wanted_roles
+from chatcore.workspace.snippets import Snippet
+
+# Added to a file's score, of which the words give up to about 10.
+_CHANGED_BONUS = 1.0
+_FOLDER_BONUS = 2.0
+_MENTION_BONUS = 1.0
+_DEFINITION_BONUS = 2.0
+
+_MOST_MENTIONED = 4
+_NAMED_SHARE = 0.75
+
+
+class Inquiry:
+    def __init__(self, view: View, need: Need, nearby: Sequence[str] = ()) -> None:
+        self.view, self.need = view, need
+        self.text = clipped(f"{need.text.strip()}\n{need.pasted}".strip())
+        self.query = query_of(self.text)
+        self.named = named_in(view, need)
+        self.notes = self.named.notes
+        self.reader = Reader(view, need.skip, self.named.unlocked)
+        self._nearby = nearby
+
+    def in_context(self, subject: Sequence[str]) -> "Inquiry":
+        """The same message, with the previous one and its files to say what "it" is."""
+        text = f"{self.need.text.strip()} {self.need.earlier.strip()[:200]}"
+        return Inquiry(self.view, replace(self.need, text=text, by_owner=False), subject)
+
+    @cached_property
+    def files(self) -> list[RankedFile]:
+        """Best first."""
+        bonuses = dict.fromkeys(self._nearby, _MENTION_BONUS)
+        for named in self.named.files:
+            for path in named.paths:
+                bonuses[path] = max(bonuses.get(path, 0), _MENTION_BONUS / len(named.paths))
+        bonuses |= {path: _DEFINITION_BONUS for path, _ in self.named.definitions}
+        start = self.view.workspace.start
+        folders = (*self.named.folders, *([start + "/"] if start else ()))
+
+        def bonus(path: str) -> float:
+            changed = _CHANGED_BONUS * (path in self.view.changed)
+            return bonuses.get(path, 0) + changed + _FOLDER_BONUS * path.startswith(folders)
+
+        also = [*bonuses, *(source.path for source in self.need.subject)]
+        files = rank(
+            self.view.index, self.query, bonus, wanted_roles(self.need.text), also, folders
+        )
+        return [file for file in files if file.path not in self.need.skip]
+
+    @cached_property
+    def strength(self) -> float:
+        return strength_of(self.view.index, self.text, self.files)
+
+    @cached_property
+    def asked_paths(self) -> list[str]:
+        """The files that the message is explicitly about."""
+        files = [self._likeliest(named) for named in self.named.files if named.asked_for]
+        defining = {path for path, _ in self.named.definitions}
+        return list(dict.fromkeys(files + [f.path for f in self.files if f.path in defining]))
+
+    @property
+    def asks_more(self) -> bool:
+        """Whether the message has telling words besides the paths of the files it asks about."""
+        paths = [self._likeliest(named) for named in self.named.files if named.asked_for]
+        return bool(subject_terms(self.text) - subject_terms(" ".join(paths)))
+
+    @property
+    def order(self) -> list[str]:
+        asked = [self._likeliest(named) for named in self.named.files if named.asked_for]
+        return asked + [file.path for file in self.files]
+
+    def matches(self, margin: float, lead: int, *, only_leading: bool = False) -> Iterator[Run]:
+        chunks = selection.leading(self.files, margin, lead)
+        if not only_leading:
+            chunks += selection.within(self.files, margin)
+        return selection.explained(self.reader, self.text, self.query, chunks)
+
+    def definitions(self, tokens: int = 1500) -> Iterator[Run]:
+        for path, definition in self.named.definitions:
+            span = definition.start, definition.end
+            yield from self._portion(path, span, f"defines {definition.name}", tokens)
+
+    def asked_for(self, tokens: int) -> Iterator[Run]:
+        """Named lines and definitions, then as much of each named file as its share holds."""
+        asked = [named for named in self.named.files if named.asked_for]
+        for named in asked:
+            yield from self._named_lines(named, "named in the message")
+        share = int(tokens * _NAMED_SHARE) // max(len(asked) + len(self.named.definitions), 1)
+        yield from self.definitions(min(share, tokens // 3))
+        for path in dict.fromkeys(map(self._likeliest, asked)):
+            if not is_log(path) and (file := self.reader.read(path)):
+                yield from self._portion(path, (1, len(file.lines)), "named in the message", share)
+
+    def mentioned(self) -> Iterator[Run]:
+        """A little of the best few files that a traceback or a long report mentions."""
+        places = {file.path: place for place, file in enumerate(self.files)}
+        others = [named for named in self.named.files if not named.asked_for]
+        others = [named for named in others if len(named.paths) == 1 and named.paths[0] in places]
+        # Python prints the innermost frame last, so within a file later lines win ties.
+        others = sorted(others[::-1], key=lambda named: places[named.paths[0]])
+        firsts = list({named.paths: named for named in others[::-1]}.values())[::-1]
+        for named in list(dict.fromkeys(firsts + others))[:_MOST_MENTIONED]:
+            if named.lines:
+                yield from self._named_lines(named, "in the traceback")
+            else:
+                span = (self._best_chunks(named.paths[0]) or [(1, 30)])[0]
+                yield from self.reader.runs(named.paths[0], span, "named in the message")
+
+    def neighbours(self) -> Iterator[Run]:
+        """The dependencies and callers of the first few things that the message asks about."""
+        whole = {self._likeliest(named) for named in self.named.files if named.asked_for}
+        for path in self.asked_paths[:2]:
+            if is_log(path) or not (file := self.reader.read(path)):
+                continue
+            chosen = [definition for at, definition in self.named.definitions if at == path]
+            spans = [(found.start, found.end) for found in chosen] or [(1, len(file.lines))]
+            if path in whole and not chosen:
+                chosen = list(self.reader.outline(file).definitions)
+            yield from selection.neighbours(self.reader, file, spans, [d.name for d in chosen])
+
+    def cut_notes(self, snippets: Sequence[Snippet]) -> Iterator[str]:
+        for named in self.named.files:
+            path = self._likeliest(named)
+            if named.asked_for and path not in self.need.skip and (file := self.reader.read(path)):
+                sent = {n for s in snippets if s.path == path for n in range(s.start, s.end + 1)}
+                if any(line.strip() for n, line in enumerate(file.lines, 1) if n not in sent):
+                    part = "last lines" if is_log(path) else "lines"
+                    yield f"{path} does not fit whole: {len(sent):,} {part} of {len(file.lines):,} were sent."
+
+    def _likeliest(self, named: NamedFile) -> str:
+        return next((file.path for file in self.files if file.path in named.paths), named.paths[0])
+
+    def _best_chunks(self, path: str) -> list[Span]:
+        return [span for file in self.files if file.path == path for span, _ in file.chunks]
+
+    def _named_lines(self, named: NamedFile, reason: str) -> Iterator[Run]:
+        path = self._likeliest(named)
+        if named.lines and (file := self.reader.read(path)):
+            span = around(named.lines, self.reader.outline(file).definitions)
+            yield from self.reader.runs(path, span, f"line {named.lines[0]} is {reason}")
+
+    def _portion(self, path: str, span: Span, reason: str, tokens: int) -> Iterator[Run]:
+        if file := self.reader.read(path):
+            outline = self.reader.outline(file)
+            for part in portion(file, outline, span, self._best_chunks(path), tokens):
+                yield from self.reader.runs(path, part, reason)

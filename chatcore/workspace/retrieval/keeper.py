@@ -1,0 +1,132 @@
+"""Keeping one repo's index in step with the disk."""
+
+import os
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from hashlib import sha256
+from pathlib import Path
+
+from msgspec import msgpack
+
+import chatcore
+from chatcore.errors import StoreError
+from chatcore.folders import user_folder
+from chatcore.workspace.files import Workspace
+from chatcore.workspace.git import changed_files
+from chatcore.workspace.retrieval import build
+from chatcore.workspace.retrieval.freshness import Snapshot
+from chatcore.workspace.retrieval.index import Index
+from chatcore.workspace.retrieval.mentions import Paths
+from chatcore.workspace.retrieval.needs import IndexStatus
+
+FORMAT = 1
+"""Raise it whenever terms, chunks, outlines, roles or fields change."""
+
+_BYTES_IN_PROCESS = 300_000
+"""More is indexed by a child process, which holds neither our interpreter lock nor our memory."""
+_ATTEMPTS = 3
+
+
+@dataclass(frozen=True)
+class View:
+    """The repo at one moment."""
+
+    workspace: Workspace
+    index: Index
+    files: build.Stamps
+    paths: Paths
+    changed: frozenset[str]
+    """What git has not committed."""
+
+
+class Keeper:
+    def __init__(self, workspace: Workspace) -> None:
+        self.status = IndexStatus()
+        self._workspace = workspace
+        name = sha256(os.fsencode(workspace.root)).hexdigest()[:16]
+        self._folder = user_folder("cache") / "index" / f"{name}-{FORMAT}"
+        self._lock = threading.Lock()
+        self._last: tuple[Snapshot, build.Manifest, View] | None = None
+        self._child: subprocess.Popen[bytes] | None = None
+        self._closed = False
+
+    def view(self, *, relist: bool = False) -> View:
+        """The repo as it is now, once the index has caught up. Raises StoreError if it cannot."""
+        with self._lock:
+            if self._last is None or relist or not self._is_current(*self._last[:2]):
+                self._last = self._catch_up()
+            count = len(self._last[2].files)
+            now = datetime.now().astimezone().isoformat(timespec="seconds")
+            self.status = IndexStatus(True, count, count, now)
+            return self._last[2]
+
+    def close(self) -> None:
+        self._closed = True
+        if child := self._child:
+            child.kill()
+
+    def _is_current(self, snapshot: Snapshot, manifest: build.Manifest) -> bool:
+        return snapshot.is_current() and build.is_intact(self._folder, manifest)
+
+    def _catch_up(self) -> tuple[Snapshot, build.Manifest, View]:
+        snapshot = Snapshot(self._workspace)
+        stamps = snapshot.stamps
+        loaded = build.load(self._folder)
+        # Another process can be halfway through an update whenever we look.
+        for _ in range(_ATTEMPTS):
+            stale = build.stale_paths(loaded[0].stamps if loaded else {}, stamps)
+            if stale or not loaded:
+                self._update(stamps, stale)
+                loaded = build.load(self._folder)
+            if loaded:
+                changed = frozenset(changed_files(self._workspace))
+                view = View(self._workspace, loaded[1], stamps, Paths(stamps), changed)
+                return snapshot, loaded[0], view
+        raise self._failure("it was damaged as soon as it was written")
+
+    def _update(self, stamps: build.Stamps, stale: list[str]) -> None:
+        size = sum(stamps[path][0] + 1000 for path in stale if path in stamps)
+        try:
+            if size > _BYTES_IN_PROCESS:
+                self._update_in_child(stamps, len(stale))
+            else:
+                build.update(self._workspace.root, self._folder, stamps, lambda *_: None)
+        # Tantivy reports a full or read-only disk as a ValueError.
+        except (OSError, ValueError) as error:
+            raise self._failure(str(error)) from error
+
+    def _update_in_child(self, stamps: build.Stamps, total: int) -> None:
+        self.status = replace(self.status, ready=False, done=0, total=total)
+        self._child = child = subprocess.Popen(
+            [sys.executable, "-m", build.__name__, self._workspace.root, self._folder],
+            # Python imports from its working folder, which must not be the user's repo.
+            cwd=Path(chatcore.__file__).parent.parent,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        )
+        assert child.stdin and child.stdout
+        if self._closed:
+            child.kill()
+        said = ""
+        with child:
+            with suppress(OSError), child.stdin:
+                child.stdin.write(msgpack.encode(stamps))
+            for line in child.stdout:
+                match line.split():
+                    case [done, of] if done.isdigit() and of.isdigit():
+                        self.status = replace(self.status, done=int(done), total=int(of))
+                    case _:
+                        said = line.decode(errors="replace").strip()
+        if child.returncode:
+            raise self._failure(said or "indexing was stopped")
+
+    def _failure(self, cause: str) -> StoreError:
+        return StoreError(
+            f"The code index in {self._folder} could not be built: {cause}. "
+            "Check that the folder can be written, then try /refresh."
+        )

@@ -1,0 +1,84 @@
+"""The definitions and imports of a source file, from tree-sitter."""
+
+import re
+from functools import cache
+from importlib import import_module
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+if TYPE_CHECKING:
+    import tree_sitter
+
+# Suffixes: the grammar's package, its function there, and the files of grammars/ that apply.
+_GRAMMARS = {
+    ".py .pyi": ("python", "language", "python"),
+    ".js .jsx .mjs .cjs": ("javascript", "language", "javascript"),
+    ".ts .mts .cts": ("typescript", "language_typescript", "javascript typescript"),
+    ".tsx": ("typescript", "language_tsx", "javascript typescript"),
+    ".go": ("go", "language", "go"),
+    ".rs": ("rust", "language", "rust"),
+    ".java": ("java", "language", "java"),
+    ".c": ("c", "language", "c"),
+    ".h .cc .cpp .cxx .hh .hpp .hxx .inl .ipp": ("cpp", "language", "c cpp"),
+    ".rb .rake": ("ruby", "language", "ruby"),
+}
+_BY_SUFFIX = {suffix: row for suffixes, row in _GRAMMARS.items() for suffix in suffixes.split()}
+_KINDS = ("function", "type", "value")
+_LAST_NAME = re.compile(r"(\w+)\W*$")
+
+
+class Definition(Struct, frozen=True, array_like=True):
+    name: str
+    kind: str
+    """One of "function", "type" and "value"."""
+    start: int
+    end: int
+
+
+class Outline(Struct, frozen=True, array_like=True):
+    definitions: tuple[Definition, ...] = ()
+    """In order of their first lines."""
+    imports: tuple[str, ...] = ()
+    """As the source spells them."""
+
+
+@cache
+def _grammar(
+    package: str, function: str, patterns: str
+) -> tuple["tree_sitter.Language", "tree_sitter.Query"]:
+    import tree_sitter
+
+    language = tree_sitter.Language(getattr(import_module(f"tree_sitter_{package}"), function)())
+    folder = Path(__file__).with_name("grammars")
+    source = "".join((folder / f"{name}.scm").read_text("utf-8") for name in patterns.split())
+    return language, tree_sitter.Query(language, source)
+
+
+def outline_of(path: str, text: str) -> Outline:
+    """Empty for a language without a grammar."""
+    row = _BY_SUFFIX.get(PurePosixPath(path).suffix.lower())
+    if row is None:
+        return Outline()
+    import tree_sitter
+
+    language, query = _grammar(*row)
+    source = text.encode(errors="replace")
+    tree = tree_sitter.Parser(language).parse(source)
+
+    def spelled(node: "tree_sitter.Node") -> str:
+        return source[node.start_byte : node.end_byte].decode(errors="ignore")
+
+    definitions: dict[tuple[int, str], Definition] = {}
+    imports: dict[str, None] = {}
+    for _, found in tree_sitter.QueryCursor(query).matches(tree.root_node):
+        if "import" in found:
+            parts = [spelled(node) for node in found["import"] + found.get("member", [])]
+            imports[" ".join(parts).strip('"<>')] = None
+        elif name := _LAST_NAME.search(spelled(found["name"][0]).partition("<")[0][-200:]):
+            kind = next(kind for kind in _KINDS if kind in found)
+            (start, _), (end, column) = found[kind][0].start_point, found[kind][0].end_point
+            definition = Definition(name[1], kind, start + 1, max(start + 1, end + bool(column)))
+            definitions.setdefault((start, name[1]), definition)
+    return Outline(tuple(definitions[key] for key in sorted(definitions)), tuple(imports))

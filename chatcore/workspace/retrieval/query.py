@@ -1,0 +1,88 @@
+"""The words and names of a message that are worth searching for."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from chatcore.workspace.retrieval.terms import joined_pairs, terms
+
+MAX_QUERY_CHARACTERS = 24_000
+"""Of a longer text, the start and the end guide the search."""
+
+HEADLINE_WEIGHT = 3.0
+_HEADLINE_LENGTH = 300
+
+_NOISE = re.compile(r"<!--.{0,2000}?-->|https?://[^\s/]+", re.DOTALL)
+_NAME = re.compile(r"(?<![\w$])[A-Za-z_]\w{1,63}\b")
+_SPELLED_AS_CODE = re.compile(r"_|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")
+_QUOTED = re.compile(r"`([^`\n]{1,120})`")
+# Words that say what to do with code, rather than which code.
+_ASKING = frozenset(
+    terms(
+        """explain describe tell show look work works implement implemented happen code codebase
+        repo repository project file function fix bug issue problem want need like know think
+        understand now thanks thank hi hello ok okay expected behavior behaviour reproduce
+        yes sure go ahead make add write more detail again simpler shorter continue use used"""
+    )
+)
+_ASKING_WEIGHT = 0.25
+
+
+@dataclass(frozen=True)
+class Query:
+    weights: dict[str, float]
+    """Every search term, with how much it counts."""
+    headline: dict[str, float]
+    """The terms of the first line, where people say what they are after."""
+    names: dict[str, float]
+    """Words that are spelled or quoted as identifiers, with how much each counts."""
+
+
+def clipped(text: str) -> str:
+    half = MAX_QUERY_CHARACTERS // 2
+    return text if len(text) <= MAX_QUERY_CHARACTERS else f"{text[:half]}\n{text[-half:]}"
+
+
+def headline_of(text: str) -> str:
+    return text.strip().partition("\n")[0][:_HEADLINE_LENGTH]
+
+
+def subject_terms(text: str) -> set[str]:
+    """The terms that could point at particular code."""
+    return set(terms(text)) - _ASKING
+
+
+def _weights(text: str) -> dict[str, float]:
+    counts = Counter(terms(text))
+    counts.update(set(joined_pairs(text)))
+    return {
+        # Repeats count for less and less, or a long traceback would drown the prose.
+        term: 3 * count / (count + 2) * (_ASKING_WEIGHT if term in _ASKING else 1)
+        for term, count in counts.items()
+        if not term.isdigit() or len(term) > 2
+    }
+
+
+def code_names(text: str, *, capitalised: bool = True) -> set[str]:
+    """Words that look like identifiers. A capital inside a sentence is the weakest sign."""
+    names = {name for quoted in _QUOTED.findall(text) for name in _NAME.findall(quoted)}
+    for match in _NAME.finditer(text):
+        before, after = (
+            text[max(match.start() - 2, 0) : match.start()],
+            text[match.end() : match.end() + 1],
+        )
+        proper = capitalised and match[0][0].isupper() and re.fullmatch("[a-z,] ", before)
+        member = before.endswith((".", "::", "->", "#"))
+        if member or after == "(" or proper or _SPELLED_AS_CODE.search(match[0]):
+            names.add(match[0])
+    return names
+
+
+def query_of(text: str) -> Query:
+    text = _NOISE.sub(" ", clipped(text))
+    headline = headline_of(text)
+    first, weights = _weights(headline), _weights(text)
+    for term, weight in first.items():
+        weights[term] = weights.get(term, 0) + (HEADLINE_WEIGHT - 1) * weight
+    names = dict.fromkeys(sorted(code_names(text)), 1.0)
+    return Query(weights, first, names | dict.fromkeys(code_names(headline), HEADLINE_WEIGHT))

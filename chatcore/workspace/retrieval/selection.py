@@ -1,0 +1,145 @@
+"""The runs of lines that a message wants, the most wanted first. Files are read on demand."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+from chatcore.errors import FileError
+from chatcore.workspace.files import FileText
+from chatcore.workspace.retrieval import graph
+from chatcore.workspace.retrieval.chunks import Span, cut
+from chatcore.workspace.retrieval.keeper import View
+from chatcore.workspace.retrieval.outline import Definition, Outline, outline_of
+from chatcore.workspace.retrieval.packing import Run
+from chatcore.workspace.retrieval.query import Query
+from chatcore.workspace.retrieval.ranking import RankedFile
+from chatcore.workspace.retrieval.terms import terms, word_terms, words
+
+LEADING_FILES = 5
+"""The best chunk of each of this many files goes in before a second chunk of any."""
+
+_CHUNK_WEIGHT = 5.0
+_CHARACTERS_PER_TOKEN = 4
+_LINES_AROUND = 15
+_LONGEST_ENCLOSING = 80
+_MOST_CALLERS = 3
+
+
+@dataclass
+class Reader:
+    """One message's access to files. Each is read once, so that its snippets agree."""
+
+    view: View
+    skip: Collection[str] = ()
+    unlocked: set[str] = field(default_factory=set)
+    _files: dict[str, FileText | None] = field(default_factory=dict)
+
+    def read(self, path: str) -> FileText | None:
+        if path not in self._files:
+            try:
+                owner = path in self.unlocked
+                self._files[path] = self.view.workspace.read(path, named_by_owner=owner)
+            except FileError:
+                self._files[path] = None
+        return self._files[path]
+
+    def runs(self, path: str, span: Span, reason: str) -> Iterator[Run]:
+        if path not in self.skip and (file := self.read(path)):
+            yield Run(file, *span, reason)
+
+    def outline(self, file: FileText) -> Outline:
+        indexed = [entry.outline for entry in self.view.index.entries([file.path])]
+        # Tests are indexed without an outline, and ignored files are not indexed.
+        return (
+            indexed[0] if indexed and indexed[0] != Outline() else outline_of(file.path, file.text)
+        )
+
+
+def leading(files: Sequence[RankedFile], margin: float, count: int) -> list[tuple[str, Span]]:
+    """The best chunk of each of the best files. One that matches by name alone gives its start."""
+    return [
+        (file.path, file.chunks[0][0] if file.chunks else (1, _LINES_AROUND))
+        for file in files[:count]
+        if file.score >= files[0].score - margin and (file.chunks or file is files[0])
+    ]
+
+
+def within(files: Sequence[RankedFile], margin: float) -> list[tuple[str, Span]]:
+    """The chunks whose worth is within `margin` of the best one's, best first."""
+    worth = {
+        (file.path, span): file.score + _CHUNK_WEIGHT * share
+        for file in files
+        for span, share in file.chunks
+    }
+    least = max(worth.values(), default=0) - margin
+    return sorted((chunk for chunk in worth if worth[chunk] >= least), key=lambda c: -worth[c])
+
+
+def explained(
+    reader: Reader, text: str, query: Query, chunks: Iterable[tuple[str, Span]]
+) -> Iterator[Run]:
+    asked = {word_terms(word).rpartition(" ")[2]: word.decode() for word in words(text)[::-1]}
+    telling = sorted(query.weights.keys() & asked, key=lambda term: (-query.weights[term], term))
+    for path, (start, end) in chunks:
+        if path not in reader.skip and (file := reader.read(path)):
+            held = set(terms("\n".join([path, *file.lines[start - 1 : end]])))
+            shown = [asked[term][:30] for term in telling if term in held][:3]
+            reason = f"matches {', '.join(shown)}" if shown else "related code"
+            changed = "; has uncommitted changes" if path in reader.view.changed else ""
+            yield Run(file, start, end, reason + changed)
+
+
+def around(lines: Span, definitions: Sequence[Definition]) -> Span:
+    """The function that holds these lines or, if that is long, their neighbours."""
+    start, end = lines
+    holding = [
+        (found.start, found.end)
+        for found in definitions
+        if found.kind == "function" and found.start <= start and end <= found.end
+        if found.end - found.start < _LONGEST_ENCLOSING
+    ]
+    return holding[0] if holding else (max(start - _LINES_AROUND, 1), end + _LINES_AROUND)
+
+
+def portion(
+    file: FileText, outline: Outline, span: Span, best: Sequence[Span], tokens: int
+) -> Iterator[Span]:
+    """`span` in chunks, in order. If it is over about `tokens`, the `best` come first."""
+    chunks = [
+        (max(start, span[0]), min(end, span[1]))
+        for start, end in cut(file.lines, outline.definitions)
+        if start <= span[1] and end >= span[0]
+    ]
+    sizes = {chunk: sum(map(len, file.lines[chunk[0] - 1 : chunk[1]])) for chunk in chunks}
+    room = tokens * _CHARACTERS_PER_TOKEN
+    if sum(sizes.values()) > room:
+        chunks = list(dict.fromkeys([*chunks[:1], *(c for c in best if c in sizes), *chunks]))
+    for chunk in chunks:
+        yield chunk
+        room -= sizes[chunk]
+        if room < 0:
+            return
+
+
+def neighbours(
+    reader: Reader, file: FileText, spans: Sequence[Span], names: Sequence[str]
+) -> Iterator[Run]:
+    """What these lines use from other files, and the main callers of `names`."""
+    index, paths = reader.view.index, reader.view.paths
+    name = file.path.rpartition("/")[2]
+    used = graph.dependencies(index, paths, file, reader.outline(file), spans)
+    needed = [
+        run
+        for link in used
+        for run in reader.runs(link.path, link.span, f"defines {link.name}, which {name} uses")
+    ]
+    half = len(needed) // 2 + 1
+    yield from needed[:half]
+    sites = (
+        graph.call_site(caller, reader.outline(caller), wanted)
+        for path, wanted in islice(graph.callers(index, paths, file.path, names), 2 * _MOST_CALLERS)
+        if (caller := reader.read(path))
+    )
+    for link in islice(filter(None, sites), _MOST_CALLERS):
+        yield from reader.runs(link.path, link.span, f"uses {link.name} from {name}")
+    yield from needed[half:]
