@@ -1,6 +1,6 @@
 """Putting a conversation from a file into the store, once, without losing a turn on either side."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -10,41 +10,91 @@ from chatcore.history.messages import Conversation, Message, now
 from chatcore.history.store import Header, State, Store
 from chatcore.tokens import count_tokens
 
+_BATCH_MESSAGES = 1000
+"""A commit costs more than a conversation, but a reply that streams meanwhile waits for one."""
+
 
 def adopt(
     store: Store, conversation: Conversation, *, guest: str = "", may_pin: Callable[[str], bool]
 ) -> str:
     """Add the conversation, or merge it with the store's copy. Returns the store's id for it."""
-    pins = tuple(filter(may_pin, conversation.pinned_files))
+    return adopt_all(store, [conversation], guest=guest, may_pin=may_pin)[0]
 
-    def state(old: State) -> State:
-        pinned_files = tuple(dict.fromkeys(old.pinned_files + pins))
-        return replace(old, pinned_files=pinned_files, summary=old.summary or conversation.summary)
 
-    with store.database.transaction():
-        origin, header, stored = _counterpart(store, conversation, guest)
-        created = as_time(conversation.created)
-        id = header.id if header else store.create(guest=guest, origin=origin, created=created)
-        changes = [m for new in conversation.tree if (m := _change(stored.get(new.id), new))]
-        leaf = _leaf(conversation, stored, header.leaf if header else None)
-        if header and not changes and (leaf, state(header.state)) == (header.leaf, header.state):
-            return id
-        # A clock that ran ahead must not hold the top of the list.
-        updated = min(as_time(conversation.updated) or now(), now())
-        store.write(
-            id,
-            changes,
-            leaf=leaf,
-            title=header.title if header and header.title else conversation.title,
-            updated=max(updated, header.updated) if header else updated,
-            state=state,
-        )
-    return id
+def adopt_all(
+    store: Store,
+    conversations: Sequence[Conversation],
+    *,
+    guest: str = "",
+    may_pin: Callable[[str], bool],
+    progress: Callable[[int, int], None] | None = None,
+) -> list[str]:
+    """`adopt` for each. A conversation lands whole or not at all, so a rerun finishes the job."""
+    ids: list[str] = []
+    for batch in _batches(conversations):
+        # The slow work is done before the database is locked.
+        prepared = [
+            replace(
+                each,
+                pinned_files=tuple(filter(may_pin, each.pinned_files)),
+                tree=_counted(store, each, guest),
+            )
+            for each in batch
+        ]
+        with store.database.transaction():
+            ids += [_merge(store, each, guest) for each in prepared]
+        if progress:
+            progress(len(ids), len(conversations))
+    return ids
 
 
 def fork_id(origin: str, message: Message) -> str:
     """The origin of a conversation that parts from the store's copy at this message."""
     return digest(origin, message.id, message.parent or "", message.role, message.content)
+
+
+def _batches(conversations: Iterable[Conversation]) -> Iterator[list[Conversation]]:
+    batch: list[Conversation] = []
+    size = 0
+    for conversation in conversations:
+        batch.append(conversation)
+        size += len(conversation.tree) + 1
+        if size >= _BATCH_MESSAGES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _counted(store: Store, conversation: Conversation, guest: str) -> list[Message]:
+    """The tree with true token counts. Text that the store has is not counted again."""
+    header = store.with_origin(conversation.id, guest)
+    known = {m.content: m.token_count for m in store.messages(header.id)} if header else {}
+    return [
+        replace(m, token_count=known.get(m.content) or count_tokens(m.content))
+        for m in conversation.tree
+    ]
+
+
+def _merge(store: Store, file: Conversation, guest: str) -> str:
+    def state(old: State) -> State:
+        pinned_files = tuple(dict.fromkeys(old.pinned_files + file.pinned_files))
+        return replace(old, pinned_files=pinned_files, summary=old.summary or file.summary)
+
+    origin, header, stored = _counterpart(store, file, guest)
+    changes = [change for new in file.tree if (change := _change(stored.get(new.id), new))]
+    leaf = _leaf(file, stored, header.leaf if header else None)
+    if header and not changes and (leaf, state(header.state)) == (header.leaf, header.state):
+        return header.id
+    # A clock that ran ahead must not hold the top of the list.
+    updated = min(as_time(file.updated) or now(), now())
+    if header:
+        id, title, updated = header.id, header.title or file.title, max(updated, header.updated)
+    else:
+        id = store.create(guest=guest, origin=origin, created=as_time(file.created))
+        title = file.title
+    store.write(id, changes, leaf=leaf, title=title, updated=updated, state=state)
+    return id
 
 
 def _counterpart(
@@ -78,9 +128,11 @@ def _is_start_of(part: Message, whole: Message) -> bool:
 
 def _change(old: Message | None, new: Message) -> Message | None:
     """What to write for a message of the file, if anything."""
-    if old is None or (old.status == "stopped" and len(new.content) > len(old.content)):
-        pinned = new.pinned or bool(old and old.pinned)
-        return replace(new, pinned=pinned, token_count=count_tokens(new.content))
+    if old is None:
+        return new
+    is_fuller = (len(new.content), new.status != "stopped") > (len(old.content), False)
+    if old.status == "stopped" and is_fuller:
+        return replace(new, pinned=new.pinned or old.pinned)
     return replace(old, pinned=True) if new.pinned and not old.pinned else None
 
 

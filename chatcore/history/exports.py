@@ -1,6 +1,7 @@
 """A conversation as a file: ours, a plain OpenAI messages list, or Markdown."""
 
 import errno
+import os
 import re
 import unicodedata
 from pathlib import Path
@@ -50,7 +51,7 @@ def file_name(title: str, format: Format = "chatcore") -> str:
 
 def save_conversation(conversation: Conversation, path: str | Path) -> None:
     """Write Markdown if the name ends in .md, else our own format."""
-    path = Path(path).expanduser()
+    path = Path(os.path.expanduser(path))
     data = export(conversation, "markdown" if _is_markdown(path) else "chatcore")
     try:
         # Replacing a file needs no right to write to it, so that is asked for first.
@@ -64,7 +65,7 @@ def save_conversation(conversation: Conversation, path: str | Path) -> None:
 
 def holds_other(path: str | Path, conversation_id: str) -> bool:
     """Whether saving there would replace something else. The id is `Conversation.id`."""
-    path = Path(path).expanduser()
+    path = Path(os.path.expanduser(path))
     try:
         if not path.is_file() or path.stat().st_size == 0:
             return False

@@ -1,5 +1,6 @@
 """Reading conversation files, ours and other tools'. The content decides the format."""
 
+import os
 import re
 import stat
 from collections.abc import Iterable, Iterator
@@ -31,9 +32,9 @@ _EXPORT_MEMBER = re.compile(r"conversations([-_ ]?\d+)?\.jsonl?", re.IGNORECASE)
 
 def read_conversations(path: str | Path, *, max_bytes: int = MAX_FILE_BYTES) -> list[Conversation]:
     """Every conversation of a file, in its order. Some may have no messages."""
-    path = Path(path)
+    path = Path(os.path.expanduser(path))
     try:
-        conversations = _read(path.expanduser(), max_bytes)
+        conversations = _read(path, max_bytes)
         if not conversations:
             raise FileError("it holds no conversations.")
         return conversations
@@ -49,6 +50,8 @@ def read_conversations(path: str | Path, *, max_bytes: int = MAX_FILE_BYTES) -> 
 
 
 def _read(path: Path, max_bytes: int) -> list[Conversation]:
+    if "\0" in str(path):
+        raise FileError("a file name cannot hold a NUL character.")
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
         kind = "a folder" if stat.S_ISDIR(status.st_mode) else "a device or pipe"
@@ -116,8 +119,6 @@ def _from_bytes(data: bytes) -> list[Conversation]:
             return _from_values(records(data))
         except (msgspec.DecodeError, UnicodeDecodeError):
             pass
-    if not data:
-        raise FileError("it is empty.")
     decoded = decode(data)
     if decoded is None:
         raise _foreign("it is binary, not")
@@ -125,12 +126,12 @@ def _from_bytes(data: bytes) -> list[Conversation]:
 
 
 def _from_text(text: str) -> list[Conversation]:
-    if not text.strip():
+    if not text or text.isspace():
         raise FileError("it is empty.")
-    if not text.lstrip().startswith(("[", "{")):
+    if not re.match(r"\s*[\[{]", text):
         if aider.matches(text):
             return list(aider.read(text))
-        raise _foreign("it is not JSON, and not")
+        raise _foreign("it is not JSON (line 1 should start with [ or {), nor")
     data = without_lone_surrogates(text.encode(errors="replace"))
     try:
         return _from_values(records(data))
@@ -142,7 +143,7 @@ def _from_values(values: Iterable[object]) -> list[Conversation]:
     rest = (value for value in values if value not in (None, {}))
     sample = list(islice(rest, _SAMPLE))
     everything = chain(sample, rest)
-    if any(map(plain.is_message, sample)):
+    if any(plain.is_message(value) and not importer_for(value) for value in sample):
         return [plain.read({"messages": list(everything)})]
     if len(sample) == 1 and not importer_for(sample[0]):
         wrapped = as_list(first(as_record(sample[0]), "conversations", "chats", "history", "data"))

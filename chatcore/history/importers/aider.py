@@ -6,7 +6,7 @@ aider ends its own entries with two spaces, which tells them from a model's head
 
 import re
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, repeat
 from operator import itemgetter
 
 from chatcore.history.importers.times import as_time
@@ -16,10 +16,10 @@ from chatcore.history.messages import Conversation, Message, Role
 NAME = "aider"
 
 _END = "  "
-_SESSION = re.compile(r"^# aider chat started at (.*)$", re.MULTILINE | re.IGNORECASE)
+_SESSION = re.compile(r"(?<![^\r\n])# aider chat started at ([^\r\n]*)")
 _ENDED_ENTRY = re.compile(r"^(?:>|####) .*  $", re.MULTILINE)
 _MODEL = re.compile(r"^> (?:Main model|Models?): (\S+)", re.MULTILINE)
-_NOT_A_QUESTION = re.compile(r"/[a-z-]+(\s|$)|!|<blank>$|.* \(Y\)es/\(N\)o")
+_NOT_A_QUESTION = re.compile(r"/[a-z-]+(\s|$)|!|<blank>$|.*\? \(Y\)es/\(N\)o.*\]: \w*$")
 _QUESTION_COMMAND = re.compile(r"/(?:ask|code|architect|context|help)\s+(\S.*)", re.DOTALL)
 _THINKING = re.compile(r"<(thinking-content-\w+)>(.*?)(?:</\1>\s*|\Z)", re.DOTALL)
 
@@ -29,7 +29,7 @@ def matches(text: str) -> bool:
 
 
 def read(text: str) -> Iterator[Conversation]:
-    before, *sessions = _SESSION.split(text.replace("\r\n", "\n"))
+    before, *sessions = _SESSION.split(re.sub("\r\n?", "\n", text))
     # A history that was cut short starts in the middle of a session.
     if "\n#### " in f"\n{before}":
         yield assemble(_messages(before, ""))
@@ -73,7 +73,7 @@ def _roles(lines: list[str]) -> Iterator[Role]:
     for _, group in groupby(lines, bool):
         paragraph = list(group)
         if not (in_output or _is_logged(paragraph)):
-            yield from ("assistant" for _ in paragraph)
+            yield from repeat("assistant", len(paragraph))
             continue
         for line in paragraph:
             role = _by_prefix(line)

@@ -51,7 +51,9 @@ def read(record: Record) -> Conversation:
 
 def _messages(mapping: Record, model: str) -> Iterator[Message]:
     nodes = {id: node for id, node in mapping.items() if isinstance(node, dict)}
-    parents = {as_id(c): id for id, node in nodes.items() for c in as_list(node.get("children"))}
+    parents = {}
+    if not all("parent" in node for node in nodes.values()):
+        parents = {as_id(c): id for id in nodes for c in as_list(nodes[id].get("children"))}
     for id, node in nodes.items():
         parent = as_id(node.get("parent")) or parents.get(id)
         # The root is a node with no message, so there is nothing to count as left out.

@@ -59,7 +59,7 @@ def _message(entry: Record, model: str) -> Message:
     role = as_role(first(entry, "sender", "role"))
     text, reasoning = text_and_reasoning(entry.get("content"))
     # Beside content blocks, `text` repeats them with thinking and placeholders mixed in.
-    if not text and not any(b.get("type") != "text" for b in as_records(entry.get("content"))):
+    if not (text or reasoning):
         text = as_text(entry.get("text"))
     if role == "assistant" and "<ant" in text:
         reasoning = paragraphs([reasoning, *_THINKING.findall(text)])

@@ -1,13 +1,15 @@
 """Chatcore's own files. Nothing in them is left out, and a field of the wrong type is an error."""
 
-from datetime import datetime
-from typing import Any, TypeVar
+import re
+import sys
+from itertools import islice
+from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
 from chatcore.errors import FileError
-from chatcore.history.importers.fields import ROLES, Record, as_text
+from chatcore.history.importers.fields import ROLES, Record, as_id, as_text
 from chatcore.history.importers.times import as_time
 from chatcore.history.importers.tree import PREVIOUS, completed, linked, parents_first
 from chatcore.history.messages import Conversation, Message, Summary
@@ -16,6 +18,7 @@ NAME = "Chatcore"
 FORMAT = "chatcore"
 VERSION = 1
 
+_OUR_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?[+-]\d\d:\d\d", re.ASCII)
 _T = TypeVar("_T")
 
 
@@ -33,7 +36,7 @@ class _Versioned(msgspec.Struct):
 
 
 class _Placed(msgspec.Struct):
-    position: int = -1
+    position: int = sys.maxsize
 
 
 def matches(record: Record) -> bool:
@@ -64,33 +67,30 @@ def read(record: Record) -> Conversation:
 
 
 def _tree(file: _File) -> tuple[list[Message], str | None]:
+    """Every message in its first order, and the id of the last on the current branch."""
+    if file.branches and not file.messages:
+        raise FileError('its "messages" list is empty, though it has other branches.')
     current = [
         replace(_message(entry, f"message {number}"), parent=PREVIOUS)
         for number, entry in enumerate(file.messages, 1)
     ]
     others = [_message(entry, f"branch entry {n}") for n, entry in enumerate(file.branches, 1)]
-    positions = [_convert(entry, _Placed).position for entry in file.branches]
-    # The current branch is already parents first, so it stays at the front.
+    # The current branch is parents first already, so linking leaves it at the front.
     messages = linked(current + others)
-    leaf = messages[len(current) - 1].id if current else None
-    if others and not current:
-        raise FileError('its "messages" list is empty, though it has other branches.')
+    current, others = messages[: len(current)], messages[len(current) :]
     tree: list[Message] = []
-    taken = 0
-    for placed, (position, other) in enumerate(
-        zip(positions, messages[len(current) :], strict=True)
-    ):
-        due = len(current) if position < 0 else max(taken, min(position - placed, len(current)))
-        tree += [*messages[taken:due], other]
-        taken = due
-    return parents_first(tree + messages[taken : len(current)]), leaf
+    rest = iter(current)
+    for entry, other in zip(file.branches, others, strict=True):
+        position = min(_convert(entry, _Placed).position, len(messages))
+        tree += [*islice(rest, max(position - len(tree), 0)), other]
+    return parents_first([*tree, *rest]), current[-1].id if current else None
 
 
 def _message(entry: Record, where: str) -> Message:
     fields = {key: value for key, value in entry.items() if value is not None}
     role = as_text(entry.get("role")).strip().lower()
     fields |= {
-        "id": str(fields.get("id", "")),
+        "id": as_id(entry.get("id")),
         "role": ROLES.get(role, role),
         "timestamp": _time(entry.get("timestamp")),
     }
@@ -98,14 +98,10 @@ def _message(entry: Record, where: str) -> Message:
     return replace(message, status="stopped") if message.status == "streaming" else message
 
 
-def _time(value: Any) -> str:
+def _time(value: object) -> str:
     """A time that is already in our spelling keeps its offset."""
-    try:
-        if value[10:11] == "T" and datetime.fromisoformat(value).tzinfo and as_time(value):
-            return as_text(value)
-    except (TypeError, ValueError, KeyError):
-        pass
-    return as_time(value)
+    settled = as_time(value)
+    return as_text(value) if settled and _OUR_TIME.fullmatch(as_text(value)) else settled
 
 
 def _convert(record: Record, kind: type[_T], where: str = "this Chatcore file") -> _T:

@@ -27,7 +27,7 @@ def matches(record: Record) -> bool:
     record = _folded(record)
     entries = _entries(record)
     if not entries:
-        return any(record.get(key) == [] for key in _LIST_KEYS[:2])
+        return any(record.get(key, "") in ([], None) for key in ("messages", "conversations"))
     return any(map(is_message, entries))
 
 

@@ -11,7 +11,11 @@ from chatcore.errors import FileError
 MAX_NESTING = 800
 """Levels of lists and objects in one conversation. LibreChat's tree spends two on each turn."""
 
-_STARTS = re.compile(rb"\s*(?:(\[)\s*(?:[\[\]{]|null|\Z)|\{)")
+MAX_ENTRIES = 500_000
+"""Conversations in one file, or messages in a bare list."""
+
+_STARTS = re.compile(rb"\s*(?:(\[)|\{)")
+_LIST_OF_SCALARS = re.compile(rb'\s*\[\s*(?:[-\d]|"[^"]*"\s*[],]|true|false)')
 _NOT_OPENING = bytes(set(range(256)) - set(b"[{"))
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
@@ -21,14 +25,21 @@ _ESCAPES = re.compile(
 
 
 def looks_like_json(data: bytes) -> bool:
-    """Whether it starts as a file of conversations can: a list of numbers, say, does not."""
     return _STARTS.match(data) is not None
 
 
 def records(data: bytes) -> Iterator[object]:
     """The items of a JSON list, or else the values of the file, one a line."""
+    if _LIST_OF_SCALARS.match(data):
+        raise FileError("it is a JSON list of plain values, not a conversation.")
     try:
-        for raw in _split(data):
+        entries = _split(data)
+        if len(entries) > MAX_ENTRIES:
+            raise FileError(
+                f"it has too many entries ({len(entries):,}; the limit is {MAX_ENTRIES:,}). "
+                "Split it."
+            )
+        for raw in entries:
             piece = bytes(raw)
             if _is_too_deep(piece):
                 raise RecursionError

@@ -9,7 +9,7 @@ _LONGEST = 100
 _EPOCH_NUMBER = re.compile(r"\d{9,}(\.\d+)?")
 _YEAR_LAST = re.compile(r"\b(\d\d?)([/.-])(\d\d?)\2\d{2,4}\b")
 _LAST_EPOCH_SECOND = 1e11
-"""The year 5138. A larger number counts milliseconds, microseconds or nanoseconds."""
+"""The year 5138. A larger number counts a smaller unit."""
 
 
 def as_time(value: object) -> str:
@@ -27,8 +27,9 @@ def as_time(value: object) -> str:
 
 def _moment(value: object) -> datetime | None:
     if isinstance(value, float | int):
-        while value > _LAST_EPOCH_SECOND:
-            value /= 1000
+        for _ in ("milliseconds", "microseconds", "nanoseconds"):
+            if value > _LAST_EPOCH_SECOND:
+                value /= 1000
         return datetime.fromtimestamp(value, UTC)
     if not isinstance(value, str) or not 0 < len(value) <= _LONGEST:
         return None
@@ -51,5 +52,6 @@ def _spelled_out(text: str) -> datetime:
             f'the date "{text}" could be day first or month first. Write it as YYYY-MM-DD.'
         )
     # dateutil would read JavaScript's "GMT-0400 (Eastern Daylight Time)" with the wrong sign.
-    text = re.sub(r"(GMT|UTC)(?=[+-])|\(.*\)", "", text)
+    # It would reject the name that Go puts after an offset.
+    text = re.sub(r"(GMT|UTC)(?=[+-])|\(.*\)|(?<= [+-]\d{4}) .*", "", text)
     return parse(text, default=datetime.min, dayfirst=dotted, tzinfos=lambda _, offset: offset)

@@ -46,7 +46,8 @@ def assemble(
     """
     everything = linked(messages)
     tree, nearest = _visible(everything)
-    if all(message.timestamp for message in tree):
+    times = [message.timestamp for message in tree]
+    if all(times) and times != sorted(times):
         tree = parents_first(sorted(tree, key=attrgetter("timestamp")))
     conversation = Conversation(
         id=as_id(id),
