@@ -19,11 +19,18 @@ class HubError(ChatcoreError):
 
 def download(repo: str, filename: str, on_progress: OnProgress | None = None) -> Path:
     """The file's path. Blocks and prints nothing; a file fetched before needs no network."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import (
+        get_hf_file_metadata,
+        hf_hub_download,
+        hf_hub_url,
+        try_to_load_from_cache,
+    )
 
     with _explained(repo):
         if isinstance(cached := try_to_load_from_cache(repo, filename), str):
             return Path(cached)
+        # Offline, this fails at once, where the download would keep trying for half a minute.
+        get_hf_file_metadata(hf_hub_url(repo, filename))
         return Path(hf_hub_download(repo, filename, tqdm_class=_silent_bar(on_progress)))
 
 
@@ -45,14 +52,12 @@ def _explained(repo: str) -> Iterator[None]:
         raise HubError(f"Cannot get {repo} from Hugging Face: {_cause(error)}") from error
 
 
-def _cause(error: BaseException) -> str:
-    for link in (error, error.__cause__):
-        if status := getattr(getattr(link, "response", None), "status_code", None):
-            hint = " Check the name; a gated model needs HF_TOKEN." if status < 500 else ""
-            return f"it answered {status}.{hint}"
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.strerror}."
-    return str(error).strip().partition("\n")[0]
+def _cause(error: Exception) -> str:
+    if status := getattr(getattr(error, "response", None), "status_code", None):
+        hint = "Check the name; a gated model needs HF_TOKEN." if status < 500 else "Try later."
+        return f"it answered {status}. {hint}"
+    detail = (str(error).strip() or type(error).__name__).partition("\n")[0].rstrip(".")
+    return f"{detail}. The first use needs the network and room on the disk."
 
 
 def _silent_bar(on_progress: OnProgress | None) -> Any:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import AsyncGenerator, Iterator
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from urllib.parse import urlsplit
 
 from chatcore.history.messages import Usage
@@ -52,13 +52,16 @@ class Ollama(HttpProvider):
         super().__init__(endpoint)
         self._windows: dict[str, int] = {}
 
-    def stream(self, request: Request) -> AsyncGenerator[Delta]:
+    async def stream(self, request: Request) -> AsyncGenerator[Delta]:
         # Ollama reloads the model whenever num_ctx changes, so a smaller request keeps the size.
         window = max(request.window, self._windows.get(request.model, 0))
-        self._windows[request.model] = window
         url, body = f"{self.endpoint.root}/api/chat", request_body(request, window)
         hint = f'Ollama has no model "{request.model}". Run: ollama pull {request.model}'
-        return self.endpoint.stream(url, body, _Reader(), hint)
+        async with aclosing(self.endpoint.stream(url, body, _Reader(), hint)) as deltas:
+            async for delta in deltas:
+                # Only a size that has worked is kept: one that failed may not fit in memory.
+                self._windows[request.model] = window
+                yield delta
 
     async def _entries(self) -> dict[str, Frame]:
         page = await self.endpoint.look_up(f"{self.endpoint.root}/api/tags")

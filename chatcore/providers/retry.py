@@ -16,7 +16,7 @@ class Policy:
     """Seconds; each further wait is twice as long."""
     longest_wait: float = 120
     """A server that asks for more is not waited for."""
-    silence_before_reply: float = 600
+    silence_before_reply: float = 300
     """A model on a CPU may read, and a reasoning model may think, for minutes without a word."""
     silence_within_reply: float = 90
 

@@ -1,7 +1,7 @@
 import pytest
 
 from chatcore.providers.ollama import ollama_url
-from chatcore.providers.protocol import ToolCall
+from chatcore.providers.protocol import ProviderError, ToolCall
 from tests.providers.talk import READ, ask, collect, describe, request, run
 
 
@@ -49,3 +49,15 @@ def test_a_result_names_its_tool_and_used_up_tools_are_not_offered(server):
 def test_a_model_without_the_capability_gets_no_tools(server):
     server.tools = False
     assert not describe(server.root, "ollama").tools
+
+
+def test_a_window_that_did_not_fit_in_memory_is_not_kept(server):
+    async def job(registry):
+        model = await registry.resolve("ollama/test")
+        server.fail(400, {"error": "model requires more system memory"})
+        with pytest.raises(ProviderError):
+            await collect(model, request(window=100_000))
+        await collect(model, request(window=4000))
+
+    run(job, base_url=server.root, base_url_provider="ollama")
+    assert server.requests[1]["options"]["num_ctx"] == 4000

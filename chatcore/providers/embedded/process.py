@@ -25,7 +25,7 @@ _LOG_BYTES = 400
 _LOG_PREFIX = re.compile(r"^[\d.]+ E ")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Loaded:
     name: str
     client: OpenAICompatible

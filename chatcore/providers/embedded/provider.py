@@ -1,14 +1,41 @@
 """The provider named "local"."""
 
+import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from dataclasses import replace
 
+from chatcore.history.messages import Usage
 from chatcore.providers.embedded.catalogue import KNOWN, short_name
 from chatcore.providers.embedded.process import Loaded, ModelProcess
-from chatcore.providers.protocol import Delta, ModelInfo, Note, Progress, ProviderError, Request
+from chatcore.providers.protocol import (
+    Delta,
+    Finish,
+    ModelInfo,
+    Note,
+    Progress,
+    ProviderError,
+    Request,
+)
 
 MAX_LOADED_MODELS = 2
 """Loading one more shuts down the one that was used longest ago."""
+
+_TELLING_TOKENS = 256
+_TOLERANCE = 1.25
+
+
+def retimed(info: ModelInfo, usage: Usage, seconds: float) -> ModelInfo:
+    """The machine may have been busier, or idler, when the speed was first measured.
+
+    A small change is ignored: it would resize the prompt, and so lose its cached start.
+    """
+    read = usage.prompt_tokens - (usage.cached_tokens or 0)
+    if read < _TELLING_TOKENS or seconds <= 0 or not info.prompt_speed:
+        return info
+    if 1 / _TOLERANCE < read / seconds / info.prompt_speed < _TOLERANCE:
+        return info
+    return replace(info, prompt_speed=read / seconds)
 
 
 class Embedded:
@@ -27,8 +54,14 @@ class Embedded:
                 yield Progress(step.text) if isinstance(step, Note) else step
         if not (loaded := self._loaded(request.model)):
             raise ProviderError("The embedded model stopped.", retryable=True)
+        # Timed by the server's own reports, which leave out any wait behind another request.
+        reports: list[float] = []
         async with aclosing(loaded.client.stream(request)) as deltas:
             async for delta in deltas:
+                if isinstance(delta, Progress):
+                    reports.append(time.monotonic())
+                elif isinstance(delta, Finish) and delta.usage and reports:
+                    loaded.info = retimed(loaded.info, delta.usage, reports[-1] - reports[0])
                 yield delta
 
     async def describe(self, model: str) -> ModelInfo:

@@ -1,5 +1,6 @@
 import asyncio
 import hashlib
+import socket
 import subprocess
 import sys
 import threading
@@ -10,10 +11,18 @@ import httpx
 import psutil
 import pytest
 
+from chatcore.history.messages import Usage
 from chatcore.providers.embedded.catalogue import FALLBACK, KNOWN, STARTER
 from chatcore.providers.embedded.files import choose_file
-from chatcore.providers.embedded.provider import MAX_LOADED_MODELS
-from chatcore.providers.protocol import Note, Progress, PromptTooLong, ProviderError, Text
+from chatcore.providers.embedded.provider import MAX_LOADED_MODELS, retimed
+from chatcore.providers.protocol import (
+    ModelInfo,
+    Note,
+    Progress,
+    PromptTooLong,
+    ProviderError,
+    Text,
+)
 from tests.providers.talk import collect, only, request, run, said
 
 
@@ -191,3 +200,21 @@ def test_a_repos_file_is_chosen_by_its_quantization(quant, file):
     files += ["m-Q8_0-00002-of-00002.gguf", "m-Q8_0-00001-of-00002.gguf"]
     assert choose_file(files, quant) == file
     assert choose_file(files, "Q4_K") is None
+
+
+@pytest.mark.parametrize(
+    ("prompt", "cached", "seconds", "speed"),
+    [(1000, 0, 20, 50), (1000, 0, 5, 200), (1000, 0, 11, 100), (1000, 900, 20, 100)],
+)
+def test_the_speed_follows_a_telling_prompt_that_was_far_off(prompt, cached, seconds, speed):
+    info = retimed(ModelInfo(prompt_speed=100), Usage(prompt, 1, cached), seconds)
+    assert info.prompt_speed == speed
+
+
+def test_offline_with_no_model_the_error_says_what_is_needed(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{reserved.getsockname()[1]}")
+        with pytest.raises(ProviderError, match="needs the network"):
+            run(lambda registry: prepared(registry, None))
