@@ -1,0 +1,47 @@
+"""Plain lines that both the prompt and scripts show."""
+
+import math
+import re
+
+from chatcore.chat.events import Progress, Retry
+from chatcore.edits import FileChange, Proposal
+
+CONTROLS = "\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069"
+"""What can move the cursor, command a terminal or reorder a line, as a regex's character set."""
+
+_UNPRINTABLE = re.compile(
+    rf"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[{CONTROLS}]"
+)
+
+
+def printable(text: str) -> str:
+    """`text` without escape sequences. One that is split or malformed still loses its ESC."""
+    return _UNPRINTABLE.sub("", text)
+
+
+def progress_line(progress: Progress) -> str:
+    share = "" if progress.fraction is None else f" {progress.fraction:.0%}"
+    return progress.label + share
+
+
+def retry_line(retry: Retry, seconds: float) -> str:
+    wait = math.ceil(seconds)
+    return f"Trying again in {wait} s (attempt {retry.attempt} of {retry.attempts})"
+
+
+def file_line(file: FileChange) -> str:
+    if file.state == "failed":
+        return f"{file.label}: cannot be applied"
+    kind = "" if file.kind == "change" else f" ({file.kind})"
+    state = "" if file.undecided else f", {file.state}"
+    return f"{file.label}{kind}: +{file.added} -{file.removed}{state}"
+
+
+def decision_line(proposal: Proposal) -> str:
+    """The commands that decide on what is still open, if anything is."""
+    states = {file.state for file in proposal.files}
+    if "failed" not in states:
+        accept = "/accept writes the edits and /reject discards them; add a path for one file."
+        return f"{proposal.title} {accept}" if "pending" in states else ""
+    others = " /accept PATH writes one of the other files." if "pending" in states else ""
+    return f"Nothing is written. /fix has the model redo the edits that failed.{others}"
