@@ -6,6 +6,8 @@ from typing import Literal
 
 import platformdirs
 
+from chatcore.errors import FileError
+
 
 def user_folder(kind: Literal["config", "cache", "data"]) -> Path:
     """The folder of that kind, created on demand and readable by its owner alone."""
@@ -13,5 +15,10 @@ def user_folder(kind: Literal["config", "cache", "data"]) -> Path:
         folder = Path(home).expanduser().absolute() / kind
     else:
         folder = getattr(platformdirs, f"user_{kind}_path")("chatcore", appauthor=False)
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise FileError(
+            f"Cannot create {folder}: {error.strerror}. Set CHATCORE_HOME to a writable folder."
+        ) from error
     return folder

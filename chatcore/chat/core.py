@@ -2,7 +2,6 @@
 
 import asyncio
 import threading
-import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -13,10 +12,10 @@ from chatcore.chat.loop import Loop
 from chatcore.chat.models import Models
 from chatcore.chat.session import Session
 from chatcore.edits import Editor
-from chatcore.errors import FileError, StoreError
+from chatcore.errors import StoreError
 from chatcore.folders import user_folder
-from chatcore.history.database import DamagedDatabase, Database
 from chatcore.history.messages import new_id
+from chatcore.history.recovery import open_record
 from chatcore.history.search import Search
 from chatcore.history.store import Store
 from chatcore.providers.protocol import Provider
@@ -49,15 +48,14 @@ class Core:
         sessions: Path | None = None,
         providers: Mapping[str, Provider] | None = None,
     ) -> None:
-        if repo is not None and not repo.is_dir():
-            raise FileError(f"{repo} is not a folder. Point --repo at the code to talk about.")
         self.settings = settings
         self.models = Models(settings, providers or {})
         self.sessions_folder = (sessions or user_folder("data") / "sessions").absolute()
-        self.notices: list[str] = []
-        """What went wrong at start-up, for the front end to show."""
         workspace = Workspace(repo) if repo is not None else None
-        self.store = Store(self._open_database(), str(workspace.root) if workspace else "")
+        database, notice = open_record(user_folder("data") / "chatcore.db")
+        self.notices = [notice] if notice else []
+        """What happened at start-up, for the front end to show."""
+        self.store = Store(database, str(workspace.root) if workspace else "")
         self.repo = Repo(workspace, self.store) if workspace else None
         self.search = Search(self.store)
         self.loop = Loop()
@@ -153,18 +151,6 @@ class Core:
         with suppress(StoreError):
             self.store.purge(older_than=0)
         self.store.database.close()
-
-    def _open_database(self) -> Database:
-        path = user_folder("data") / "chatcore.db"
-        try:
-            return Database(path)
-        except DamagedDatabase as damage:
-            aside = path.with_name(f"damaged-{time.strftime('%Y%m%d-%H%M%S')}-{new_id()[:4]}.db")
-            for suffix in ("-wal", "-shm", ""):
-                with suppress(FileNotFoundError):
-                    Path(f"{path}{suffix}").rename(f"{aside}{suffix}")
-            self.notices.append(f"{damage} It was set aside as {aside}, and a new one started.")
-            return Database(path)
 
     async def _follow_store(self) -> None:
         seen = None

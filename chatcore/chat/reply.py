@@ -74,7 +74,9 @@ class Reply:
         try:
             self.save()
         except StoreError as error:
-            self.tell(Notice(f"This reply is not saved. {error}"), status=self.message.status)
+            self._session.unsaved.append(self.message)
+            notice = Notice(f"This reply will be saved with the next change. {error}")
+            self.tell(notice, status=self.message.status)
 
     def end(self) -> Message:
         self.tell(End(self.message))

@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ from chatcore.chat.actor import OWNER, Actor
 from chatcore.chat.ask import Ask, question_from
 from chatcore.chat.events import Changed, Event, Listener
 from chatcore.chat.turn import Turn
-from chatcore.errors import ChatcoreError, NotAllowed
+from chatcore.errors import ChatcoreError, NotAllowed, StoreError
 from chatcore.history.messages import Attachment, Conversation, Intent, Message, Summary, Usage
 from chatcore.history.store import Header, State
 from chatcore.history.tree import Tree
@@ -52,6 +53,8 @@ class Session:
         self.turns: list[Turn] = []
         """The running turn, then those that wait."""
         self.summarising: asyncio.Task[None] | None = None
+        self.unsaved: list[Message] = []
+        """Replies that the disk had no room for. They go with the next write."""
         self._subscribers: list[Callable[[int, Event], None]] = []
         self._number = 0
 
@@ -83,10 +86,10 @@ class Session:
         return self.tree.by_id[id]
 
     def conversation(self) -> Conversation:
-        self.sync()
-        if self.header is None:
-            return Conversation(id=self.id)
-        return self.core.store.conversation(self.header)
+        with self.lock:
+            self.sync()
+            tree = list(self.tree.by_id.values())
+            return self.header.with_tree(tree) if self.header else Conversation(id=self.id)
 
     def prompt_of(self, reply: str, actor: Actor = OWNER) -> list[dict[str, str]]:
         """What the model saw for that reply, as role and content."""
@@ -210,7 +213,9 @@ class Session:
             with store.database.transaction():
                 if self.header is None:
                     store.create(self.id, guest=self.guest)
+                messages = [*self.unsaved, *messages]
                 store.write(self.id, messages, leaf=leaf, title=title, updated=updated, state=state)
+            self.unsaved.clear()
             changed = self._read()
             if not quiet:
                 self.emit(event or Changed(changed or ()))
@@ -221,7 +226,9 @@ class Session:
             if (changed := self._read()) is not None:
                 self.emit(Changed(changed))
             if self.tree.unfinished and not self.turns and not self.deleted:
-                self._close_abandoned()
+                # On a full disk the conversation must still open.
+                with suppress(StoreError):
+                    self._close_abandoned()
 
     def _read(self) -> tuple[Message, ...] | None:
         """The messages that changed in the store, or None if nothing at all did."""

@@ -4,9 +4,11 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from chatcore.errors import StoreError
 
@@ -15,6 +17,8 @@ VERSION = 1
 
 _SCHEMA = Path(__file__).with_name("schema")
 _BUSY_SECONDS = 30
+_DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_DISK_CODES = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 
 
 class Database:
@@ -23,7 +27,7 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lock = threading.RLock()
-        with self._explained():
+        with self.explained():
             # SQLite gives the -wal and -shm files the mode of this one.
             if not path.exists():
                 path.touch(mode=0o600)
@@ -37,13 +41,13 @@ class Database:
                 raise
 
     def query(self, sql: str, *values: object) -> list[Any]:
-        with self._lock, self._explained():
+        with self._lock, self.explained():
             return self._connection.execute(sql, values).fetchall()
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """Writes that land together or not at all. An inner transaction joins the outer."""
-        with self._lock, self._explained():
+        with self._lock, self.explained():
             if self._connection.in_transaction:
                 yield self._connection
                 return
@@ -90,19 +94,30 @@ class Database:
                 time.sleep(0.01)
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def explained(self) -> Iterator[None]:
+        """Turn a failure to read, decode or write a row into a StoreError."""
         try:
             yield
-        except sqlite3.Error as error:
+        except (sqlite3.Error, msgspec.DecodeError, OSError) as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-                raise DamagedDatabase(f"{self.path} is damaged ({error}).") from error
-            advice = " Free some space and try again." if code == sqlite3.SQLITE_FULL else ""
+            if code in _DAMAGE_CODES or isinstance(error, msgspec.DecodeError):
+                # Checking every page at each start would be slow, so whoever meets it says so.
+                with suppress(OSError):
+                    damage_marker(self.path).touch()
+                raise DamagedDatabase(
+                    f"{self.path} is damaged ({error}). Restart Chatcore: it will set the file "
+                    "aside and recover what it can."
+                ) from error
+            advice = " Is the disk full?" if code in _DISK_CODES else ""
             raise StoreError(f"Cannot use {self.path}: {error}.{advice}") from error
 
 
 class DamagedDatabase(StoreError):
     pass
+
+
+def damage_marker(path: Path) -> Path:
+    return path.with_suffix(".damaged")
 
 
 def _statements(script: str) -> Iterator[str]:

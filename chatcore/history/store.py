@@ -71,14 +71,25 @@ class Header:
     revision: int
     state: State
 
+    def with_tree(self, tree: list[Message]) -> Conversation:
+        return Conversation(
+            id=self.origin,
+            title=self.title,
+            created=self.created,
+            updated=self.updated,
+            tree=tree,
+            leaf=self.leaf,
+            pinned_files=self.state.pinned_files,
+            summary=self.state.summary,
+        )
 
-_HEADER = "id, guest, origin, title, created, updated, leaf, revision, state"
+
 _decode_state = msgspec.json.Decoder(State).decode
 _decode_message = msgspec.json.Decoder(Message).decode
 
 
-def _header(row: Any) -> Header:
-    return Header(*row[:-1], state=_decode_state(row[-1]))  # type: ignore[misc]
+def message_of(content: str, details: bytes) -> Message:
+    return replace(_decode_message(details), content=content)
 
 
 class Store:
@@ -90,27 +101,16 @@ class Store:
 
     def headers(self, guest: str = "", limit: int = -1, offset: int = 0) -> list[Header]:
         """The conversations that have messages, most recently used first."""
-        rows = self.database.query(
-            f"SELECT {_HEADER} FROM conversations WHERE repo = ? AND guest = ? AND deleted IS NULL"
-            " AND leaf IS NOT NULL ORDER BY updated DESC LIMIT ? OFFSET ?",
-            *(self.repo, guest, limit, offset),
+        return self._headers(
+            "guest = ? AND leaf IS NOT NULL ORDER BY updated DESC LIMIT ? OFFSET ?",
+            *(guest, limit, offset),
         )
-        return [_header(row) for row in rows]
 
     def header(self, conversation: str) -> Header | None:
-        rows = self.database.query(
-            f"SELECT {_HEADER} FROM conversations WHERE id = ? AND repo = ? AND deleted IS NULL",
-            *(conversation, self.repo),
-        )
-        return _header(rows[0]) if rows else None
+        return next(iter(self._headers("id = ?", conversation)), None)
 
     def with_origin(self, origin: str, guest: str) -> Header | None:
-        rows = self.database.query(
-            f"SELECT {_HEADER} FROM conversations"
-            " WHERE repo = ? AND guest = ? AND origin = ? AND deleted IS NULL",
-            *(self.repo, guest, origin),
-        )
-        return _header(rows[0]) if rows else None
+        return next(iter(self._headers("guest = ? AND origin = ?", guest, origin)), None)
 
     def messages(self, conversation: str, since: int = -1) -> list[Message]:
         """The messages written after revision `since`, each after its parent."""
@@ -119,19 +119,11 @@ class Store:
             " ORDER BY key",
             *(conversation, since),
         )
-        return [replace(_decode_message(details), content=content) for content, details in rows]
+        with self.database.explained():
+            return [message_of(*row) for row in rows]
 
     def conversation(self, header: Header) -> Conversation:
-        return Conversation(
-            id=header.origin,
-            title=header.title,
-            created=header.created,
-            updated=header.updated,
-            tree=self.messages(header.id),
-            leaf=header.leaf,
-            pinned_files=header.state.pinned_files,
-            summary=header.state.summary,
-        )
+        return header.with_tree(self.messages(header.id))
 
     def create(
         self, id: str | None = None, *, guest: str = "", origin: str = "", created: str = ""
@@ -257,6 +249,15 @@ class Store:
             *(conversation, message),
         )
         return [{"role": role, "content": text} for role, text in rows]
+
+    def _headers(self, condition: str, *values: object) -> list[Header]:
+        rows = self.database.query(
+            "SELECT id, guest, origin, title, created, updated, leaf, revision, state"
+            f" FROM conversations WHERE repo = ? AND deleted IS NULL AND {condition}",
+            *(self.repo, *values),
+        )
+        with self.database.explained():
+            return [Header(*row[:-1], state=_decode_state(row[-1])) for row in rows]  # type: ignore[misc]
 
     def _set(self, columns: str, conversation: str, *values: object) -> None:
         with self.database.transaction() as db:

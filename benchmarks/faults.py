@@ -1,0 +1,237 @@
+"""Crash, starve and crowd Chatcore, then count what was lost.
+
+    python -m benchmarks.faults [--kills 200] [--turns 5000] [--small-disk DIR]
+
+DIR is an empty file system of a few megabytes, which the run fills.
+"""
+
+import argparse
+import asyncio
+import gc
+import json
+import os
+import random
+import re
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from contextlib import closing, contextmanager, suppress
+from itertools import count
+from pathlib import Path
+
+import psutil
+
+from chatcore import Chat, ChatcoreError, read_conversations
+from chatcore.chat.core import Core
+from chatcore.chat.events import End, Started
+from chatcore.settings import load_settings
+from tests.support.scripted import Reply, ScriptedServer
+
+KINDS = ("reply", "save", "import", "accept")
+CHUNK_SECONDS = 0.02
+SLOW_REPLY = [f"w{number} " for number in range(90)]
+EDITED_FILES = [f"part{number}.py" for number in range(12)]
+IMPORTED_MESSAGES = 200
+
+
+def answer(request):
+    question = request["messages"][-1]["content"]
+    if question.endswith("slowly"):
+        return Reply(SLOW_REPLY, delay=CHUNK_SECONDS)
+    if question.endswith("Change every part"):
+        block = "{}\n<<<<<<< SEARCH\nstate = 'old'\n=======\nstate = 'new'\n>>>>>>> REPLACE\n"
+        return Reply(["\n".join(block.format(name) for name in EDITED_FILES)])
+    return Reply(["An answer about the parts. " * 20])
+
+
+def open_chat(folder, url):
+    return Chat(folder / "repo", "openai/test", url, sessions=folder / "sessions")
+
+
+def work(kind, folder, url):
+    """Runs in the process that gets killed. Each line that it prints is a promise to check."""
+    chat = open_chat(folder, url)
+    chat.ask("Change every part" if kind == "accept" else "Warm up")
+    if kind == "save":
+        chat.load(write_export(folder, 1))
+        chat.save("saved")
+    export = write_export(folder, 150) if kind == "import" else None
+    print("ready", flush=True)
+    for number in count():
+        if kind == "reply":
+            for event in chat.stream(f"Question {number}, {'slowly' if number % 2 else 'fast'}"):
+                if isinstance(event, Started | End):
+                    print(type(event).__name__, event.reply.id, flush=True)
+        elif kind == "save":
+            chat.save("saved")
+        elif kind == "import":
+            chat.load(export)
+        else:
+            chat.ask("/accept")
+            chat.ask("/undo")
+            chat.ask("Change every part")
+
+
+def write_export(folder, conversations):
+    path = folder / "export.jsonl"
+    with path.open("w") as file:
+        for number in range(conversations):
+            messages = [
+                {"role": ("user", "assistant")[turn % 2], "content": f"Turn {turn} of {number}"}
+                for turn in range(IMPORTED_MESSAGES)
+            ]
+            print(json.dumps({"messages": messages}), file=file)
+    return path
+
+
+@contextmanager
+def scene(home=None):
+    """A fresh repo, store and model server."""
+    with tempfile.TemporaryDirectory() as name, ScriptedServer() as server:
+        folder = Path(name)
+        (folder / "repo").mkdir()
+        for file in EDITED_FILES:
+            (folder / "repo" / file).write_text("state = 'old'\n")
+        os.environ.update(CHATCORE_HOME=str(home or folder / "home"), OLLAMA_HOST=server.root)
+        server.default = answer
+        yield folder, server
+
+
+def stored_conversations(folder):
+    """Opens the store as a restart does, which also settles a half-done edit."""
+    with closing(Core(load_settings(), folder / "repo")) as core:
+        assert not core.notices, core.notices
+        assert core.store.database.query("PRAGMA integrity_check") == [("ok",)]
+        return [list(core.open(header.id).messages) for header in core.store.headers()]
+
+
+def kill_once(kind, delay):
+    """Returns how many seconds of a partial reply were lost. Asserts that nothing else was."""
+    with scene() as (folder, server):
+        command = [sys.executable, "-m", "benchmarks.faults", "--work", kind, folder, server.url]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as worker:
+            assert worker.stdout.readline() == "ready\n"
+            time.sleep(delay)
+            assert worker.poll() is None, "the worker ended by itself"
+            worker.kill()
+            killed = time.time()
+            promises = [line.split() for line in worker.stdout]
+
+        conversations = stored_conversations(folder)
+        by_id = {message.id: message for messages in conversations for message in messages}
+        assert all(message.status != "streaming" for message in by_id.values())
+        for event, reply in promises:
+            assert by_id[by_id[reply].parent].role == "user"
+            assert event == "Started" or by_id[reply].status == "done"
+        if kind == "save":
+            saved = read_conversations(folder / "sessions/saved.json")
+            assert len(saved[0].messages) == IMPORTED_MESSAGES
+        if kind == "import":
+            assert {len(messages) for messages in conversations} <= {2, IMPORTED_MESSAGES}
+        files = {path.name: path.read_text() for path in (folder / "repo").iterdir()}
+        assert sorted(files) == sorted(EDITED_FILES) and len(set(files.values())) == 1, files
+        return seconds_lost(conversations[0], server.calls[-1], killed) if kind == "reply" else 0
+
+
+def seconds_lost(messages, call, killed):
+    question, reply = messages[-2:]
+    asked = call.body["messages"][-1]["content"]
+    assert any(asked.endswith(message.content) for message in messages[-4::2])
+    if reply.status == "done" or not asked.endswith(question.content) or "fast" in asked:
+        return 0
+    assert "".join(SLOW_REPLY).startswith(reply.content)
+    return max(killed - call.arrived - len(reply.content.split()) * CHUNK_SECONDS, 0)
+
+
+def kills(total):
+    randomness = random.Random(1)
+    done, worst = Counter(), 0
+    for number in range(total):
+        kind = KINDS[number % len(KINDS)]
+        worst = max(worst, kill_once(kind, randomness.uniform(0, 2 if kind == "reply" else 0.4)))
+        done[kind] += 1
+    assert worst <= 1, f"a partial reply was {worst:.2f} s short"
+    print(f"kill -9: {dict(done)}; nothing lost; a partial reply at most {worst:.2f} s short")
+
+
+def full_disk(disk):
+    with scene(home=disk / "home") as (folder, server), open_chat(folder, server.url) as chat:
+        chat.ask("Before")
+        filler = disk / "filler"
+        with suppress(OSError), filler.open("wb", buffering=0) as file:
+            while file.write(bytes(4096)):
+                pass
+        errors = []
+        for line in ["While full"] * 10 + [f"/save {disk / 'saved.json'}"]:
+            try:
+                chat.ask(line)
+            except ChatcoreError as error:
+                errors.append(str(error))
+        filler.unlink()
+        chat.ask("After")
+        shown = chat.messages
+        assert stored_conversations(folder) == [shown]
+    assert errors and all(re.search("full|space", error) for error in errors), errors
+    print(f"full disk: {len(errors)} of 11 actions refused with the cause; nothing shown was lost")
+
+
+def crowd(questions):
+    """Two page servers and a terminal, all asking in one conversation at once."""
+    from tests.support.crowd import ask_from_everywhere
+
+    with scene() as (folder, server):
+        asked = ask_from_everywhere(folder / "repo", server.url, questions)
+        (messages,) = stored_conversations(folder)
+    assert sorted(message.content for message in messages[::2]) == sorted(asked)
+    assert all(reply.role == "assistant" and reply.status == "done" for reply in messages[1::2])
+    print(f"two servers and a terminal: {len(asked)} turns in one conversation, all paired")
+
+
+def resources(chat):
+    async def tasks():
+        return len(asyncio.all_tasks())
+
+    gc.collect()
+    process = psutil.Process()
+    return {
+        "MB": round(process.memory_info().rss / 1e6),
+        "files and sockets": process.num_fds(),
+        "threads": threading.active_count(),
+        "tasks": chat._core.loop.run(tasks()),
+    }
+
+
+def soak(turns):
+    """Conversations of 100 turns, since one that stays open rightly grows with its messages."""
+    with scene() as (folder, server), open_chat(folder, server.url) as chat:
+        for turn in range(1, turns + 1):
+            chat.ask(f"What state is part{turn % 12}.py in? This is question {turn}.")
+            server.calls.clear()
+            if turn % 100 == 0:
+                chat.ask("/clear")
+            if turn % (turns // 5) == 0:
+                print(f"turn {turn:>5}: {resources(chat)}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kills", type=int, default=200)
+    parser.add_argument("--turns", type=int, default=5000)
+    parser.add_argument("--small-disk", type=Path)
+    parser.add_argument("--work", nargs=3, help=argparse.SUPPRESS)
+    args = parser.parse_args()
+    if args.work:
+        return work(args.work[0], Path(args.work[1]), args.work[2])
+    if args.kills:
+        kills(args.kills)
+    if args.small_disk:
+        full_disk(args.small_disk)
+    if args.turns:
+        soak(args.turns)
+
+
+if __name__ == "__main__":
+    main()
