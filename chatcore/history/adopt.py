@@ -48,6 +48,14 @@ def adopt_all(
     return ids
 
 
+def contains(whole: Conversation, part: Conversation) -> bool:
+    """Whether `whole` has every message of `part`. A copy that was set apart has another id."""
+    if not part.tree:
+        return part.id == whole.id
+    by_id = {message.id: message for message in whole.tree}
+    return all(m.id in by_id and not _differ(by_id[m.id], m) for m in part.tree)
+
+
 def fork_id(origin: str, message: Message) -> str:
     """The origin of a conversation that parts from the store's copy at this message."""
     return digest(origin, message.id, message.parent or "", message.role, message.content)

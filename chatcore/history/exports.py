@@ -11,7 +11,7 @@ import msgspec
 
 from chatcore.disk import write_atomically
 from chatcore.errors import FileError
-from chatcore.history.adopt import fork_id
+from chatcore.history.adopt import contains, fork_id
 from chatcore.history.files import read_conversations
 from chatcore.history.importers import own
 from chatcore.history.importers.fields import paragraphs
@@ -63,8 +63,12 @@ def save_conversation(conversation: Conversation, path: str | Path) -> None:
         raise FileError(f"Cannot save {path}: {cause}") from error
 
 
-def holds_other(path: str | Path, conversation_id: str) -> bool:
-    """Whether saving there would replace something else. The id is `Conversation.id`."""
+def holds_other(path: str | Path, conversation: Conversation | str) -> bool:
+    """Whether saving there would replace something else, or turns that `conversation` lacks.
+
+    Given only a conversation's id, it cannot tell the second.
+    """
+    conversation_id = conversation if isinstance(conversation, str) else conversation.id
     path = Path(os.path.expanduser(path))
     try:
         if not path.is_file() or path.stat().st_size == 0:
@@ -75,8 +79,10 @@ def holds_other(path: str | Path, conversation_id: str) -> bool:
         held, *more = read_conversations(path)
     except (FileError, OSError):
         return True
-    forks = (fork_id(held.id, message) for message in held.tree)
-    return bool(more) or (conversation_id != held.id and conversation_id not in forks)
+    if isinstance(conversation, str):
+        forks = (fork_id(held.id, message) for message in held.tree)
+        return bool(more) or (conversation != held.id and conversation not in forks)
+    return bool(more) or not contains(conversation, held)
 
 
 def _is_markdown(path: Path) -> bool:

@@ -131,18 +131,27 @@ def test_any_title_gives_a_name_that_is_saved_and_found_again(tmp_path, title, f
 @pytest.mark.parametrize("name", ["chat.json", "chat.MD"])
 def test_only_a_file_of_this_conversation_is_replaced_without_asking(tmp_path, name):
     path = tmp_path / name
-    assert not holds_other(path, "chat")
+    assert not holds_other(path, CHAT)
     save_conversation(CHAT, path)
-    assert not holds_other(path, "chat")
-    assert holds_other(path, "another")
+    assert not holds_other(path, CHAT)
+    assert holds_other(path, Conversation(id="another", tree=[Message("user", "Q")]))
     path.write_text("# My notes")
-    assert holds_other(path, "chat")
+    assert holds_other(path, CHAT)
+
+
+@pytest.mark.parametrize(
+    "last", [replace(AGAIN, id="added"), replace(AGAIN, content="Edited")], ids=["added", "edited"]
+)
+def test_a_file_that_changed_elsewhere_is_not_replaced_without_asking(tmp_path, last):
+    path = tmp_path / "chat.json"
+    save_conversation(replace(CHAT, tree=[QUESTION, STOPPED, last], leaf=last.id), path)
+    assert holds_other(path, CHAT)
 
 
 def test_an_export_of_many_is_never_replaced_without_asking(tmp_path):
     path = tmp_path / "all.json"
-    path.write_text(json.dumps([{"id": "chat", "messages": PLAIN}] * 2))
-    assert holds_other(path, "chat")
+    path.write_text(json.dumps([json.loads(export(CHAT)), {"messages": PLAIN}]))
+    assert holds_other(path, CHAT)
 
 
 def test_load_edit_by_hand_load_add_a_turn_and_save_under_the_same_name(tmp_path):
@@ -152,7 +161,7 @@ def test_load_edit_by_hand_load_add_a_turn_and_save_under_the_same_name(tmp_path
     id = adopt(store, read_conversations(path)[0], may_pin=bool)
     store.write(id, [Message("assistant", "New", id="n", parent="q2")], leaf="n")
     conversation = store.conversation(store.header(id))
-    assert not holds_other(path, conversation.id)
+    assert not holds_other(path, conversation)
     save_conversation(conversation, path)
     assert said(read_conversations(path)[0])[2:] == ["Edited", "New"]
 

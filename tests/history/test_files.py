@@ -111,6 +111,7 @@ def test_half_an_emoji_becomes_a_replacement_character(read_file):
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary"),
         (own("changed", version=2), "newer Chatcore.*version 2"),
         (own([*PLAIN, {"role": "user", "content": []}]), "message 3.*content"),
+        (own([PLAIN[0] | {"usage": {"cost": "nan"}}]), "message 1.*cost"),
         (own(None), "messages"),
         (zipped({"a.png": b"x"}), "no conversations.json"),
         (zipped({"conversations.json": b"[{},]"}), "conversations.json: .*line 1"),

@@ -1,5 +1,6 @@
 """Chatcore's own files. Nothing in them is left out, and a field of the wrong type is an error."""
 
+import math
 import re
 import sys
 from itertools import islice
@@ -95,6 +96,8 @@ def _message(entry: Record, where: str) -> Message:
         "timestamp": _time(entry.get("timestamp")),
     }
     message = _convert(fields, Message, where)
+    if message.usage and not math.isfinite(message.usage.cost or 0):
+        raise FileError(f"{where} is not valid. Its cost is no number.")
     return replace(message, status="stopped") if message.status == "streaming" else message
 
 
