@@ -224,7 +224,7 @@ def main():
     parser.add_argument("--work", nargs=3, help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.work:
-        return work(args.work[0], Path(args.work[1]), args.work[2])
+        work(args.work[0], Path(args.work[1]), args.work[2])
     if args.kills:
         kills(args.kills)
     if args.small_disk:

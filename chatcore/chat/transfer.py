@@ -7,7 +7,7 @@ from chatcore.chat.actor import OWNER, Actor
 from chatcore.chat.core import Core
 from chatcore.chat.session import Session
 from chatcore.errors import FileError, StoreError
-from chatcore.history.adopt import adopt
+from chatcore.history.adopt import adopt_all
 from chatcore.history.exports import file_name, holds_other, save_conversation
 from chatcore.history.messages import Conversation
 
@@ -22,8 +22,8 @@ def save(session: Session, name: str, folder: Path, *, overwrite: bool = False) 
     path = _path(name or file_name(conversation.title), folder)
     if _is_bare(name) and path.suffix.lower() not in (".json", ".md"):
         path = path.with_name(f"{path.name}.json")
-    if not overwrite and holds_other(path, conversation.id):
-        raise WouldOverwrite(f"{path} exists, and does not hold this conversation.")
+    if not overwrite and holds_other(path, conversation):
+        raise WouldOverwrite(f"{path} exists, and holds something that this conversation lacks.")
     if _is_bare(name):
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -69,11 +69,9 @@ def bring_in(
         except FileError:
             return False
 
-    ids = []
-    for conversation in conversations:
-        ids.append(adopt(core.store, conversation, guest=actor.guest, may_pin=may_pin))
-        if progress:
-            progress(len(ids), len(conversations))
+    ids = adopt_all(
+        core.store, conversations, guest=actor.guest, may_pin=may_pin, progress=progress
+    )
     core.announce()
     newest = max(range(len(ids)), key=lambda index: conversations[index].updated)
     if (session := core.open(ids[newest], actor.guest)) is None:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from chatcore.chat.session import Session
 
 _CLAIM_POLL_SECONDS = 0.2
+_WAITING = Progress("Waiting for the reply in another window")
 
 
 class Turn:
@@ -73,7 +74,9 @@ class Turn:
             async with session.queue:
                 store.create(session.id, guest=session.guest)
                 while not store.claim(session.id):
-                    session.emit(Progress("Waiting for the reply in another window"))
+                    session.emit(_WAITING)
+                    if self._listener:
+                        self._listener(_WAITING)
                     await asyncio.sleep(_CLAIM_POLL_SECONDS)
                 try:
                     session.sync()

@@ -8,6 +8,8 @@ from chatcore.commands.call import Call, Choice, CommandError, Outcome, number_i
 from chatcore.history.files import read_conversations
 
 _LISTED = 30
+_QUICK_BACKLOG = 300
+"""So many messages are embedded in a few seconds. More go on in the background."""
 
 
 def clear(call: Call) -> Outcome:
@@ -77,8 +79,13 @@ def open_one(call: Call) -> Outcome:
 
 
 def search(call: Call) -> Outcome:
-    hits = call.core.search.find(call.argument, guest=call.actor.guest)
+    index = call.core.search
+    hits = index.find(call.argument, guest=call.actor.guest)
+    # Word matches never wait for the embedding model's download; an empty answer may.
+    if not hits and 0 < index.backlog() <= _QUICK_BACKLOG:
+        hits = index.find(call.argument, guest=call.actor.guest, wait=True)
     choices = tuple(
         Choice(hit.excerpt, f"/open {hit.conversation} {hit.message}", hit.title) for hit in hits
     )
-    return Outcome("Matching messages" if hits else "No message matches.", choices=choices)
+    found = "Matching messages" if hits else "No message matches."
+    return Outcome(f"{found}\n{index.problem}".strip(), choices=choices)
