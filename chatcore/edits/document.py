@@ -32,10 +32,10 @@ class Document:
     def find(self, search: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
         """Each run of lines that equals `search` but for the space around each line."""
         wanted = [line.strip() for line in search]
-        yield from ((at, self.shown[at : at + len(wanted)]) for at in _runs(self.stripped, wanted))
+        yield from ((at, self.shown[at : at + len(wanted)]) for at in runs(self.stripped, wanted))
         if self.real != self.shown:
             # The owner may have sent the file as it is.
-            for at in _runs(list(map(str.strip, self.real)), wanted):
+            for at in runs(list(map(str.strip, self.real)), wanted):
                 if self.stripped[at : at + len(wanted)] != wanted:
                     yield at, self.real[at : at + len(wanted)]
 
@@ -109,7 +109,7 @@ def _split(text: str) -> tuple[list[str], list[str]]:
     return (lines, [*ends, ""]) if lines[-1] else (lines[:-1], ends)
 
 
-def _runs(lines: list[str], wanted: list[str]) -> Iterator[int]:
+def runs(lines: list[str], wanted: list[str]) -> Iterator[int]:
     if not any(wanted):
         return
     # The longest line is the likeliest to be rare.

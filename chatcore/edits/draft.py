@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from chatcore.edits.diff import align, build
 from chatcore.edits.document import Document, masked
-from chatcore.edits.journal import Write
+from chatcore.edits.journal import Write, is_read_only
 from chatcore.edits.proposal import EditError, FileChange, Hunk, Kind
 from chatcore.workspace.reading import MAX_FILE_BYTES
 
@@ -98,10 +98,7 @@ class Draft:
         return [item for item in items if item]
 
     def _from_disk(self, path: str) -> Slot:
-        try:
-            data = _read(self._root / path)
-        except OSError as error:
-            raise EditError(f"Cannot read it: {error.strerror}.") from error
+        data = _read(self._root / path)
         content = None if data is None else Content(data)
         slot = Slot(path, content, content)
         if path in self._seen and (data is None or sha256(data).hexdigest() != self._seen[path]):
@@ -119,7 +116,7 @@ def _read(location: Path) -> bytes | None:
         raise EditError("It is a folder or a device. Name each file on its own.")
     if status.st_size > MAX_FILE_BYTES:
         raise EditError(f"It is too big to edit: the limit is {MAX_FILE_BYTES:,} bytes.")
-    if not status.st_mode & stat.S_IWUSR:
+    if is_read_only(location):
         raise EditError("The file is read-only.")
     return location.read_bytes()
 

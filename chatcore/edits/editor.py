@@ -1,13 +1,20 @@
 """Proposing, accepting, rejecting and undoing the edits of one repo."""
 
 import os
-import stat
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from chatcore.edits.journal import Journal, Write, contents, folder_modes, mode_of, same_file
+from chatcore.edits.journal import (
+    Journal,
+    Write,
+    contents,
+    folder_modes,
+    is_read_only,
+    mode_of,
+    same_file,
+)
 from chatcore.edits.ledger import Ledger, Step
 from chatcore.edits.proposal import EditError, FileChange, Proposal, State
 from chatcore.errors import FileError
@@ -160,7 +167,7 @@ class Editor:
                 return f"{write.path} has been created since."
         elif (now := contents(path)) != write.old:
             return f"The file has {'been deleted' if now is None else 'changed'} since."
-        elif not mode_of(path) & stat.S_IWUSR:
+        elif is_read_only(path):
             return "The file is read-only."
         return ""
 

@@ -87,14 +87,19 @@ class Journal:
         folders = folder_modes(self._root, (write.path for write in writes))
         note = _Note(os.urandom(6).hex(), files, folders, list(keep))
         write_atomically(self._staged, msgspec.json.encode(note))
+        drafts = [self._drafts(note, index) for index in range(len(writes))]
         try:
-            for index, write in enumerate(writes):
+            for write, (old, new) in zip(writes, drafts, strict=True):
                 with _blamed(write.path):
-                    self._stage(write, keep, *self._drafts(note, index))
+                    self._stage(write, keep, old, new)
+            # Staging takes long enough for an editor to save in between.
+            for write in writes:
+                if write.old is not None and contents(self._root / write.path) != write.old:
+                    raise EditError(f"{write.path} has just changed, so nothing was written.")
             os.replace(self._staged, self._swapping)
-            for index, write in enumerate(writes):
+            for write, (_, new) in zip(writes, drafts, strict=True):
                 with _blamed(write.path):
-                    self._swap(write, self._drafts(note, index)[1])
+                    self._swap(write, new)
             commit(note.id)
         finally:
             self._settle()
@@ -124,11 +129,10 @@ class Journal:
 
     def _swap(self, write: Write, new: Path) -> None:
         path = self._root / write.path
-        # Staging takes long enough for an editor to save in between.
-        if contents(path) != write.old:
-            raise EditError(f"{write.path} has just changed, so nothing was written.")
         if write.new is None:
             path.unlink()
+        elif write.old is None and os.path.lexists(path):
+            raise EditError(f"{write.path} has just been created, so nothing was written.")
         else:
             os.replace(new, path)
 
@@ -181,6 +185,11 @@ def folder_modes(root: Path, paths: Iterable[str]) -> dict[str, int]:
     """The mode of each folder that exists between the root and one of the paths."""
     folders = (name for name in _folders_above(paths) if (root / name).is_dir())
     return {name: mode_of(root / name) for name in folders}
+
+
+def is_read_only(path: Path) -> bool:
+    """A rename would replace the file all the same, and root may write to anything."""
+    return not (mode_of(path) & stat.S_IWUSR and os.access(path, os.W_OK))
 
 
 def mode_of(path: Path) -> int:

@@ -1,22 +1,24 @@
 """Finding the one place that a block means, allowing for the slips that models make."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
 
 from chatcore.edits.document import Document
 from chatcore.edits.edit import Block
 from chatcore.edits.indent import reindented
 from chatcore.edits.proposal import EditError
+from chatcore.edits.variants import variants
 from chatcore.text import fence
 
 MIN_FRAGMENT_CHARS = 20
 """A shorter SEARCH must be a whole line: `x = 1` is no way to name `x = 1.5`."""
 
-_NUMBERED = re.compile(r" *L?(\d{1,7})( ?[|│:→]|\t|\.?(?= |$))")
 _QUOTED_LINES = 12
 _QUOTED_CHARS = 200
 _PLACES_NAMED = 5
+_MAX_PLACES = 1_000
 
 
 class NoMatch(EditError):
@@ -38,7 +40,7 @@ class Match:
 
 def locate(document: Document, block: Block) -> Match:
     """The strictest reading that matches at all must match exactly once."""
-    for variant in _variants(block):
+    for variant in variants(document, block):
         if matches := _matches(document, variant):
             return _only(document, matches)
     if matches := _fragments(document, block):
@@ -48,19 +50,14 @@ def locate(document: Document, block: Block) -> Match:
 
 def occurs(document: Document, block: Block) -> bool:
     """Whether the block matches once or more."""
-    found = any(_matches(document, variant) for variant in _variants(block))
+    found = any(_matches(document, variant) for variant in variants(document, block))
     return found or bool(_fragments(document, block))
 
 
-def _variants(block: Block) -> Iterator[Block]:
-    for variant in filter(None, (block, _unnumbered(block))):
-        yield variant
-        if (trimmed := _trimmed(variant)) != variant:
-            yield trimmed
-
-
 def _matches(document: Document, block: Block) -> list[Match]:
-    places = list(document.find(block.search))
+    places = list(islice(document.find(block.search), _MAX_PLACES + 1))
+    if len(places) > _MAX_PLACES:
+        raise EditError(f"The SEARCH lines match over {_MAX_PLACES:,} places. Quote more lines.")
     for tidy in (str, str.rstrip):
         wanted = list(map(tidy, block.search))
         if starts := [start for start, found in places if list(map(tidy, found)) == wanted]:
@@ -84,45 +81,6 @@ def _only(document: Document, matches: list[Match]) -> Match:
         f"The SEARCH lines match {len(matches)} places (lines {places}{more}). "
         f"Add neighbouring lines to pick one.\n{quote(matches[0].block.search)}"
     )
-
-
-def _unnumbered(block: Block) -> Block | None:
-    """The block without the line numbers that were copied with its SEARCH lines."""
-    numbered = [(i, _NUMBERED.match(line)) for i, line in enumerate(block.search) if line.strip()]
-    styles = {(int(found[1]) - i, found[2]) if found else None for i, found in numbered}
-    if len(styles) != 1 or (style := styles.pop()) is None:
-        return None
-    first, separator = style
-    spaced = separator != "\t" and all(
-        found.string[found.end() :][:1] in ("", " ") for _, found in numbered if found
-    )
-
-    def bare(line: str) -> str:
-        found = _NUMBERED.match(line)
-        # A line of a new table may itself start with a number, but hardly with one of these.
-        last = first + len(block.search) + len(block.replace)
-        if not found or found[2] != separator or not first <= int(found[1]) <= last:
-            return line
-        return line[found.end() :].removeprefix(" " if spaced else "")
-
-    search, lines = tuple(map(bare, block.search)), tuple(map(bare, block.replace))
-    return replace(block, search=search, replace=lines, line=first)
-
-
-def _trimmed(block: Block) -> Block:
-    """The block without the blank lines at the edges of SEARCH, and their twins in REPLACE."""
-    lead, tail = _blanks(block.search), _blanks(block.search[::-1])
-    lines = block.replace[min(lead, _blanks(block.replace)) :]
-    return replace(
-        block,
-        search=block.search[lead : len(block.search) - tail],
-        replace=lines[: len(lines) - min(tail, _blanks(lines[::-1]))],
-        line=block.line and block.line + lead,
-    )
-
-
-def _blanks(lines: Sequence[str]) -> int:
-    return next((i for i, line in enumerate(lines) if line.strip()), len(lines))
 
 
 def _fragments(document: Document, block: Block) -> list[Match]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from chatcore.edits import unified
 from chatcore.edits.edit import Block, Edit
+from chatcore.edits.file_commands import file_command
 from chatcore.edits.names import FENCE, name_before, undecorated
 
 MAX_DIVIDERS = 40
@@ -14,8 +15,6 @@ MAX_DIVIDERS = 40
 _OPEN = re.compile(r"(\s*)(?:<{4,9}|-{7}) ?SEARCH>?(?::? +(\S+))?\s*$", re.IGNORECASE)
 _CLOSE = re.compile(r"\s*(?:>{4,9}|\+{7}) ?REPLACE\s*(?:`{3,}\s*)?$", re.IGNORECASE)
 _DIVIDER = re.compile(r"={4,9}")
-_COMMAND = re.compile(r"\s*(?:\*\*\* ?(?i:(delete|rename) file)|(DELETE|RENAME) FILE): (.{1,900})$")
-_ARROW = re.compile(r" (?:->|=>|→|to) ")
 _SIGNS = ("<<<<", "SEARCH", "REPLACE", "***", " FILE: ", "@@", "+++ ", "diff", "```patch")
 _CUT_OFF = "The block is cut off: no >>>>>>> REPLACE line ends it."
 
@@ -34,7 +33,6 @@ def parse(reply: str) -> list[Edit]:
             continue
         for edit in found:
             edits.append(edit if edit.path else _named(edit, lines[prose:at], edits))
-            prose = at
         at = prose = end
     return edits
 
@@ -43,8 +41,8 @@ def _read(lines: list[str], at: int) -> tuple[list[Edit], int]:
     """The edits that start on this line, and the index of the line after them."""
     if opening := _OPEN.match(lines[at]):
         return _block(lines, at, opening)
-    if command := _COMMAND.match(lines[at]):
-        return [_command((command[1] or command[2]).lower(), command[3])], at + 1
+    if command := file_command(lines[at]):
+        return [command], at + 1
     if _CLOSE.match(lines[at]) and not (at and _CLOSE.match(lines[at - 1])):
         return [Edit(problem="The block has no <<<<<<< SEARCH line.")], at + 1
     return unified.read(lines, at)
@@ -61,15 +59,6 @@ def _named(edit: Edit, prose: Sequence[str], earlier: Sequence[Edit]) -> Edit:
         return replace(edit, path=last.new_path or last.path, hints=last.hints)
     inherited = [last.new_path or last.path] if last.path else last.hints[-8:]
     return replace(edit, hints=(*hints, *inherited))
-
-
-def _command(verb: str, rest: str) -> Edit:
-    if verb == "delete":
-        return Edit(undecorated(rest), kind="delete")
-    names = [undecorated(name) for name in _ARROW.split(rest)]
-    if len(names) != 2 or not all(names):
-        return Edit(names[0], problem="A rename needs two paths: old -> new.")
-    return Edit(names[0], kind="rename", new_path=names[1])
 
 
 def _block(lines: list[str], at: int, opening: re.Match[str]) -> tuple[list[Edit], int]:

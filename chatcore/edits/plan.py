@@ -23,6 +23,8 @@ MAX_EDITS = 2_000
 """Blocks, hunks and file commands in one reply."""
 
 UNNAMED = "(no file named)"
+_PROBLEMS_A_FILE = 5
+_FAULTS = (EditError, FileError, OSError)
 
 
 def plan(edits: Sequence[Edit], workspace: "Workspace", seen: Mapping[str, str]) -> list[Planned]:
@@ -46,16 +48,22 @@ class _Planner:
     def add(self, edit: Edit) -> None:
         path = edit.path or UNNAMED
         try:
-            path = self._targets.to_create(edit) if _creates(edit) else self._existing(edit)
+            creates = self._creates(edit)
+            path = self._targets.to_create(edit) if creates else self._existing(edit)
             slot = self.draft.slot(path)
+            unreadable = slot.problems and not (slot.before or slot.after)
+            if unreadable or len(slot.problems) >= _PROBLEMS_A_FILE:
+                return
             if edit.problem:
                 raise EditError(edit.problem)
-            if _creates(edit):
+            if creates:
                 self._create(slot, edit.readings[0])
             else:
                 self._alter(self.draft.moved_to(slot) or slot, edit)
         except (EditError, FileError) as error:
             self.fail(path, edit.problem or str(error))
+        except OSError as error:
+            self.fail(path, f"{error.strerror}.")
 
     def fail(self, path: str, problem: str) -> None:
         self.draft.blank(path).problems.append(problem)
@@ -67,8 +75,18 @@ class _Planner:
             return content.document if content else None
         except NoSuchFile:
             raise
-        except (EditError, FileError):
+        except _FAULTS:
             return None
+
+    def _creates(self, edit: Edit) -> bool:
+        if edit.kind != "change" or edit.from_diff or not edit.readings:
+            return edit.kind == "create"
+        if any(map(str.strip, edit.readings[0].search)):
+            return False
+        # Or SEARCH starts with a ======= line of the file, such as a heading's overline.
+        with suppress(*_FAULTS):
+            return len(edit.readings) == 1 or not self._fits(self._existing(edit), edit)
+        return True
 
     def _existing(self, edit: Edit) -> str:
         return self._targets.existing(edit, lambda path: self._fits(path, edit))
@@ -76,7 +94,7 @@ class _Planner:
     def _fits(self, path: str, edit: Edit) -> bool:
         if not edit.readings:
             return True
-        with suppress(EditError):
+        with suppress(*_FAULTS):
             if content := self.draft.peek(path):
                 return any(occurs(content.document, block) for block in edit.readings)
         return False
@@ -120,9 +138,3 @@ class _Planner:
         if self.draft.peek(path):
             raise EditError(f"{path} exists already.")
         return self.draft.slot(path)
-
-
-def _creates(edit: Edit) -> bool:
-    if edit.kind != "change" or edit.from_diff:
-        return edit.kind == "create"
-    return bool(edit.readings) and not any(map(str.strip, edit.readings[0].search))

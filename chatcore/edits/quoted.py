@@ -1,11 +1,13 @@
 """Telling a diff that a reply only quotes, as in a review, from one that it proposes."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Literal
 
 from chatcore.edits.document import Document
 from chatcore.edits.edit import Block, Edit
 from chatcore.edits.match import occurs
+from chatcore.edits.proposal import EditError
 from chatcore.edits.targets import NoSuchFile
 
 _Standing = Literal["new", "done", "foreign"]
@@ -17,24 +19,28 @@ def without_quotations(edits: Sequence[Edit], document_of: _Open) -> list[Edit]:
 
     A reply with nothing left but diffs of files that are not in this repo has no edits.
     """
+    if not all(edit.from_diff for edit in edits):
+        # Beside real blocks, a diff that names no file is an illustration.
+        edits = [edit for edit in edits if edit.path or not edit.from_diff]
     standings = [_standing(edit, document_of) if edit.from_diff else "new" for edit in edits]
     if "new" not in standings:
         return []
     live = {edit.path for edit, its in zip(edits, standings, strict=True) if its != "done"}
-    return [
-        edit
-        for edit, its in zip(edits, standings, strict=True)
-        if its != "done" or (edit.kind == "change" and edit.path in live)
-    ]
+    return [edit for edit in edits if edit.path in live]
 
 
 def _standing(edit: Edit, document_of: _Open) -> _Standing:
     try:
         document = document_of(edit)
     except NoSuchFile:
-        return "new" if edit.kind == "create" else "foreign"
-    if document and edit.readings and _is_done(document, edit.readings[0]):
-        return "done"
+        return "new" if edit.kind == "create" else "done" if edit.kind == "delete" else "foreign"
+    if not (document and edit.readings):
+        return "new"
+    block = edit.readings[0]
+    if edit.kind == "create":
+        return "done" if list(block.replace) in (document.shown, document.real) else "new"
+    with suppress(EditError):
+        return "done" if _is_done(document, block) else "new"
     return "new"
 
 

@@ -37,7 +37,7 @@ def _read(document: Document, readings: Sequence[Block]) -> Match:
         if block is readings[-1] or document.stripped[match.end : match.end + 1] != [_DIVIDER]:
             return match
     search = readings[len(readings) // 2].search
-    raise NoMatch(f"The SEARCH lines are not in the file. {closest(document, search)}")
+    raise NoMatch(f"The SEARCH lines are not in the file.\n{closest(document, search)}")
 
 
 def _put(document: Document, match: Match, path: str) -> None:
@@ -96,8 +96,8 @@ def _check_secrets_stay_put(document: Document, match: Match, kept: list[int | N
         secrets.setdefault(document.stripped[index], set()).add(document.real[index].strip())
     amid = [line.strip() for line in match.lines[runs[0][1].start : runs[-1][1].stop]]
     before = document.stripped[match.start + first : match.start + last]
-    for line in (line for line in amid if len(secrets.get(line, ())) > 1 and line in before):
+    if alike := [line for line in amid if len(secrets.get(line, ())) > 1 and line in before]:
         raise EditError(
             "Different secrets look alike here. Use smaller blocks that do not span this "
-            f"line:\n{quote([line])}"
+            f"line:\n{quote(alike[:1])}"
         )

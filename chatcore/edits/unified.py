@@ -9,16 +9,18 @@ from contextlib import suppress
 from dataclasses import replace
 
 from chatcore.edits.edit import Block, Edit
+from chatcore.edits.file_commands import file_command
 from chatcore.edits.names import FENCE
 
-_HUNK = re.compile(r"@@(?: -(\d{1,9})(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))?)?")
+_HUNK = re.compile(r"@@(?: -(\d{1,9})(?:,\d+)? \+\d+(?:,(\d{1,9}))?)?")
 _PATCH = re.compile(r"\*\*\* (Update File|Add File|Move to): (.+)")
 _GIT_FIELD = re.compile(
     r"(index|(?:old|new|new file|deleted file) mode|(?:dis)?similarity index"
     r"|(?:rename|copy) (?:from|to)|Binary files|GIT binary) (.*)"
 )
 _NO_FILE = "/dev/null"
-_LINES_TO_FENCE = 4
+_NO_CONTEXT = "The hunk quotes no line of the file, so nothing shows where it goes."
+_BLANK_LINES = 4
 
 
 def read(lines: list[str], at: int) -> tuple[list[Edit], int]:
@@ -62,8 +64,14 @@ def _files(lines: list[str], at: int, *, fenced: bool) -> tuple[list[Edit], int]
     edits: list[Edit] = []
     while at < len(lines) and (fenced or _is_header(lines, at)):
         start = at
+        if command := file_command(lines[at]):
+            edits.append(command)
+            at += 1
+            continue
         old, new, problem, at = _header(lines, at)
         hunks, at = _hunks(lines, at, fenced)
+        if not fenced and hunks and _is_cut_off(hunks[-1], lines, at):
+            problem = "The diff is cut off."
         edits += [replace(e, from_diff=True) for e in _edits(old, new, problem, hunks)]
         at = max(at, start + 1)
     return edits, at
@@ -72,8 +80,6 @@ def _files(lines: list[str], at: int, *, fenced: bool) -> tuple[list[Edit], int]
 def _header(lines: list[str], at: int) -> tuple[str, str, str, int]:
     """The old path, the new path, any problem, and the index of the first hunk."""
     old = new = problem = ""
-    if lines[at].startswith("*** Delete File: "):
-        return lines[at].partition(": ")[2].strip(), _NO_FILE, "", at + 1
     if lines[at].startswith("diff --git "):
         old, new, problem, at = _git_header(lines, at)
     if at < len(lines) and lines[at].startswith("--- ") and _is_header(lines, at):
@@ -131,11 +137,19 @@ def _hunks(lines: list[str], at: int, fenced: bool) -> tuple[list[list[str]], in
     return hunks, at
 
 
+def _is_cut_off(hunk: list[str], lines: list[str], end: int) -> bool:
+    """With no fence to close it, a diff that ends the reply must be as long as it says."""
+    if any(line.strip() for line in lines[end : end + _BLANK_LINES]):
+        return False
+    numbers = _HUNK.match(hunk[0])
+    return not (numbers and numbers[1]) or len(_block(hunk).replace) < int(numbers[2] or 1)
+
+
 def _fits(lines: list[str], at: int) -> bool:
     """Outside a fence, whether a line still belongs to the diff and not to the prose after it."""
     if lines[at]:
         return lines[at].startswith((" ", "+", "-", "\\", "@@"))
-    following = next((line for line in lines[at : at + _LINES_TO_FENCE] if line), "")
+    following = next((line for line in lines[at : at + _BLANK_LINES] if line), "")
     return following.startswith((" ", "+", "-", "@@")) and not re.match(r"- [A-Z*`]", following)
 
 
@@ -146,13 +160,13 @@ def _edits(old: str, new: str, problem: str, hunks: list[list[str]]) -> list[Edi
     if new == _NO_FILE:
         return [Edit(old, kind="delete")]
     blocks = [_block(hunk) for hunk in hunks]
-    if old == _NO_FILE:
+    if old == _NO_FILE or [(block.line, block.search) for block in blocks] == [(0, ())]:
         content = tuple(line for block in blocks for line in block.replace)
         ending = blocks[-1].final_newline if blocks else None
         return [Edit(new, kind="create", readings=(Block((), content, None, ending),))]
     renames = [Edit(old, kind="rename", new_path=new)] if old != new else []
     return renames + [
-        Edit(new, readings=(block,))
+        Edit(new, readings=(block,), problem="" if any(block.search) else _NO_CONTEXT)
         for block in blocks
         if block.search != block.replace or block.final_newline is not None
     ]
