@@ -1,5 +1,6 @@
 """The terminal front end: a prompt for people, and plain streams for scripts."""
 
+import errno
 import io
 import os
 import signal
@@ -8,10 +9,11 @@ from typing import NoReturn
 
 from chatcore.chat.session import Session
 from chatcore.commands import is_command
+from chatcore.errors import FileError
 from chatcore.terminal.exchange import Exchange
 
-_CLOSED_PIPE = 141
-"""What a shell reports for a program that SIGPIPE ended."""
+_NOBODY_READS = {errno.EPIPE: 141, errno.EINVAL: 141, errno.EIO: 129}
+"""A closed pipe (EINVAL on Windows) or window, with the status of SIGPIPE or SIGHUP."""
 _HEAD_START_SECONDS = 0.6
 _ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
@@ -32,11 +34,13 @@ def run(session: Session, *, message: str | None, as_json: bool) -> int:
         from chatcore.terminal.script import Script
 
         return Script(session, as_json).run(message)
-    except BrokenPipeError:
+    except OSError as error:
+        if error.errno not in _NOBODY_READS:
+            raise FileError(f"Stopped: {error}") from error
         # Python flushes both streams at exit, and would complain again.
         for stream in (1, 2):
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
-        return _CLOSED_PIPE
+        return _NOBODY_READS[error.errno]
 
 
 def _interact(session: Session, message: str | None) -> int:
