@@ -1,0 +1,36 @@
+"""Everything that a page's script can ask of the server, by who may ask it.
+
+A viewer's table is the union of some of these. Nothing outside it can be called.
+"""
+
+from chatcore.web.actions import context, conversations, files, reading, settings, transfer, turns
+from chatcore.web.viewer import table
+
+WATCH = table(reading.earlier, reading.later, reading.open_, reading.status, transfer.download)
+"""For anyone who may see the conversation."""
+
+TAKE_PART = table(turns.send, turns.stop, turns.read_attachment)
+"""For those who may also ask questions in it."""
+
+KEEP_CONVERSATIONS = table(
+    *(conversations.conversations, conversations.new, conversations.rename),
+    *(conversations.delete, conversations.restore, conversations.search),
+    *(turns.retry, turns.revise, turns.switch, turns.complete),
+    *(context.context, context.prompt, context.pin_message, context.set_summary),
+    *(transfer.begin_upload, transfer.continue_upload, transfer.finish_upload),
+    transfer.import_uploaded,
+)
+"""For those whose tabs show conversations of their own, and no others."""
+
+BROWSE_REPO = table(
+    *(files.find_files, files.list_folder, files.read_file, files.starters),
+    *(files.pin_file, files.drop_file),
+)
+"""For those who keep conversations and to whom the repo is open."""
+
+OWNER_ONLY = table(
+    *(settings.models, settings.choose_model, settings.set_limit, transfer.saved_files),
+    *(files.accept, files.reject, files.undo),
+)
+
+ALL_ACTIONS = {**WATCH, **TAKE_PART, **KEEP_CONVERSATIONS, **BROWSE_REPO, **OWNER_ONLY}

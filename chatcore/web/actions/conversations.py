@@ -1,0 +1,48 @@
+"""The list of a viewer's conversations."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from chatcore.errors import ChatcoreError
+from chatcore.web.actions.reading import session_for
+from chatcore.web.highlight import highlight_line
+from chatcore.web.tab import Tab
+from chatcore.web.views import View
+
+
+def conversations(tab: Tab, *, limit: Annotated[int, Meta(ge=1, le=10**6)] = 60) -> list[View]:
+    headers = tab.core.store.headers(tab.actor.guest, limit)
+    return [{"id": h.id, "title": h.title, "updated": h.updated} for h in headers]
+
+
+async def new(tab: Tab) -> None:
+    tab.show(tab.core.new(tab.actor.guest))
+
+
+def rename(tab: Tab, *, conversation: str, title: str) -> None:
+    session_for(tab, conversation).rename(title)
+
+
+def delete(tab: Tab, *, conversation: str) -> None:
+    tab.core.delete(session_for(tab, conversation))
+
+
+def restore(tab: Tab, *, conversation: str) -> None:
+    if tab.core.restore(conversation, tab.actor.guest) is None:
+        raise ChatcoreError("It is too late to bring that conversation back.")
+
+
+def search(tab: Tab, *, query: str, by_meaning: bool = False) -> list[View]:
+    """Word matches come at once; the script asks again by meaning when typing pauses."""
+    find = tab.core.search.find if by_meaning else tab.core.search.words
+    return [
+        {
+            "conversation": hit.conversation,
+            "message": hit.message,
+            "title": hit.title,
+            "timestamp": hit.timestamp,
+            "html": highlight_line(hit.excerpt, "", tuple(hit.marks)),
+        }
+        for hit in find(query, guest=tab.actor.guest)
+    ]

@@ -1,0 +1,125 @@
+"""The one check that every request and socket passes before any route sees it."""
+
+import hashlib
+import hmac
+import secrets
+from typing import Protocol
+from urllib.parse import urlsplit
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from chatcore.disk import write_atomically
+from chatcore.folders import user_folder
+from chatcore.web.viewer import Viewer
+
+LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")
+_COOKIE_SECONDS = 400 * 24 * 3600  # The longest that browsers allow.
+_HEADERS = {
+    "content-security-policy": "default-src 'none'; frame-ancestors 'none'",
+    "cross-origin-resource-policy": "same-origin",
+    "cross-origin-opener-policy": "same-origin",
+    "referrer-policy": "same-origin",
+    "x-content-type-options": "nosniff",
+    "cache-control": "no-store",
+}
+
+
+class Door(Protocol):
+    """Who may come in, and as whom."""
+
+    def knows_host(self, name: str) -> bool:
+        """Whether the page is meant to be reached under this name, given without its port."""
+
+    def admit(self, connection: HTTPConnection) -> Viewer | Response:
+        """The viewer, or else the refusal or redirect to answer with."""
+
+
+class Gate:
+    """Checks Host and Origin, asks the door, and leaves the viewer in `scope["viewer"]`."""
+
+    def __init__(self, app: ASGIApp, door: Door) -> None:
+        self._app = app
+        self._door = door
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        verdict = self._judge(HTTPConnection(scope))
+        if isinstance(verdict, Viewer):
+            await self._app({**scope, "viewer": verdict}, receive, send_guarded)
+        elif scope["type"] == "websocket":
+            await send({"type": "websocket.close"})
+        else:
+            await verdict(scope, receive, send_guarded)
+
+    def _judge(self, connection: HTTPConnection) -> Viewer | Response:
+        host = connection.headers.get("host", "").lower()
+        if not self._door.knows_host(_name_of(host)):
+            return PlainTextResponse(
+                "Chatcore is not served under this name. Open the link that it printed.", 403
+            )
+        origin = connection.headers.get("origin")
+        if origin is not None and origin.lower().partition("://")[2] != host:
+            return PlainTextResponse(
+                "Another site may not use Chatcore. Open the link that it printed.", 403
+            )
+        return self._door.admit(connection)
+
+
+def _name_of(host: str) -> str:
+    try:
+        return urlsplit(f"//{host}").hostname or ""
+    except ValueError:
+        return ""
+
+
+def same_secret(given: str, secret: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), secret.encode())
+
+
+class OwnerDoor:
+    """The link's token lasts for this run. The cookie that it earns lasts across runs."""
+
+    def __init__(self, viewer: Viewer) -> None:
+        self.token = secrets.token_urlsafe(24)
+        self._viewer = viewer
+        self._secret = _lasting_secret()
+        # Cookies ignore ports, so an instance with another secret needs another name.
+        self._cookie = "chatcore-" + hashlib.sha256(self._secret.encode()).hexdigest()[:8]
+
+    def knows_host(self, name: str) -> bool:
+        return name in LOOPBACK_NAMES
+
+    def admit(self, connection: HTTPConnection) -> Viewer | Response:
+        token = connection.query_params.get("token")
+        known = same_secret(connection.cookies.get(self._cookie, ""), self._secret)
+        if token is not None and (known or same_secret(token, self.token)):
+            query = connection.url.remove_query_params("token").query
+            response = RedirectResponse(f"/?{query}" if query else "/", 303)
+            response.set_cookie(self._cookie, self._secret, _COOKIE_SECONDS, httponly=True)
+            return response
+        if known:
+            return self._viewer
+        return PlainTextResponse(
+            "This page is private. Open the link that Chatcore printed in the terminal"
+            " where it was started.",
+            401,
+        )
+
+
+def _lasting_secret() -> str:
+    from filelock import FileLock
+
+    path = user_folder("data") / "page-secret"
+    with FileLock(path.with_suffix(".lock")):
+        if not path.exists() or path.stat().st_size < 32:
+            write_atomically(path, secrets.token_bytes(32))
+        return path.read_bytes().hex()

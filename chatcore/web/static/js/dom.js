@@ -1,0 +1,77 @@
+// Building elements. Strings always become text; only the `html` property takes markup,
+// and only the server's renderer supplies it.
+import { icon } from "./icons.js";
+
+export const $ = (selector, root = document) => root.querySelector(selector);
+export const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
+
+const present = (children) => children.flat(2).filter((child) => child || child === 0);
+
+/** h("button.chip.quiet", { onclick }, "text", child). Children that are false or null are left out. */
+export function h(name, properties, ...children) {
+  const [tag, ...classes] = name.split(".");
+  const element = document.createElement(tag);
+  if (classes.length) element.className = classes.join(" ");
+  if (tag === "button") element.type = "button";
+  for (const [key, value] of Object.entries(properties ?? {})) {
+    if (value === undefined || value === null || value === false) continue;
+    if (key === "html") element.innerHTML = value;
+    else if (key.startsWith("on")) element.addEventListener(key.slice(2), value);
+    else element.setAttribute(key, value === true ? "" : value);
+  }
+  element.append(...present(children));
+  return element;
+}
+
+export function fill(element, ...children) {
+  element.replaceChildren(...present(children));
+  return element;
+}
+
+/** Like `fill`, but the control that had the focus gets it back, by its label. */
+export function refill(element, ...children) {
+  const nameOf = (control) => control.ariaLabel ?? control.textContent;
+  const name = element.contains(document.activeElement) && nameOf(document.activeElement);
+  fill(element, ...children);
+  if (name) $$("button, a", element).find((control) => nameOf(control) === name)?.focus();
+}
+
+export function iconButton(name, label, onclick, properties) {
+  return h("button.icon", { "aria-label": label, title: label, onclick, ...properties }, icon(name));
+}
+
+export const button = (label, onclick, kind = "plain") => h(`button.button.${kind}`, { onclick }, label);
+
+/** An unknown fraction gives a bar that only shows that something is going on. */
+export const progress = (label, fraction) => h("progress", { "aria-label": label, value: fraction });
+
+/** Wraps an async function so that only the newest call's result is used. */
+export function newestOnly(ask, use) {
+  let newest = 0;
+  return async (...values) => {
+    const mine = ++newest;
+    const result = await ask(...values);
+    if (mine === newest) use(result, ...values);
+  };
+}
+
+export async function copy(text, control) {
+  if (navigator.clipboard) await navigator.clipboard.writeText(text);
+  else {
+    // A page on plain http, as over a local network, has no clipboard API.
+    const area = control.parentNode.appendChild(h("textarea.unseen", {}, text));
+    area.select();
+    document.execCommand("copy");
+    area.remove();
+  }
+  control.classList.add("copied");
+  setTimeout(() => control.classList.remove("copied"), 1500);
+}
+
+/** Opens the browser's file chooser. It never resolves if nothing is chosen. */
+export function chooseFiles(properties) {
+  $("#file-chooser")?.remove();
+  const input = document.body.appendChild(h("input", { id: "file-chooser", type: "file", hidden: true, ...properties }));
+  input.click();
+  return new Promise((resolve) => input.addEventListener("change", () => resolve([...input.files])));
+}

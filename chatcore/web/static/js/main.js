@@ -1,0 +1,45 @@
+// Connects while Gradio is still loading, and starts each part once Blocks has laid the page out.
+import { startComposer } from "./composer.js";
+import { $, $$ } from "./dom.js";
+import { startFrame } from "./frame.js";
+import { icon } from "./icons.js";
+import { startModels } from "./models.js";
+import { toast } from "./overlay.js";
+import { startPanel } from "./panel.js";
+import { startShortcuts } from "./shortcuts.js";
+import { startSidebar } from "./sidebar.js";
+import { Refusal, connect, offered, on, release } from "./socket.js";
+import { startTranscript } from "./transcript.js";
+import { startTransfer } from "./transfer.js";
+import { startWelcome } from "./welcome.js";
+
+const PARTS = ["nav", "header", "#log", "#composer", "aside", "#transfer button"];
+
+function laidOut() {
+  return new Promise((resolve) => {
+    const check = () => PARTS.every((part) => $(part)) && (changes.disconnect(), resolve());
+    const changes = new MutationObserver(check);
+    changes.observe(document.body, { childList: true, subtree: true });
+    check();
+  });
+}
+
+async function start() {
+  connect();
+  await laidOut();
+  for (const element of $$("[data-icon]")) element.prepend(icon(element.dataset.icon));
+  startTransfer();
+  on("hello", () => {
+    for (const element of $$("[data-needs]")) element.hidden = !offered(element.dataset.needs);
+  });
+  for (const part of [startFrame, startTranscript, startComposer, startModels, startWelcome]) part();
+  for (const part of [startSidebar, startPanel, startShortcuts]) part();
+  release();
+}
+
+addEventListener("unhandledrejection", (event) => {
+  if (!(event.reason instanceof Refusal)) return;
+  event.preventDefault();
+  toast(event.reason.message, { error: true });
+});
+start();

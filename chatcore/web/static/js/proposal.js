@@ -1,0 +1,60 @@
+// A reply's proposed edits: a diff for each file, to accept or reject.
+import { run } from "./composer.js";
+import { button, h } from "./dom.js";
+import { plural } from "./format.js";
+import { icon } from "./icons.js";
+import { toast } from "./overlay.js";
+import { call, offered } from "./socket.js";
+
+const STATES = { accepted: "Accepted", rejected: "Rejected", undone: "Undone", failed: "Cannot be applied" };
+const OPEN_UP_TO_LINES = 120;
+
+function decisions(message, path, { accept, reject }) {
+  const decide = (action, label, kind) => {
+    const control = button(label, () => call(action, { message, path }), kind);
+    if (path) control.ariaLabel = `${label} ${path}`;
+    return control;
+  };
+  return [reject && decide("reject", "Reject"), accept && decide("accept", "Accept", path ? "plain" : "primary")];
+}
+
+function drawFile(message, file, alone) {
+  const { label, path, kind, state, added, removed, problems, html } = file;
+  const undecided = state === "pending" || state === "failed";
+  const summary = h(
+    "summary",
+    {},
+    icon("right"),
+    h("span.path", {}, label),
+    kind !== "change" && h("small", {}, kind),
+    added > 0 && h("span.added", {}, `+${added}`),
+    removed > 0 && h("span.removed", {}, `−${removed}`),
+    STATES[state] && h(`span.state.${state}`, {}, STATES[state]),
+  );
+  const details = h(
+    "details",
+    { open: undecided && (added + removed <= OPEN_UP_TO_LINES || state === "failed") },
+    summary,
+    problems.map((problem) => h("pre.problem", {}, problem)),
+    html && h("div.diff", { html, tabindex: 0, role: "group", "aria-label": `Changes to ${label}` }),
+  );
+  const own = !alone && undecided && offered("accept");
+  return h("div.change", {}, details, own && h("div.buttons", {}, decisions(message, path, { accept: state === "pending", reject: true })));
+}
+
+export function drawProposal(message, { title, files, retry_request }) {
+  const count = (state) => files.filter((file) => file.state === state).length;
+  const [pending, failed, accepted] = ["pending", "failed", "accepted"].map(count);
+  const settled = accepted ? `Changed ${plural(accepted, "file")}` : "No files changed";
+  const controls = offered("accept") && [
+    accepted > 0 && button("Undo last accept", async () => toast(`Undone: ${(await call("undo")).join(", ")}`)),
+    failed > 0 && button("Have the model try again", () => run(retry_request)),
+    decisions(message, undefined, { accept: pending > 0 && !failed, reject: pending + failed > 0 }),
+  ];
+  return h(
+    "section.proposal",
+    { dir: "ltr" },
+    h("div.proposal-head", {}, h("strong", {}, pending + failed ? title : settled), h("div.buttons", {}, controls)),
+    files.map((file) => drawFile(message, file, files.length === 1)),
+  );
+}

@@ -1,0 +1,38 @@
+// The code that went with a question, one entry for each file.
+import { fill, h } from "./dom.js";
+import { fileName, lines } from "./format.js";
+import { icon } from "./icons.js";
+import { offered } from "./socket.js";
+import { showFile } from "./viewer.js";
+
+const CHIPS_SHOWN = 4;
+
+/** The repo's layout and its list of changes are sources too, but have no file. */
+export const isFile = (path) => !/^\(\w+\)$/.test(path);
+
+/** Best first, as the sources are. */
+export function byFile(sources) {
+  return [...Map.groupBy(sources, ({ path }) => path)].map(([path, ranges]) => ({
+    path,
+    ranges,
+    detail: isFile(path) && lines(ranges[0]) + (ranges.length > 1 ? ` +${ranges.length - 1}` : ""),
+  }));
+}
+
+/** A file's name, which opens it if this viewer may. */
+export function fileControl(kind, { path, ranges = [], detail, pinned }) {
+  const title = [path, ...ranges.map((range) => `${lines(range)}: ${range.reason ?? ""}`)].join("\n");
+  const picture = pinned || ranges[0]?.reason === "pinned" ? "pin" : isFile(path) ? "file" : "folder";
+  const parts = [icon(picture), h("span", {}, fileName(path)), detail && h("small", {}, detail)];
+  if (!offered("read_file") || !isFile(path)) return h(`span.${kind}`, { title }, parts);
+  return h(`button.${kind}`, { title, onclick: () => showFile(path, ranges) }, parts);
+}
+
+export function sourceChips(sources) {
+  const chips = byFile(sources).map((file) => fileControl("chip", file));
+  const row = h("div.chips", { role: "group", "aria-label": "Sources", dir: "ltr" });
+  if (chips.length <= CHIPS_SHOWN + 1) return fill(row, chips);
+  const expand = () => (fill(row, chips), chips[CHIPS_SHOWN].focus());
+  const more = h("button.chip", { onclick: expand }, h("small", {}, `${chips.length - CHIPS_SHOWN} more`));
+  return fill(row, chips.slice(0, CHIPS_SHOWN), more);
+}

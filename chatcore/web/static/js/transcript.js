@@ -1,0 +1,186 @@
+// The messages on screen: a stretch of the current branch that grows as the reader scrolls.
+import { run } from "./composer.js";
+import { $, $$, fill, h, iconButton, progress } from "./dom.js";
+import { drawMessage, redraw } from "./message.js";
+import { item, toast } from "./overlay.js";
+import { applyPatch } from "./patch.js";
+import { follow } from "./scroller.js";
+import { call, emit, on, state } from "./socket.js";
+import { handleProseClick } from "./viewer.js";
+
+const LOAD_AHEAD = "800px";
+let log;
+let scroll;
+let windowStart = null;
+let countdown;
+
+export const articleOf = (id) => (id ? document.getElementById(`m-${id}`) : null);
+const articles = () => $$(":scope > article", log);
+
+function showBusy(busy) {
+  state.busy = busy;
+  $("#composer").classList.toggle("busy", busy);
+}
+
+function showEmptiness() {
+  const empty = !log.firstChild;
+  if ($("#main").classList.contains("empty") === empty) return;
+  $("#main").classList.toggle("empty", empty);
+  emit("emptiness", empty);
+}
+
+function showConversation({ id, messages, earlier, later, at, busy, wait }) {
+  const notes = log.dataset.conversation === id ? $$(":scope > .output:not(:has(~ article))", log) : [];
+  log.dataset.conversation = id;
+  fill(log, messages.map(drawMessage), notes);
+  showEdge("earlier", earlier);
+  showEdge("later", later);
+  showBusy(busy);
+  showEmptiness();
+  markWindow();
+  showWait(wait ?? {});
+  if (at) reveal(at);
+  else scroll.resume();
+}
+
+function reveal(id) {
+  const article = articleOf(id);
+  scroll.pause();
+  article.scrollIntoView({ block: article.offsetHeight > innerHeight / 2 ? "start" : "center" });
+  article.classList.remove("found");
+  requestAnimationFrame(() => article.classList.add("found"));
+}
+
+async function jumpTo(id) {
+  if (articleOf(id)) reveal(id);
+  else await call("open", { conversation: state.conversation, at: id });
+}
+
+const edges = {};
+
+function showEdge(name, more) {
+  const edge = $(`#${name}`);
+  edge.hidden = !more;
+  // Observing anew reports an edge that is still in view after a short page.
+  edges[name].unobserve(edge);
+  if (more) edges[name].observe(edge);
+}
+
+async function loadMore(name) {
+  const end = () => articles().at(name === "earlier" ? 0 : -1);
+  const from = end();
+  const page = await call(name, { message: from.message.id });
+  if (end() !== from) return;
+  const drawn = page.messages.map(drawMessage);
+  const add = () => (from[name === "earlier" ? "before" : "after"](...drawn), showEdge(name, page[name]), markWindow());
+  if (name === "earlier") scroll.holding(add);
+  else (scroll.pause(), add());
+}
+
+function startTurn({ question, reply }) {
+  showBusy(true);
+  const parent = articleOf(question.parent);
+  const attached = question.parent ? parent : $("#earlier").hidden;
+  if (!attached) return void (state.sent && goToEnd());
+  const replaced = articles()[articles().indexOf(parent) + 1];
+  while (replaced?.nextSibling) replaced.nextSibling.remove();
+  replaced?.remove();
+  log.append(drawMessage(question), drawMessage(reply));
+  showEdge("later", false);
+  showEmptiness();
+  if (state.sent) scroll.resume();
+  state.sent = false;
+}
+
+function showWait({ id, label, fraction, until }) {
+  const wait = articleOf(id)?.querySelector(".wait");
+  clearInterval(countdown);
+  if (!wait) return;
+  const text = h("span", {}, label);
+  fill(wait, label && [text, fraction != null && progress(label, fraction)]);
+  if (!until) return;
+  const tick = () => {
+    const left = Math.ceil(until - Date.now() / 1000);
+    text.textContent = `${label} ${left > 0 ? `Trying again in ${left} s.` : "Trying again…"}`;
+  };
+  countdown = setInterval(tick, 250);
+  tick();
+}
+
+function patch({ id, part, patch }) {
+  const article = articleOf(id);
+  if (!article) return;
+  const body = article.parts[part];
+  if (part === "reasoning") body.parentNode.hidden = false;
+  applyPatch(body, patch);
+}
+
+function update({ message }) {
+  const article = articleOf(message.id);
+  if (article) redraw(article, message);
+}
+
+function endTurn(frame) {
+  clearInterval(countdown);
+  showBusy(false);
+  update(frame);
+  $("#announcer").textContent = frame.message.note || `Reply: ${frame.message.content.slice(0, 600)}`;
+}
+
+function notice({ id, text }) {
+  const notices = articleOf(id)?.querySelector(".notices");
+  if (notices) notices.append(h("p", { dir: "auto" }, text));
+  else showOutput({ text });
+}
+
+/** What a command answered. It is not part of the conversation, and goes with a reload. */
+function showOutput({ command, text, choices = [], error }) {
+  const dismiss = () => (output.remove(), showEmptiness());
+  const output = h(
+    `div.output${error ? ".failed" : ""}`,
+    { role: error ? "alert" : "status" },
+    command && h("code.command", {}, command),
+    h("pre", { dir: "auto" }, text),
+    choices.length > 0 && h("div.list", {}, choices.map(({ label, line, detail }) => item(null, label, () => run(line), detail))),
+    iconButton("close", "Dismiss", dismiss),
+  );
+  log.append(output);
+  showEmptiness();
+  scroll.resume();
+}
+
+function markWindow() {
+  const first = articleOf(windowStart);
+  const marker = $(".window-marker", log);
+  if (marker && marker.nextSibling === first) return;
+  marker?.remove();
+  first?.before(h("p.window-marker", {}, "The model is sent the messages from here on. Earlier ones are recalled when they matter."));
+}
+
+async function goToEnd() {
+  state.sent = false;
+  if ($("#later").hidden) scroll.resume();
+  else await call("open", { conversation: state.conversation });
+}
+
+export function startTranscript() {
+  log = $("#log");
+  scroll = follow($("#scroller"), $("#content"), (following) => ($("#to-end").hidden = following), () => $("#later").hidden);
+  for (const name of ["earlier", "later"]) {
+    const seen = (entries) => entries.at(-1).isIntersecting && loadMore(name);
+    edges[name] = new IntersectionObserver(seen, { root: $("#scroller"), rootMargin: LOAD_AHEAD });
+  }
+  $("#to-end").addEventListener("click", goToEnd);
+  log.addEventListener("click", handleProseClick);
+  on("conversation", showConversation);
+  on("turn", startTurn);
+  on("patch", patch);
+  on("wait", showWait);
+  on("message", update);
+  on("end", endTurn);
+  on("notice", notice);
+  on("output", showOutput);
+  on("toast", ({ text }) => toast(text));
+  on("jump", jumpTo);
+  on("window", (id) => ((windowStart = id), markWindow()));
+}

@@ -1,0 +1,84 @@
+"""Who is at the other end of a socket: what they may do, and what they get to see."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from chatcore.chat.actor import Actor
+from chatcore.chat.core import Core
+from chatcore.chat.session import Session
+from chatcore.chat.turn import Turn
+from chatcore.history.files import MAX_FILE_BYTES
+from chatcore.history.messages import Conversation, Message
+
+if TYPE_CHECKING:
+    from chatcore.web.tab import Tab
+
+Action = Callable[..., Any]
+"""Takes the Tab, then keyword values that are checked against its annotations.
+
+A plain function runs in a thread; a coroutine function runs on the page's event loop.
+"""
+Actions = Mapping[str, Action]
+
+
+def table(*actions: Action) -> Actions:
+    """Actions under their own names, less the underscore that avoids a keyword."""
+    return {action.__name__.rstrip("_"): action for action in actions}
+
+
+class Lens:
+    """All of a conversation that reaches a tab passes through one. This one changes nothing.
+
+    Tabs that have the same conversation and the same lens object share one rendering.
+    """
+
+    shows_proposals = True
+
+    def message(self, message: Message) -> Message:
+        return message
+
+    def growing(self, text: str) -> str:
+        """A reply's text or reasoning so far. It is cheapest if each result extends the last."""
+        return text
+
+    def notice(self, text: str) -> str:
+        """A title, or a turn's notice or wait. An empty result shows nothing."""
+        return text
+
+    def conversation(self, conversation: Conversation) -> Conversation:
+        """For a download."""
+        return conversation
+
+
+CLEAR = Lens()
+
+
+@dataclass(eq=False)
+class Viewer:
+    """Subclass it to add rules. A method that raises a ChatcoreError refuses, with that text."""
+
+    actor: Actor
+    actions: Actions
+    lens: Lens = CLEAR
+    max_upload_bytes: int = MAX_FILE_BYTES
+
+    def first_session(self, core: Core) -> Session:
+        """What a tab shows when its address names no conversation. May block."""
+        return core.new(self.actor.guest)
+
+    def find_session(self, core: Core, conversation: str) -> Session | None:
+        """That conversation, if this viewer may see it. May block."""
+        return core.open(conversation, self.actor.guest)
+
+    def joined(self, tab: "Tab") -> None:
+        """A tab connected. `tab.close` cuts it off."""
+
+    def left(self, tab: "Tab") -> None:
+        """A tab is gone."""
+
+    def before_action(self, name: str, values: Mapping[str, Any]) -> None:
+        """Called for every call, with its values not yet checked."""
+
+    def turn_queued(self, turn: Turn) -> None:
+        """A tab of theirs asked a question, by whichever action or command."""

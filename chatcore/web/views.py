@@ -1,0 +1,109 @@
+"""Messages as the page's script draws them. Every `html` here is escaped already."""
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from html import escape
+from typing import Any
+
+from chatcore.chat.decisions import proposals_of
+from chatcore.chat.events import ending_note
+from chatcore.chat.session import Session
+from chatcore.edits import FileChange, Proposal
+from chatcore.edits.diff import Line, hunks
+from chatcore.history.messages import Message, title_from
+from chatcore.web import markup
+from chatcore.web.highlight import highlight_line
+from chatcore.web.viewer import Lens
+
+View = dict[str, Any]
+
+PAGE_MESSAGES = 20
+PAGE_CHARACTERS = 12_000
+"""A page of the transcript ends at whichever comes first. Scrolling loads the next."""
+MAX_DIFF_LINES = 5_000
+
+_SIGNS = {"context": " ", "add": "+", "remove": "-"}
+_PLAIN_FIELDS = (
+    *("id", "parent", "role", "content", "timestamp", "status", "pinned", "author"),
+    *("model", "intent", "usage", "sources", "lookups"),
+)
+
+_rendered = lru_cache(maxsize=128)(markup.render)
+
+
+def page_length(messages: Iterable[Message]) -> int:
+    """How many of these, taken in order, make one page."""
+    count = characters = 0
+    for message in messages:
+        if count == PAGE_MESSAGES or (characters > PAGE_CHARACTERS and count % 2 == 0):
+            break
+        count += 1
+        characters += len(message.content)
+    return count
+
+
+def outline(session: Session, lens: Lens, message: Message) -> View:
+    """A message without its rendered text and its proposal."""
+    message = lens.message(message)
+    view = {name: value for name in _PLAIN_FIELDS if (value := getattr(message, name))}
+    known = session.tree.by_id
+    recalled = [lens.message(known[id]) for id in message.recalled if id in known]
+    versions = session.tree.siblings(message)
+    return view | {
+        "content": "" if message.status == "streaming" else message.content,
+        "note": ending_note(message),
+        "attachments": [attachment.name for attachment in message.attachments],
+        "recalled": [
+            {"id": m.id, "excerpt": title_from(m.content), "timestamp": m.timestamp}
+            for m in recalled
+        ],
+        "versions": versions if len(versions) > 1 else None,
+    }
+
+
+def message_views(session: Session, lens: Lens, messages: Sequence[Message]) -> list[View]:
+    replies = [message.id for message in messages if message.role == "assistant"]
+    proposals = proposals_of(session, replies) if replies and lens.shows_proposals else {}
+    views = []
+    for message in messages:
+        view = outline(session, lens, message) | _rendered_text(lens, message)
+        if message.id in proposals:
+            view["proposal"] = proposal_view(proposals[message.id])
+        views.append(view)
+    return views
+
+
+def _rendered_text(lens: Lens, message: Message) -> View:
+    if message.status == "streaming":
+        text, reasoning = lens.growing(message.content), lens.growing(message.reasoning)
+        return {"text_html": markup.render(text), "reasoning_html": markup.render(reasoning)}
+    message = lens.message(message)
+    render = markup.render_typed if message.role == "user" else _rendered
+    return {"text_html": render(message.content), "reasoning_html": _rendered(message.reasoning)}
+
+
+def proposal_view(proposal: Proposal) -> View:
+    fields = ("label", "path", "kind", "state", "added", "removed", "problems")
+    files = [
+        {name: getattr(change, name) for name in fields} | {"html": diff_html(change)}
+        for change in proposal.files
+    ]
+    return {"title": proposal.title, "files": files, "retry_request": proposal.retry_request}
+
+
+def diff_html(change: FileChange) -> str:
+    rows = []
+    for hunk in hunks(change):
+        rows.append(f'<div class="hunk">{escape(hunk.header)}</div>')
+        rows += [_diff_row(line, change.path) for line in hunk.lines[:MAX_DIFF_LINES]]
+    if (rest := sum(len(hunk.lines) + 1 for hunk in change.diff) - MAX_DIFF_LINES) > 0:
+        rows[MAX_DIFF_LINES:] = [f'<div class="hunk">{rest:,} more lines are not shown</div>']
+    return "".join(rows)
+
+
+def _diff_row(line: Line, path: str) -> str:
+    return (
+        f'<div class="{line.kind}" data-old="{line.old or ""}" data-new="{line.new or ""}">'
+        f'<span class="sign">{_SIGNS[line.kind]}</span>'
+        f"<span>{highlight_line(line.text, path, line.marks)}</span></div>"
+    )
