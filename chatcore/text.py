@@ -8,9 +8,8 @@ from dataclasses import dataclass
 _OBSOLETE = (
     *(f"cp{number}" for number in (720, 737, 775, 856, 857, 858, 860, 861, 862, 863, 864, 865)),
     *("cp869", "cp1006", "cp1125", "hp-roman8", "koi8-t", "kz1048", "ptcp154", "johab"),
-    *(f"iso-8859-{number}" for number in (3, 4, 10, 14, 16)),
     *(f"iso8859-{number}" for number in (3, 4, 10, 14, 16)),
-    *("macroman", "maclatin2", "maciceland", "macturkish", "macgreek", "maccyrillic"),
+    *("macroman", "maclatin2", "maciceland", "macturkish", "macgreek", "cp437"),
 )
 
 # It warns about every empty file, on the user's terminal.

@@ -77,6 +77,14 @@ class Workspace:
             raise FileError(f"{real} is ignored by git, so it is used only if the owner names it.")
         return real
 
+    def allows(self, path: str) -> bool:
+        """Whether anyone, a model or a guest too, may use this path from the root."""
+        try:
+            self.resolve(self._base + path)
+        except FileError:
+            return False
+        return True
+
     def read(self, path: str, *, named_by_owner: bool = False, masked: bool = True) -> FileText:
         """The file as it is on disk now. Only the owner may choose `masked=False`."""
         path = self.resolve(path, named_by_owner=named_by_owner)
@@ -104,14 +112,10 @@ class Workspace:
         bases = [self._base, self._base + self.start]
         if typed.partition("/")[0] in (".", ".."):
             bases.reverse()
-        guesses = [os.path.join(base, os.path.expanduser(typed)) for base in bases]
-        # A file's real name may hold quotes, backslashes or outer spaces.
-        guesses = [os.path.normpath(guess) for guess in (*guesses, self._base + path)]
-        inside = [
-            guess
-            for guess in guesses[: 2 if os.path.isabs(typed) else 3]
-            if self._inside(guess) is not None
-        ]
+        # Last as it was given: a real name may hold quotes, backslashes or outer spaces.
+        pairs = [(base, os.path.expanduser(typed)) for base in bases] + [(self._base, path)]
+        guesses = [os.path.normpath(os.path.join(*pair)) for pair in pairs]
+        inside = (guess for guess in guesses if self._inside(guess) is not None)
         return next(filter(os.path.lexists, inside), guesses[0])
 
     def _inside(self, location: str) -> str | None:

@@ -10,7 +10,7 @@ from chatcore.workspace.files import FileText, Workspace
 from chatcore.workspace.git_command import SAFE_ENVIRONMENT, run_git, without_filters
 from chatcore.workspace.paths import refusal
 from chatcore.workspace.reading import MAX_FILE_BYTES, text_of
-from chatcore.workspace.secrets import Masked, mask
+from chatcore.workspace.secrets import MASK_PATTERN, Masked, mask
 
 if TYPE_CHECKING:
     from git import Git
@@ -84,6 +84,10 @@ def _changes(workspace: Workspace, scope: list[str] | None = None) -> dict[str, 
     for field in fields:
         path = field[3:]
         old = next(fields) if {"R", "C"} & set(field[:2]) else path
+        # `git rm --cached` is how a file that should have been ignored is taken out.
+        is_untracked_now = field[0] == "D" and (workspace.root / path).exists()
+        if is_untracked_now and not workspace.allows(path):
+            continue
         if not (path.endswith("/") or refusal(path) or refusal(old)):
             changes[path] = old
     return changes
@@ -102,9 +106,7 @@ def _git(workspace: Workspace) -> Iterator["Git"]:
 
 
 def _file_diff(workspace: Workspace, git: "Git", old: str, new: str) -> Masked:
-    try:
-        workspace.resolve(new)
-    except FileError:
+    if not workspace.allows(new):
         return Masked("")
     try:
         before, after = _stored(git, "HEAD", old), _on_disk(workspace, new)
@@ -118,8 +120,8 @@ def _file_diff(workspace: Workspace, git: "Git", old: str, new: str) -> Masked:
     text = "\n".join(unified_diff(sides[0], sides[1], *names, lineterm=""))
     if not text:
         text = f"{old} was renamed to {new}" if old != new else f"{new} changed; no line differs"
-    held_back = [note for side in (after or before,) if side for note in side.held_back]
-    return Masked(text + "\n", tuple(held_back) if "[REDACTED:" in text else ())
+    held_back = [note for side in (before, after) if side for note in side.held_back]
+    return Masked(text + "\n", tuple(held_back) if MASK_PATTERN.search(text) else ())
 
 
 def _on_disk(workspace: Workspace, path: str) -> FileText | None:

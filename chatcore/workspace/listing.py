@@ -31,12 +31,12 @@ class Listing:
     is_capped: bool
 
 
-def list_files(root: Path, in_git: bool) -> Listing:
+def list_files(root: Path, in_git: bool, limit: int = MAX_FILES) -> Listing:
     taken_ns = time.time_ns()
-    paths = unignored(root, in_git, MAX_FILES)
-    is_capped = len(paths) > MAX_FILES
+    paths = unignored(root, in_git, limit)
+    is_capped = len(paths) > limit
     if is_capped:
-        paths = sorted(paths, key=lambda path: path.count("/"))[:MAX_FILES]
+        paths = sorted(paths, key=lambda path: path.count("/"))[:limit]
     base = os.path.join(root, "")
 
     @cache
@@ -71,6 +71,7 @@ def _by_name(path: str) -> bool | None:
 def _holds_text(location: str, stamp: Stamp) -> bool:
     try:
         with open(location, "rb") as file:
-            return decode(file.read(_SAMPLE_BYTES)) is not None
+            # Files that the kernel makes up claim to be empty, and a read may wait forever.
+            return decode(file.read(min(stamp[0], _SAMPLE_BYTES))) is not None
     except OSError:
         return False

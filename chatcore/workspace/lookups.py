@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 
 from chatcore.errors import ChatcoreError, FileError
@@ -10,6 +11,7 @@ from chatcore.history.messages import Source
 from chatcore.tokens import count_tokens, head
 from chatcore.workspace import git
 from chatcore.workspace.files import Workspace
+from chatcore.workspace.grep import lines_holding
 from chatcore.workspace.picker import children_of
 from chatcore.workspace.secrets import mask
 from chatcore.workspace.snippets import Snippet, snippet_of
@@ -18,6 +20,7 @@ Search = Callable[[str, int], Sequence[Snippet]]
 """Ranked snippets for a query, within a number of tokens."""
 
 _TITLE_LENGTH = 120
+_LINE_LENGTH = 160
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,8 @@ class _Call:
             return ""
         if not isinstance(value, str) or (required and not value.strip()):
             raise ChatcoreError(f'Give "{name}" as a string.')
-        return value.strip()
+        # JSON can spell half a surrogate pair, which cannot be stored or sent.
+        return value.encode(errors="replace").decode().strip()
 
     def line(self, name: str) -> int | None:
         value = self.arguments.get(name)
@@ -69,10 +73,10 @@ class _Call:
         return "" if path in ("", ".", "./", "/") else self.workspace.resolve(path)
 
 
-def _of_snippets(title: str, snippets: Sequence[Snippet]) -> LookupResult:
+def _of_snippets(title: str, text: str, snippets: Sequence[Snippet]) -> LookupResult:
     return LookupResult(
         title,
-        "\n\n".join(snippet.rendered for snippet in snippets),
+        text,
         tuple(snippet.source for snippet in snippets),
         {snippet.path: snippet.digest for snippet in snippets},
         tuple(dict.fromkeys(note for snippet in snippets for note in snippet.held_back)),
@@ -81,21 +85,26 @@ def _of_snippets(title: str, snippets: Sequence[Snippet]) -> LookupResult:
 
 def _search(call: _Call) -> LookupResult:
     query = call.text("query", required=True)
-    kept, room = [], call.max_tokens
+    title = f'Searched for "{query}"'
+    # Ranking finds the subject; only exact lines answer "who calls this?" in full.
+    listed, lines = _exact_lines(call.workspace, query, call.max_tokens // 3)
+    kept, room = [], call.max_tokens - count_tokens(listed) - 1
     for snippet in call.search(query, room):
-        if snippet.tokens < room and _is_allowed(call.workspace, snippet.path):
+        if snippet.tokens < room and call.workspace.allows(snippet.path):
             kept.append(snippet)
             room -= snippet.tokens + 1
-    title = f'Searched for "{query}"'
-    return _of_snippets(title, kept) if kept else LookupResult(title, "Nothing matches.")
+    text = "\n\n".join(filter(None, [listed, *(snippet.rendered for snippet in kept)]))
+    return _of_snippets(title, text or "Nothing matches.", lines + kept)
 
 
-def _is_allowed(workspace: Workspace, path: str) -> bool:
-    try:
-        workspace.resolve(path)
-    except FileError:
-        return False
-    return True
+def _exact_lines(workspace: Workspace, query: str, max_tokens: int) -> tuple[str, list[Snippet]]:
+    """The matches as grep prints them, and those of them that fit."""
+    # A row takes several tokens, so this many are always more than fit.
+    lines = list(islice(lines_holding(workspace, query), max_tokens + 1))
+    rows = [f"{line.path}:{line.start}: {line.text.strip()[:_LINE_LENGTH]}" for line in lines]
+    whole = "\n".join(rows)
+    listed = cut_to(whole, max_tokens, "more matches")
+    return listed, lines if listed == whole else lines[: listed.count("\n")]
 
 
 def _read(call: _Call) -> LookupResult:
@@ -111,7 +120,9 @@ def _read(call: _Call) -> LookupResult:
     snippet = snippet_of(file, start, end, reason="read by the model", max_tokens=call.max_tokens)
     if snippet.tokens > call.max_tokens:
         raise ChatcoreError("No room is left to read it.")
-    return _of_snippets(f"Read {snippet.path}:{snippet.start}-{snippet.end}", [snippet])
+    return _of_snippets(
+        f"Read {snippet.path}:{snippet.start}-{snippet.end}", snippet.rendered, [snippet]
+    )
 
 
 def _list(call: _Call) -> LookupResult:
@@ -175,8 +186,8 @@ def look_up(
     return replace(result, title=title, text=cut_to(result.text, max_tokens))
 
 
-def cut_to(text: str, max_tokens: int) -> str:
-    """`text` within `max_tokens`, ending in a note of how many lines did not fit."""
+def cut_to(text: str, max_tokens: int, rest: str = "") -> str:
+    """`text` within `max_tokens`, ending in a note of the `rest`, or of the lines left out."""
     if head(text, max_tokens) == text:
         return text
     lines = text.removesuffix("\n").count("\n") + 1
@@ -184,7 +195,7 @@ def cut_to(text: str, max_tokens: int) -> str:
         start = head(text, room)
         start = start[: start.rfind("\n") + 1]
         left_out = lines - start.count("\n")
-        cut = f"{start}… cut: {left_out:,} more lines left out"
+        cut = f"{start}… cut: {rest or f'{left_out:,} more lines'} left out"
         if count_tokens(cut) <= max_tokens:
             return cut
     return head("… cut", max_tokens)

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from chatcore.workspace.files import Workspace
 from chatcore.workspace.fuzzy import PathIndex
 
+# Up to here, listing is quick enough for every key. Past it, that happens in the background.
+SMALL_REPO_FILES = 1_000
 _FRESH_SECONDS = 1.0
-# A listing that takes longer finishes in the background, and serves the next key.
-_WAIT_SECONDS = 0.05
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,8 +25,7 @@ class Picker:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._index = PathIndex([])
-        self._listed_at: float | None = None
-        self._listing_seconds = 0.0
+        self._due_at = 0.0
         self._refreshing = threading.Lock()
 
     def find(self, query: str, limit: int = 20) -> list[str]:
@@ -42,23 +41,17 @@ class Picker:
         with self._refreshing:
             began = time.monotonic()
             paths = self._workspace.files()
-            self._listing_seconds = time.monotonic() - began
             if paths != self._index.paths:
                 self._index = PathIndex(paths, near=self._workspace.start)
-            self._listed_at = time.monotonic()
+            # However long someone types, listing takes a small share of the time.
+            self._due_at = began + max(_FRESH_SECONDS, 5 * (time.monotonic() - began))
 
     def _current(self) -> PathIndex:
-        if self._listed_at is None:
+        if len(self._index.paths) <= SMALL_REPO_FILES:
             self.refresh()
-        elif self._listing_seconds < _WAIT_SECONDS:
-            if time.monotonic() - self._listed_at > 10 * self._listing_seconds:
-                self.refresh()
-        elif self._is_due(self._listed_at) and not self._refreshing.locked():
+        elif time.monotonic() > self._due_at and not self._refreshing.locked():
             threading.Thread(target=self.refresh, name="picker", daemon=True).start()
         return self._index
-
-    def _is_due(self, listed_at: float) -> bool:
-        return time.monotonic() - listed_at > max(_FRESH_SECONDS, 10 * self._listing_seconds)
 
 
 def children_of(paths: Sequence[str], folder: str) -> list[Entry]:

@@ -3,8 +3,11 @@
 import re
 from dataclasses import dataclass
 
-from chatcore.workspace.secret_rules import FINDERS
+from chatcore.workspace.secret_formats import known_keys, private_keys
+from chatcore.workspace.secret_values import assignments, header_tokens, url_passwords
 
+# Where two find the same secret, the first names it.
+_FINDERS = (private_keys, known_keys, url_passwords, header_tokens, assignments)
 _MASK = "[REDACTED:{}]"
 MASK_PATTERN = re.compile(r"\[REDACTED:[a-z-]+\]")
 """Finds the masks that `mask` writes."""
@@ -18,12 +21,12 @@ _SECRET_FILE = re.compile(
       | \.git-credentials | \.vault-token | \.dockercfg | kubeconfig | \.[a-z_]*history
       | \.?(?:secrets?|credentials)\.(?:json|ya?ml|toml|ini|txt) | \.secrets?
       | (?:client_secret|service[_-]?account)[^/]*\.json
-      | \.(?:ssh|aws|gnupg|azure|kube|password-store)/.* | \.docker/config\.json
+      | \.(?:ssh|aws|gnupg|azure|kube|password-store|secrets)/.* | \.docker/config\.json
       | \.config/(?:gcloud|gh)/.*
     )(?:~|\.(?:bak|backup|old|orig|save|swp))?$""",
     re.VERBOSE,
 )
-_TEMPLATE = re.compile(r"(?:^|[./_-])(?:example|sample|template|dist)(?:\.env)?$")
+_TEMPLATE = re.compile(r"(?:^|[./_-])(?:example|sample|template|dist|d\.ts)(?:\.env)?$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +44,7 @@ def is_secret_file(path: str) -> bool:
 
 def mask(text: str, where: str = "") -> Masked:
     """`text` with each secret replaced, and every line where it was."""
-    spans = [span for find in FINDERS for span in find(text)]
+    spans = [span for find in _FINDERS for span in find(text)]
     parts: list[str] = []
     held_back: dict[str, None] = {}
     done, line, last = 0, 1, ("", 0)

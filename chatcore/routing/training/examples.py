@@ -3,7 +3,7 @@
 import random
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from chatcore.history.messages import Intent
 from chatcore.routing.classifier import INTENTS
@@ -39,6 +39,12 @@ def lines_of(name: str) -> list[str]:
     return [line.replace("\\n", "\n").replace("\\t", "\t") for line in lines]
 
 
+def held_out() -> list[Example]:
+    """Messages that training never sees."""
+    rows = [line.split("\t", 1) for line in lines_of("held_out")]
+    return [Example(text, None, cast(Intent, intent)) for intent, text in rows]
+
+
 def training_examples() -> Iterator[Example]:
     chance = random.Random(0)
     contexts = (None, *INTENTS)
@@ -53,6 +59,9 @@ def training_examples() -> Iterator[Example]:
     for context in contexts:
         for line in lines_of("followup") * 3:
             yield Example(line, context, context or "query")
+        # After a plain answer, what is left to do is the change that it described.
+        for line in ("do it", "ok do it", "let's do it", "just do it", "make it so") * 3:
+            yield Example(line, context, "research" if context == "research" else "edit")
         # An error with no word about it is a request to make it go away.
         for paste in pasted:
             yield Example(paste, context, "edit")
@@ -62,7 +71,8 @@ def training_examples() -> Iterator[Example]:
 def _retyped(line: str, intent: Intent, chance: random.Random) -> str:
     words = line.split(" ")
     is_command = WORD_CLASS.get(words[0]) in ("CHANGE", "TELL", "STUDY")
-    at = chance.randrange(len(words))
+    # Questions open with a few known words, so an unknown first word is mostly a verb.
+    at = chance.randrange(len(words)) or int(intent != "edit" and chance.random() < 0.8)
     # A misspelt word also stands for every word that the messages lack.
     if len(words) > 2 and len(words[at]) > 2 and chance.random() < 0.5:
         words[at] = words[at][0] + "".join(chance.sample(words[at][1:], len(words[at]) - 1))
