@@ -25,7 +25,7 @@ def proposal_lines(proposal: Proposal) -> Iterator[Text]:
             yield from _diff(file)
     if decision := decision_line(proposal):
         yield Text()
-        yield Text(decision, "bold")
+        yield Text(decision, "bold", overflow="fold")
 
 
 def _diff(file: FileChange) -> Iterator[Text]:

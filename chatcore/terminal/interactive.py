@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from rich.console import Console
+from rich.text import Text
 
 from chatcore.chat.events import Changed, End, Event, Started
 from chatcore.chat.report import context_report
@@ -18,6 +19,7 @@ from chatcore.terminal.exchange import Exchange
 from chatcore.terminal.keyboard import Keyboard
 from chatcore.terminal.live import LiveTurn
 from chatcore.terminal.transcript import Transcript, choice_lines, plain, question_lines, write
+from chatcore.terminal.wording import printable
 
 _FRAME_SECONDS = 0.04
 _HINT = "Ctrl+C stops a reply. To leave, press Ctrl+D or type /exit."
@@ -62,9 +64,9 @@ class Interactive:
         turn = first.outcome.turn if isinstance(first, Exchange) else None
         self._transcript.replay(before=turn.ask.question if turn else None)
         if first:
-            line = first.line if isinstance(first, Exchange) else first
+            line = first if isinstance(first, str) else first.line
             write(self._console, question_lines(Message("user", line)))
-            self._conclude(first) if isinstance(first, Exchange) else self._enter(first)
+            self._conclude(Exchange(self._session, line) if isinstance(first, str) else first)
 
     def _greet(self) -> None:
         workspace = self._core.repo.workspace if self._core.repo else None
@@ -108,7 +110,7 @@ class Interactive:
             else:
                 self._say("Nothing was changed.", "dim")
         else:
-            write(self._console, [plain(outcome.text)] if outcome.text else [])
+            write(self._console, [Text(printable(outcome.text))] if outcome.text else [])
             write(self._console, choice_lines(outcome.choices))
             self._choices, self._leaving = outcome.choices, outcome.exit
             if outcome.session:

@@ -20,13 +20,19 @@ _LISTED_RECALLS = 4
 
 
 def plain(text: str, style: str = "") -> Text:
-    return Text(printable(text), style)
+    """Words from anywhere, which `write` wraps between words."""
+    return Text(printable(text), style, overflow="fold")
 
 
 def write(console: Console, lines: Iterable[Text]) -> None:
-    """The terminal wraps long lines, so that they can be copied whole."""
-    if lines := list(lines):
-        console.print(Text("\n").join(lines), soft_wrap=True)
+    """Other lines, such as code, are left for the terminal to wrap, so that they copy whole."""
+    rows = [
+        row
+        for line in lines
+        for row in (line.wrap(console, console.width) if line.overflow == "fold" else [line])
+    ]
+    if rows:
+        console.print(Text("\n").join(rows), soft_wrap=True)
 
 
 def context_lines(session: Session, reply: Message) -> Iterator[Text]:

@@ -36,9 +36,7 @@ def test_code_like_text_is_shown_as_typed(text):
 
 @pytest.mark.parametrize("chunk", [1, 7, 1000])
 def test_a_reply_looks_the_same_however_it_is_cut(chunk):
-    text = (
-        "## Do\nOne\ntwo\n\n1. a\n1. b\n1. c\n\n````md\n```\n\n\tx **y**\n````\n- p\n- q\n\nEnd"
-    )
+    text = "## Do\nOne\ntwo\n\n1. a\n1. b\n1. c\n\n````md\n```\n\n\tx **y**\n````\n- p\n- q\n\nEnd"
     assert plain(text, chunk) == (
         "Do\n\nOne\ntwo\n\n 1 a\n 2 b\n 3 c\n\n````md\n```\n\n\tx **y**\n````\n\n • p\n • q\n\nEnd"
     )
@@ -60,6 +58,12 @@ def test_code_is_final_line_by_line_and_coloured_in_its_context():
     assert inside.plain == outside.plain == "import os"
     assert len({span.style for span in inside.spans if span.style}) == 1
     assert inside.spans != outside.spans
+
+
+@pytest.mark.parametrize("chunk", [1, 1000])
+def test_an_edit_outside_a_fence_is_shown_as_typed(chunk):
+    edit = "<<<<<<< SEARCH\n# old *x*\n=======\n    new\n>>>>>>> REPLACE"
+    assert plain(f"a.py\n{edit}\n**Done**", chunk) == f"a.py\n\n{edit}\n\nDone"
 
 
 def test_a_link_shows_its_address_and_a_table_loses_no_letter():
@@ -84,6 +88,7 @@ marks = [
     "# ",
     "```\n",
     "~~~",
+    "<<<<<<< SEARCH\n",
     "**",
     "`",
     "\x1b[2J",
