@@ -56,11 +56,6 @@ def contains(whole: Conversation, part: Conversation) -> bool:
     return all(m.id in by_id and not _differ(by_id[m.id], m) for m in part.tree)
 
 
-def fork_id(origin: str, message: Message) -> str:
-    """The origin of a conversation that parts from the store's copy at this message."""
-    return digest(origin, message.id, message.parent or "", message.role, message.content)
-
-
 def _batches(conversations: Iterable[Conversation]) -> Iterator[list[Conversation]]:
     batch: list[Conversation] = []
     size = 0
@@ -115,7 +110,8 @@ def _counterpart(
         clashes = (m for m in conversation.tree if m.id in stored and _differ(stored[m.id], m))
         if (clash := next(clashes, None)) is None:
             return origin, header, stored
-        origin = fork_id(origin, clash)
+        # Named after where they part, so the same file finds its copy again, even once it grew.
+        origin = digest(origin, clash.id, clash.parent or "", clash.role, clash.content)
     return origin, None, {}
 
 

@@ -11,7 +11,7 @@ import msgspec
 
 from chatcore.disk import write_atomically
 from chatcore.errors import FileError
-from chatcore.history.adopt import contains, fork_id
+from chatcore.history.adopt import contains
 from chatcore.history.files import read_conversations
 from chatcore.history.importers import own
 from chatcore.history.importers.fields import paragraphs
@@ -63,25 +63,18 @@ def save_conversation(conversation: Conversation, path: str | Path) -> None:
         raise FileError(f"Cannot save {path}: {cause}") from error
 
 
-def holds_other(path: str | Path, conversation: Conversation | str) -> bool:
-    """Whether saving there would replace something else, or turns that `conversation` lacks.
-
-    Given only a conversation's id, it cannot tell the second.
-    """
-    conversation_id = conversation if isinstance(conversation, str) else conversation.id
+def holds_other(path: str | Path, conversation: Conversation) -> bool:
+    """Whether saving there would replace something else, or turns that `conversation` lacks."""
     path = Path(os.path.expanduser(path))
     try:
         if not path.is_file() or path.stat().st_size == 0:
             return False
         if _is_markdown(path):
             with path.open(encoding="utf-8-sig", errors="replace") as file:
-                return file.readline(200) != _MARK.format(conversation_id)
+                return file.readline(200) != _MARK.format(conversation.id)
         held, *more = read_conversations(path)
     except (FileError, OSError):
         return True
-    if isinstance(conversation, str):
-        forks = (fork_id(held.id, message) for message in held.tree)
-        return bool(more) or (conversation != held.id and conversation not in forks)
     return bool(more) or not contains(conversation, held)
 
 
