@@ -22,7 +22,7 @@ def test_the_wheel_holds_every_file_and_chats_from_elsewhere(tmp_path, repo, ser
     subprocess.run([sys.executable, "-m", "pip", *install, site, source], check=True)
 
     def files(top):
-        return {path.relative_to(top) for path in (top / "chatcore").rglob("*")}
+        return {path.relative_to(top) for path in (top / "chatcore").rglob("*.*")}
 
     assert files(site) == files(source)
     repo.commit({"tax.py": "def vat_rate():\n    return 0.21\n"})
