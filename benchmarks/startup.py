@@ -35,6 +35,8 @@ SETTLING_SECONDS = 3
 class Run:
     to_request: float
     to_exit: float
+    cpu: float
+    """Until exit, child processes included. Other work on the machine disturbs it least."""
     characters: int
     """In the request's messages."""
 
@@ -75,14 +77,14 @@ def commands(args: argparse.Namespace, url: str) -> dict[str, list[str]]:
 
 def timed(command: list[str], root: Path, env: dict[str, str], server: ScriptedServer) -> Run:
     server.calls.clear()
-    began = time.time()
+    began, spent = time.time(), sum(os.times()[2:4])
     done = subprocess.run(command, cwd=root, env=env, stdin=subprocess.DEVNULL, capture_output=True)
-    ended = time.time()
+    ended, cpu = time.time(), sum(os.times()[2:4]) - spent
     if done.returncode or not server.calls:
         sys.exit(f"{command[0]} failed:\n{(done.stdout + done.stderr).decode()}")
     first = server.calls[0]
     size = sum(len(str(message["content"])) for message in first.body["messages"])
-    return Run(first.arrived - began, ended - began, size)
+    return Run(first.arrived - began, ended - began, cpu, size)
 
 
 def print_rows(kind: str, runs: dict[str, list[Run]]) -> None:
@@ -90,9 +92,10 @@ def print_rows(kind: str, runs: dict[str, list[Run]]) -> None:
     for tool, each in runs.items():
         request = statistics.median(run.to_request for run in each)
         end = statistics.median(run.to_exit for run in each)
+        cpu = statistics.median(run.cpu for run in each)
         print(
             f"| {kind} | {tool} | {request:.3f} s | {request / ours:.1f}x | {end:.3f} s "
-            f"| {each[-1].characters:,} |",
+            f"| {cpu:.2f} s | {each[-1].characters:,} |",
             flush=True,
         )
 
@@ -110,8 +113,8 @@ def main() -> None:
         print(f"{args.source.name}: {make_repo(args.source, root):,} files\n")
         time.sleep(SETTLING_SECONDS)
         env, tools = prepare_home(Path(folder, "home"), server), commands(args, server.url)
-        print("| Question | Tool | To the request | Against Chatcore | To exit | Characters sent |")
-        print("|---|---|---|---|---|---|")
+        print("| Question | Tool | To the request | Ratio | To exit | CPU | Characters sent |")
+        print("|---|---|---|---|---|---|---|")
         for kind, question in (("about the code", args.question), ("general", GENERAL)):
             rounds = [
                 {
