@@ -30,14 +30,15 @@ def hunks(change: FileChange) -> list[Hunk]:
 
 def align(old: Sequence[str], new: Sequence[str]) -> list[int | None]:
     """For each item of `new`, the index of the item of `old` that it keeps, if any."""
-    from rapidfuzz.distance import Indel
+    from rapidfuzz.distance import Indel, Postfix, Prefix
 
-    kept: list[int | None] = [None] * len(new)
-    if len(old) * len(new) > _MAX_ALIGNED_PAIRS:
-        return kept
     # Numbers, because rapidfuzz would compare the strings by their hashes alone.
     codes: dict[str, int] = {}
     left, right = ([codes.setdefault(item, len(codes)) for item in side] for side in (old, new))
+    kept: list[int | None] = [None] * len(new)
+    ends = Prefix.similarity(left, right) + Postfix.similarity(left, right)
+    if max(0, len(old) - ends) * max(0, len(new) - ends) > _MAX_ALIGNED_PAIRS:
+        return kept
     for start, target, size in Indel.editops(left, right).as_matching_blocks():
         kept[target : target + size] = range(start, start + size)
     return kept

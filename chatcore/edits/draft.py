@@ -13,16 +13,11 @@ from msgspec.structs import replace
 from chatcore.edits.diff import align, build
 from chatcore.edits.document import Document, masked
 from chatcore.edits.journal import Write, is_read_only
+from chatcore.edits.ledger import Planned
 from chatcore.edits.proposal import EditError, FileChange, Hunk, Kind
 from chatcore.workspace.reading import MAX_FILE_BYTES
 
 _UNENDED = " \\ No newline at end of file"
-
-
-@dataclass(frozen=True)
-class Planned:
-    change: FileChange
-    writes: tuple[Write, ...] = ()
 
 
 @dataclass(eq=False)
@@ -130,7 +125,7 @@ def _planned(old: Slot, new: Slot) -> Planned | None:
     except EditError as error:
         problems = [*problems, str(error)]
     if problems:
-        return Planned(replace(change, state="failed", problems=tuple(dict.fromkeys(problems))))
+        return Planned(change.failing(*problems))
     before = old.before.data if old.before else None
     if old is new and before == after:
         return None

@@ -15,13 +15,15 @@ from chatcore.edits.journal import (
     mode_of,
     same_file,
 )
-from chatcore.edits.ledger import Ledger, Step
-from chatcore.edits.proposal import EditError, FileChange, Proposal, State
+from chatcore.edits.ledger import Ledger, Planned, Step
+from chatcore.edits.proposal import RETRY_OPENING, EditError, FileChange, Proposal, State
 from chatcore.errors import FileError
 
 if TYPE_CHECKING:
     from chatcore.history.store import Store
     from chatcore.workspace.files import Workspace
+
+_CUT_OFF = "The reply is cut off, so edits to this file, or to further files, may be missing."
 
 
 class Editor:
@@ -36,11 +38,20 @@ class Editor:
         self._journal.recover()
 
     def propose(
-        self, conversation: str, message: str, reply: str, seen: Mapping[str, str]
+        self,
+        conversation: str,
+        message: str,
+        reply: str,
+        seen: Mapping[str, str],
+        *,
+        question: str = "",
+        cut_off: bool = False,
     ) -> Proposal | None:
         """Store the edits in a reply, if any. Writes nothing in the repo.
 
-        `seen` maps each path that the model saw to the SHA-256 of its bytes at the time.
+        `seen` maps each path that the model saw to the SHA-256 of its bytes at the time. If
+        `question` is a proposal's `retry_request`, its good files join this one, so that one
+        accept makes the whole change. `cut_off` says that the reply ran out of room.
         """
         from chatcore.edits.parse import parse
 
@@ -50,11 +61,10 @@ class Editor:
 
         if not (planned := plan(edits, self._workspace, seen)):
             return None
-        proposal = Proposal(message, tuple(item.change for item in planned))
-        with self._ledger.transaction():
-            self._retire_failures(conversation, {file.path for file in proposal.files})
-            self._ledger.add(conversation, proposal, [w for item in planned for w in item.writes])
-        return proposal
+        if cut_off:
+            planned[-1] = Planned(planned[-1].change.failing(_CUT_OFF))
+        planned[:0] = self._carried(conversation, question, planned)
+        return self._ledger.add(conversation, message, planned)
 
     def proposals(self, conversation: str, messages: Sequence[str]) -> dict[str, Proposal]:
         return self._ledger.proposals(conversation, messages)
@@ -78,7 +88,8 @@ class Editor:
 
             def commit(id: str) -> None:
                 with self._ledger.committing(id):
-                    self._decide(conversation, message, step.paths, "accepted")
+                    accepted = self._decide(conversation, message, step.paths, "accepted")
+                    self._retire_mended(conversation, accepted)
                     self._ledger.push(conversation, message, step)
 
             self._journal.write([w.with_mode(moved.get(w.path)) for w in writes], {}, commit)
@@ -124,11 +135,26 @@ class Editor:
             files = [replace(f, problems=()) if f.path in paths else f for f in files]
         return self._ledger.update(conversation, replace(proposal, files=tuple(files)))
 
-    def _retire_failures(self, conversation: str, paths: set[str]) -> None:
-        """A new attempt at a file takes the place of the ones that failed."""
-        for older in self.proposals(conversation, self.pending(conversation)).values():
-            if retired := [f.path for f in older.files if f.state == "failed" and f.path in paths]:
-                self._decide(conversation, older.message, retired, "rejected")
+    def _carried(self, conversation: str, question: str, new: Sequence[Planned]) -> list[Planned]:
+        if not question.startswith(RETRY_OPENING):
+            return []
+        taken = {path for item in new for path in item.change.paths}
+        for older in self._ledger.failed(conversation):
+            if older.retry_request.strip() == question.strip():
+                return [
+                    Planned(file, tuple(self._ledger.writes(conversation, older.message, file)))
+                    for file in older.files
+                    if file.state == "pending" and taken.isdisjoint(file.paths)
+                ]
+        return []
+
+    def _retire_mended(self, conversation: str, proposal: Proposal) -> None:
+        """An attempt that failed is no longer waiting for the files that a later one wrote."""
+        written = {file.path for file in proposal.files if file.state == "accepted"}
+        for other in self._ledger.failed(conversation):
+            if any(file.state == "failed" and file.path in written for file in other.files):
+                paths = [f.path for f in other.files if f.undecided and f.path in written]
+                self._decide(conversation, other.message, paths, "rejected")
 
     def _checked(
         self, conversation: str, proposal: Proposal, files: Sequence[FileChange]
@@ -141,9 +167,7 @@ class Editor:
             writes += own
             problems = tuple(filter(None, (self._obstacle(write, own) for write in own)))
             if problems or not own:
-                failed[file.path] = replace(
-                    file, state="failed", problems=problems or file.problems
-                )
+                failed[file.path] = file.failing(*problems or file.problems)
         if not failed:
             return writes
         marked = tuple(failed.get(file.path, file) for file in proposal.files)
@@ -181,7 +205,7 @@ def _chosen(proposal: Proposal, path: str | None, verb: str) -> list[FileChange]
             raise EditError(f"Nothing is left to {verb}. {proposal.outcome}")
         return files
     name = path.replace("\\", "/").removeprefix("./")
-    files = [file for file in proposal.files if name in (file.path, file.new_path)]
+    files = [file for file in proposal.files if name in file.paths]
     files = files or [file for file in proposal.files if file.path.endswith(f"/{name}")]
     if len(files) != 1:
         names = ", ".join(file.path for file in files or proposal.files)

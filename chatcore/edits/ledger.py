@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -13,6 +14,12 @@ if TYPE_CHECKING:
     from chatcore.history.database import Database
 
 _KEY = "(SELECT key FROM proposals WHERE conversation = ? AND message = ?)"
+
+
+@dataclass(frozen=True)
+class Planned:
+    change: FileChange
+    writes: tuple[Write, ...] = ()
 
 
 class Step(msgspec.Struct, frozen=True):
@@ -31,20 +38,20 @@ class Ledger:
         self._repo = repo
         self.transaction = database.transaction
 
-    def add(self, conversation: str, proposal: Proposal, writes: Sequence[Write]) -> None:
+    def add(self, conversation: str, message: str, planned: Sequence[Planned]) -> Proposal:
+        files = tuple(item.change for item in planned)
         with self.transaction() as db:
-            db.execute(
-                f"DELETE FROM proposals WHERE key = {_KEY}", (conversation, proposal.message)
-            )
+            db.execute(f"DELETE FROM proposals WHERE key = {_KEY}", (conversation, message))
             key = db.execute(
                 "INSERT INTO proposals (conversation, message, undecided, files)"
                 " VALUES (?, ?, 1, ?)",
-                (conversation, proposal.message, msgspec.json.encode(proposal.files)),
+                (conversation, message, msgspec.json.encode(files)),
             ).lastrowid
             db.executemany(
                 "INSERT INTO edit_contents VALUES (?, ?, ?, ?)",
-                [(key, write.path, write.old, write.new) for write in writes],
+                [(key, w.path, w.old, w.new) for item in planned for w in item.writes],
             )
+        return Proposal(message, files)
 
     def update(self, conversation: str, proposal: Proposal) -> Proposal:
         undecided = any(file.undecided for file in proposal.files)
@@ -61,10 +68,7 @@ class Ledger:
             " WHERE conversation = ? AND message IN (SELECT value FROM json_each(?))",
             *(conversation, msgspec.json.encode(list(messages)).decode()),
         )
-        return {
-            message: Proposal(message, msgspec.json.decode(files, type=tuple[FileChange, ...]))
-            for message, files in rows
-        }
+        return {message: _proposal(message, files) for message, files in rows}
 
     def undecided(self, conversation: str) -> list[str]:
         rows = self._database.query(
@@ -73,8 +77,17 @@ class Ledger:
         )
         return [message for (message,) in rows]
 
+    def failed(self, conversation: str) -> list[Proposal]:
+        """Those with a file that failed, newest first, found without decoding every diff."""
+        rows = self._database.query(
+            "SELECT message, files FROM proposals WHERE conversation = ? AND undecided"
+            " AND instr(files, ?) ORDER BY key DESC",
+            *(conversation, b'"state":"failed"'),
+        )
+        return [_proposal(*row) for row in rows]
+
     def writes(self, conversation: str, message: str, file: FileChange) -> list[Write]:
-        """None for a file that failed from the start; for a rename, the removal comes first."""
+        """Empty for a file that failed from the start; for a rename, the removal comes first."""
         rows = self._database.query(
             f"SELECT path, old, new FROM edit_contents WHERE proposal = {_KEY}"
             " AND path IN (?, ?) ORDER BY new IS NOT NULL",
@@ -113,3 +126,7 @@ class Ledger:
     def last_commit(self) -> str | None:
         rows = self._database.query("SELECT id FROM edit_commits WHERE repo = ?", self._repo)
         return rows[0][0] if rows else None
+
+
+def _proposal(message: str, files: bytes) -> Proposal:
+    return Proposal(message, msgspec.json.decode(files, type=tuple[FileChange, ...]))

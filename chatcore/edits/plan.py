@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 from chatcore.edits import rewrite
 from chatcore.edits.document import Document
-from chatcore.edits.draft import Content, Draft, Planned, Slot
+from chatcore.edits.draft import Content, Draft, Slot
 from chatcore.edits.edit import Block, Edit
 from chatcore.edits.journal import same_file
+from chatcore.edits.ledger import Planned
 from chatcore.edits.match import occurs
 from chatcore.edits.proposal import EditError
 from chatcore.edits.quoted import without_quotations

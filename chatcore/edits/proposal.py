@@ -3,11 +3,14 @@
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from chatcore.errors import ChatcoreError
 
 Kind = Literal["change", "create", "delete", "rename"]
 State = Literal["pending", "accepted", "rejected", "undone", "failed"]
+
+RETRY_OPENING = "No edit was applied to "
 
 _NAMES_IN_OUTCOME = 6
 _PROBLEMS_IN_RETRY = 10
@@ -59,8 +62,15 @@ class FileChange(msgspec.Struct, frozen=True, omit_defaults=True):
         return self.state in ("pending", "failed")
 
     @property
+    def paths(self) -> tuple[str, ...]:
+        return (self.path, self.new_path) if self.new_path else (self.path,)
+
+    def failing(self, *problems: str) -> "FileChange":
+        return replace(self, state="failed", problems=tuple(dict.fromkeys(problems)))
+
+    @property
     def label(self) -> str:
-        return f"{self.path} → {self.new_path}" if self.new_path else self.path
+        return " → ".join(self.paths)
 
 
 class Proposal(msgspec.Struct, frozen=True):
@@ -93,11 +103,11 @@ class Proposal(msgspec.Struct, frozen=True):
             return ""
         problems = [f"{file.path}: {problem}" for file in failed for problem in file.problems]
         request = (
-            f"No edit to {', '.join(file.path for file in failed)} was applied. Send every edit "
+            f"{RETRY_OPENING}{', '.join(file.path for file in failed)}. Send every edit "
             f"to {'that file' if len(failed) == 1 else 'those files'} again, corrected."
         )
         if len(failed) < len(self.files):
-            request += " Do not repeat the edits to other files."
+            request += " Do not repeat the edits that you sent for other files."
         return "\n\n".join([request, *problems[:_PROBLEMS_IN_RETRY]])
 
 

@@ -22,10 +22,11 @@ def without_quotations(edits: Sequence[Edit], document_of: _Open) -> list[Edit]:
     if not all(edit.from_diff for edit in edits):
         # Beside real blocks, a diff that names no file is an illustration.
         edits = [edit for edit in edits if edit.path or not edit.from_diff]
-    standings = [_standing(edit, document_of) if edit.from_diff else "new" for edit in edits]
-    if "new" not in standings:
-        return []
-    live = {edit.path for edit, its in zip(edits, standings, strict=True) if its != "done"}
+    files: dict[_Standing, set[str]] = {"new": set(), "done": set(), "foreign": set()}
+    for edit in edits:
+        if edit.path not in files["new"]:
+            files[_standing(edit, document_of) if edit.from_diff else "new"].add(edit.path)
+    live = files["new"] | files["foreign"] if files["new"] else set()
     return [edit for edit in edits if edit.path in live]
 
 
@@ -47,12 +48,18 @@ def _standing(edit: Edit, document_of: _Open) -> _Standing:
 def _is_done(document: Document, block: Block) -> bool:
     if block.search == block.replace:
         return document.final_newline == block.final_newline
-    after = Block(block.replace, block.replace)
+    old, new = ({line.strip() for line in side} for side in (block.search, block.replace))
     if occurs(document, block):
-        # Lines added at the edge of a hunk leave its old side intact.
-        return len(block.replace) > len(block.search) and occurs(document, after)
-    added = {line.strip() for line in block.replace} - {line.strip() for line in block.search}
-    gone = {line.strip() for line in block.search} - {line.strip() for line in block.replace}
-    present = set(document.stripped)
+        # The old side still matches after lines were added at its edge, or only respaced.
+        grown = len(block.replace) > len(block.search)
+        respaced = old | {""} == new | {""} and not _has(document, block.search)
+        return (grown or respaced) and _has(document, block.replace)
+    if occurs(document, Block(block.replace, block.replace)):
+        return True
     # A review may quote the changed lines alone.
-    return occurs(document, after) or (added <= present and not gone & present and bool(added))
+    present = set(document.stripped)
+    return bool(new - old) and new - old <= present and not (old - new) & present
+
+
+def _has(document: Document, lines: Sequence[str]) -> bool:
+    return any(found == list(lines) for _, found in document.find(lines))

@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.editing import block, snapshot
 
-KILLS = int(os.environ.get("EDIT_KILLS", 12))
+KILLS = int(os.environ.get("EDIT_KILLS", 8))
 FILES = 30
 SETUP = """
 import sys

@@ -115,12 +115,30 @@ def test_one_failed_block_stops_a_whole_accept_but_not_a_good_file(desk):
     assert states(desk.accept(proposal, "a.py")) == ["accepted", "failed"]
 
 
-def test_a_retry_retires_the_failure_that_it_mends(desk):
-    first = desk.propose(block("a.py", "a = 1\n", "a = 2\n") + block("b.py", "b = 7\n", "b = 2\n"))
-    second = desk.propose(block("b.py", "b = 1\n", "b = 2\n"))
-    assert second.retry_request == ""
-    assert desk.editor.pending(desk.conversation) == [second.message, first.message]
-    assert states(desk.accept(first)) == ["accepted", "rejected"]
+def test_a_retry_carries_the_good_files_so_that_one_accept_makes_the_whole_change(desk):
+    first = desk.propose(TWO.replace("b = 1", "b = 7"))
+    mended = block("b.py", "b = 1\n", "b = 2\n")
+    assert len(desk.propose(mended, question="Something else").files) == 1
+    second = desk.propose(mended, question=first.retry_request)
+    assert (second.title, second.retry_request) == ("Update 2 files?", "")
+    desk.accept(second)
+    assert (desk.read("a.py"), desk.read("b.py")) == (b"a = 2\n", b"b = 2\n")
+    assert desk.editor.pending(desk.conversation) == []
+
+
+def test_another_answer_can_be_tried_after_an_undo(desk):
+    other = desk.propose(TWO.replace("= 2", "= 3"))
+    desk.apply(TWO)
+    desk.undo()
+    desk.accept(other)
+    assert (desk.read("a.py"), desk.read("b.py")) == (b"a = 3\n", b"b = 3\n")
+
+
+def test_a_reply_cut_off_between_blocks_is_not_taken_for_the_whole_change(desk):
+    proposal = desk.propose(TWO, cut_off=True)
+    assert states(proposal) == ["pending", "failed"]
+    with pytest.raises(EditError, match="cut off"):
+        desk.accept(proposal)
 
 
 def test_a_file_changed_after_the_proposal_is_not_overwritten(desk, repo):

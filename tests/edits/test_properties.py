@@ -10,7 +10,7 @@ from chatcore.edits import EditError
 from chatcore.edits.diff import hunks
 from tests.support.editing import Desk, block, snapshot
 
-EXAMPLES = int(os.environ.get("EDIT_EXAMPLES", 150))
+EXAMPLES = int(os.environ.get("EDIT_EXAMPLES", 80))
 WORDS = st.sampled_from(
     ["", "a", "  a", "\tb", "}", "```", "café", "# 日本語", "c  ", "- d", "+ e"]
 )

@@ -59,6 +59,13 @@ def test_a_review_that_quotes_changes_already_on_disk_proposes_nothing(desk, rep
     assert desk.propose("In f.py:\n```diff\n-c\n ...\n+C\n```", seen=["f.py"]) is None
 
 
+def test_a_diff_of_spacing_alone_is_proposed_once(desk):
+    for hunk in (" a\n+\n b\n", "-c\n+    c\n"):
+        desk.apply(reply := f"```diff\n{HEAD}@@\n{hunk}```")
+        assert desk.propose(reply) is None
+    assert desk.read("f.py") == b"a\n\nb\n\n    c\nd\n"
+
+
 def test_a_diff_of_some_other_project_proposes_nothing(desk):
     assert desk.propose(f"```diff\n{HEAD.replace('f.py', 'x.c')}{HUNK}```") is None
     assert desk.propose("For example:\n```diff\n-old\n+new\n```", seen=["f.py"]) is None

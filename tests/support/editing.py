@@ -50,9 +50,11 @@ class Desk:
     def read(self, path):
         return (self.root / path).read_bytes()
 
-    def propose(self, reply, seen=()):
+    def propose(self, reply, seen=(), **options):
         digests = {path: hashlib.sha256(self.read(path)).hexdigest() for path in seen}
-        return self.editor.propose(self.conversation, next(self.messages), reply, digests)
+        return self.editor.propose(
+            self.conversation, next(self.messages), reply, digests, **options
+        )
 
     def accept(self, proposal, path=None):
         return self.editor.accept(self.conversation, proposal.message, path)
