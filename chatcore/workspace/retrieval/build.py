@@ -1,29 +1,21 @@
-"""Bringing the index on disk up to date. Run as a program, it does so for a big batch."""
+"""Bringing the index on disk up to date."""
 
 import os
 import shutil
-import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from msgspec import DecodeError, Struct, msgpack
 
 from chatcore.disk import write_atomically
-from chatcore.text import decode
 from chatcore.workspace.files import Stamp
-from chatcore.workspace.paths import is_log
+from chatcore.workspace.retrieval.documents import FileTerms, terms_of_file
 from chatcore.workspace.retrieval.index import Index, Writer
 
-MAX_INDEXED_BYTES = 1_000_000
-MINIFIED_LINE_LENGTH = 400
-"""A file past either limit (this one is its mean) is found by its name alone."""
-
-_SMALL_FILE = 5_000
-_PROGRESS_STEP = 50
-
 Stamps = Mapping[str, Stamp]
-Progress = Callable[[int, int], None]
+Mapper = Callable[[Callable[[str], FileTerms], Sequence[str]], Iterable[FileTerms]]
 
 
 class Manifest(Struct, frozen=True):
@@ -63,23 +55,6 @@ def stale_paths(indexed: Stamps, stamps: Stamps) -> list[str]:
     return changed + [path for path in indexed if path not in stamps]
 
 
-def _searchable_text(root: Path, path: str, size: int) -> str:
-    """Unmasked, since only terms and line numbers are kept. Text is read again to be sent."""
-    if size > MAX_INDEXED_BYTES or is_log(path):
-        return ""
-    try:
-        data = (root / path).read_bytes()
-    except OSError:
-        return ""
-    if len(data) > max(_SMALL_FILE, MINIFIED_LINE_LENGTH * (data.count(b"\n") + data.count(b"\r"))):
-        return ""
-    text = data.decode(errors="replace")
-    # Detecting every file's encoding would double the time of a first index.
-    if "\ufffd" in text or "\0" in text:
-        text = decoded.text if (decoded := decode(data)) else ""
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-
-
 def _seal(generation: Path) -> dict[str, tuple[int, int]]:
     return {
         file.relative_to(generation).as_posix(): _size_and_time(str(file))
@@ -93,7 +68,7 @@ def _new_generation(folder: Path) -> Manifest:
     return Manifest(f"index-{os.urandom(4).hex()}", {}, {})
 
 
-def update(root: Path, folder: Path, stamps: Stamps, progress: Progress) -> None:
+def update(root: Path, folder: Path, stamps: Stamps, mapper: Mapper = map) -> None:
     """Index what differs from `stamps`. Waits while another process does the same."""
     from filelock import FileLock
 
@@ -105,18 +80,10 @@ def update(root: Path, folder: Path, stamps: Stamps, progress: Progress) -> None
         if loaded and not stale:
             return
         writer = Writer(folder / old.generation)
-        for done, path in enumerate(stale):
-            if done % _PROGRESS_STEP == 0:
-                progress(done, len(stale))
-            if path in old.stamps:
-                writer.remove(path)
-            if path in stamps:
-                writer.add(path, _searchable_text(root, path, stamps[path][0]))
+        for path in old.stamps.keys() & stale:
+            writer.remove(path)
+        for terms in mapper(partial(terms_of_file, str(root)), [p for p in stale if p in stamps]):
+            writer.add(terms)
         writer.commit()
         manifest = Manifest(old.generation, dict(stamps), _seal(folder / old.generation))
         write_atomically(folder / "manifest", msgpack.encode(manifest))
-
-
-if __name__ == "__main__":
-    job = msgpack.decode(sys.stdin.buffer.read(), type=dict[str, Stamp])
-    update(Path(sys.argv[1]), Path(sys.argv[2]), job, lambda *counts: print(*counts, flush=True))

@@ -14,7 +14,15 @@ SMALLEST = 250
 LARGEST = 1500
 """Sizes in characters. Small chunks let a budget hold the best lines of many files."""
 
+MINIFIED_LINE_LENGTH = 400
+"""A file whose lines average more than this is found by its name alone."""
+
+_SMALL_FILE = 5_000
 _PREAMBLE = re.compile(r"\s*(@|#|//|/\*|\*|template\b)")
+
+
+def is_minified(text: str) -> bool:
+    return len(text) > max(_SMALL_FILE, MINIFIED_LINE_LENGTH * text.count("\n"))
 
 
 def _opening(lines: Sequence[str], definition: Definition) -> int:
@@ -25,34 +33,35 @@ def _opening(lines: Sequence[str], definition: Definition) -> int:
     return start
 
 
-def _awkwardness(lines: Sequence[str], cut: int) -> int:
-    """How bad it is to cut before this line. The start of an outer paragraph is best."""
-    code = lines[cut].lstrip()
-    if not code or code[0] in ")]}":
-        return 1000
-    return len(lines[cut]) - len(code) + (9 if lines[cut - 1].strip() else 0)
+def _best_cut(lines: Sequence[str], first: int, last: int) -> int:
+    """The start of the outermost paragraph or, failing that, the outermost line; the later wins."""
+    cuts = range(last, first - 1, -1)
+    paragraphs = [cut for cut in cuts if not lines[cut - 1].strip()]
+
+    def depth(cut: int) -> int:
+        code = lines[cut].lstrip()
+        return len(lines[cut]) - len(code) if code and code[0] not in ")]}" else LARGEST
+
+    return min(paragraphs or cuts, key=depth)
 
 
 def _cuts_within(
-    lines: Sequence[str], sizes: Sequence[int], start: int, stop: int, largest: int
+    lines: Sequence[str], sizes: Sequence[int], start: int, stop: int
 ) -> Iterator[int]:
-    while sizes[stop] - sizes[start] > largest and stop - start > 1:
-        reach = min(largest, sizes[stop] - sizes[start] - SMALLEST)
+    while sizes[stop] - sizes[start] > LARGEST and stop - start > 1:
+        reach = min(LARGEST, sizes[stop] - sizes[start] - SMALLEST)
         last = max(start + 1, bisect_right(sizes, sizes[start] + reach) - 1)
-        first = min(last, bisect_right(sizes, sizes[start] + largest // 3))
-        start = min(range(last, first - 1, -1), key=lambda cut: _awkwardness(lines, cut))
+        start = _best_cut(lines, min(last, bisect_right(sizes, sizes[start] + SMALLEST)), last)
         yield start
 
 
-def cut(
-    lines: Sequence[str], definitions: Sequence[Definition], largest: int = LARGEST
-) -> list[Span]:
+def cut(lines: Sequence[str], definitions: Sequence[Definition]) -> list[Span]:
     """Spans that cover every line once."""
-    sizes = [0, *accumulate(len(line) + 1 for line in lines)]
+    sizes = [0, *accumulate(map(len, lines))]
     starts = [0]
     for start in sorted({_opening(lines, d) for d in definitions if d.kind != "value"}):
         if sizes[start] - sizes[starts[-1]] >= SMALLEST:
             starts.append(start)
     for start, stop in pairwise([*starts, len(lines)]):
-        starts += _cuts_within(lines, sizes, start, stop, largest)
+        starts += _cuts_within(lines, sizes, start, stop)
     return [(a + 1, b) for a, b in pairwise([*sorted(starts), len(lines)]) if b > a]

@@ -2,9 +2,9 @@
 
 import math
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from hashlib import blake2b
 from pathlib import Path
 
@@ -12,13 +12,13 @@ import tantivy
 from msgspec import msgpack
 from tantivy import Document, Occur, Query
 
-from chatcore.workspace.retrieval.chunks import LARGEST, Span, cut
-from chatcore.workspace.retrieval.outline import Definition, Outline, outline_of
-from chatcore.workspace.retrieval.roles import Role, module_name, role_of
-from chatcore.workspace.retrieval.terms import spaced_terms
+from chatcore.workspace.retrieval.chunks import Span
+from chatcore.workspace.retrieval.documents import FileTerms
+from chatcore.workspace.retrieval.outline import Outline
+from chatcore.workspace.retrieval.roles import Role, role_of
 
 Weights = Mapping[str, float]
-"""Search terms, and how much each counts."""
+"""Search terms, and how much each counts. In a chunk's body, "two terms" is a phrase."""
 
 _TEXT_FIELDS = {
     "files": ("body", "folder", "name", "defines", "symbols", "imports"),
@@ -26,6 +26,7 @@ _TEXT_FIELDS = {
 }
 _WRITER_MEMORY = 48_000_000
 _SPAN_BITS = 24
+_CACHED_TERMS = 4096
 
 
 @cache
@@ -33,7 +34,8 @@ def _schema(part: str) -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     builder.add_integer_field("file", indexed=True, fast=True)
     for field in _TEXT_FIELDS[part]:
-        builder.add_text_field(field, tokenizer_name="whitespace", index_option="freq")
+        kept = "position" if (part, field) == ("chunks", "body") else "freq"
+        builder.add_text_field(field, tokenizer_name="whitespace", index_option=kept)
     if part == "files":
         builder.add_integer_field("role", indexed=True)
         builder.add_integer_field("ancestors", indexed=True)
@@ -63,17 +65,6 @@ def _document(numbers: Mapping[str, int], **texts: str) -> Document:
     return document
 
 
-def _titles(spans: Iterable[Span], definitions: Iterable[Definition]) -> Iterator[str]:
-    """For each span, the names of the definitions that it holds or lies in."""
-    waiting = list(definitions)[::-1]
-    current: list[Definition] = []
-    for start, end in spans:
-        current = [definition for definition in current if definition.end >= start]
-        while waiting and waiting[-1].start <= end:
-            current.append(waiting.pop())
-        yield " ".join(definition.name for definition in current)
-
-
 class Writer:
     """Only one may be open on a folder. Nothing shows until `commit`."""
 
@@ -86,31 +77,15 @@ class Writer:
         self._files.delete_documents_by_term("file", _file_id(path))
         self._chunks.delete_documents_by_term("file", _file_id(path))
 
-    def add(self, path: str, text: str) -> None:
-        role, file = role_of(path), _file_id(path)
-        # Parsing is most of the cost, and tests and vendored code are most of many repos.
-        # Without an outline a file is cut at its outermost paragraphs, which comes close.
-        outline = outline_of(path, text) if role in (Role.SOURCE, Role.EXAMPLE) else Outline()
-        lines = text.removesuffix("\n").split("\n")
-        spans = cut(lines, outline.definitions, LARGEST * (2 if role is Role.FOREIGN else 1))
-        bodies = [spaced_terms("\n".join(lines[start - 1 : end])) for start, end in spans]
-        titles = _titles(spans, outline.definitions)
-        for (start, end), body, title in zip(spans, bodies, titles, strict=True):
+    def add(self, terms: FileTerms) -> None:
+        path, file = terms.path, _file_id(terms.path)
+        for (start, end), body, title in terms.chunks:
             numbers = {"file": file, "span": start << _SPAN_BITS | end}
-            self._chunks.add_document(_document(numbers, body=body, title=spaced_terms(title)))
-        names = " ".join(definition.name for definition in outline.definitions)
-        document = _document(
-            {"file": file, "role": role.value},
-            body=" ".join(bodies),
-            folder=spaced_terms(path.rpartition("/")[0]),
-            name=spaced_terms(module_name(path)),
-            defines=spaced_terms(names),
-            symbols=names,
-            imports=" ".join(re.findall(r"[\w-]+", " ".join(outline.imports))),
-        )
+            self._chunks.add_document(_document(numbers, body=body, title=title))
+        document = _document({"file": file, "role": terms.role.value}, **terms.fields)
         for slash in re.finditer("/", path):
             document.add_integer("ancestors", _file_id(path[: slash.end()]))
-        document.add_bytes("entry", msgpack.encode((path, len(text), msgpack.encode(outline))))
+        document.add_bytes("entry", msgpack.encode((path, terms.packed_outline)))
         self._files.add_document(document)
 
     def commit(self) -> None:
@@ -124,7 +99,6 @@ class Entry:
     """A file as it was indexed."""
 
     path: str
-    size: int
     packed_outline: bytes
 
     @cached_property
@@ -138,9 +112,15 @@ class Entry:
 
 def _any_of(part: str, fields: Mapping[str, Weights]) -> Query:
     schema = _schema(part)
+
+    def matching(field: str, term: str) -> Query:
+        if " " in term:
+            return Query.phrase_query(schema, field, [*term.split()])
+        return Query.term_query(schema, field, term, "freq")
+
     return Query.boolean_query(
         [
-            (Occur.Should, Query.boost_query(Query.term_query(schema, field, term, "freq"), weight))
+            (Occur.Should, Query.boost_query(matching(field, term), weight))
             for field, weights in fields.items()
             for term, weight in weights.items()
         ]
@@ -157,13 +137,14 @@ class Index:
 
     def __init__(self, folder: Path) -> None:
         self._files, self._chunks = (_open(folder, part).searcher() for part in _TEXT_FIELDS)
+        self.rarity = lru_cache(_CACHED_TERMS)(self._rarity)
 
     def files_with(self, term: str, field: str = "body") -> int:
         return self._files.doc_freq(field, term)
 
-    def rarity(self, term: str) -> float:
+    def _rarity(self, term: str) -> float:
         """From 0 for a term in every chunk to 1 for a term in one; 0 for a term in none."""
-        holders = self._chunks.doc_freq("body", term)
+        holders = self._chunks.doc_freq("body", term) or self.files_with(term)
         total = max(self._chunks.num_docs, holders) + 1
         return math.log(total / holders) / math.log(total) if holders else 0.0
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 
 from chatcore.workspace.paths import is_log
 from chatcore.workspace.retrieval import selection
@@ -87,9 +88,10 @@ class Inquiry:
         return asked + [file.path for file in self.files]
 
     def matches(self, margin: float, lead: int, *, only_leading: bool = False) -> Iterator[Run]:
-        chunks = selection.leading(self.files, margin, lead)
-        if not only_leading:
-            chunks += selection.within(self.files, margin)
+        chunks = chain(
+            selection.leading(self.reader, self.query, self.files[:lead], margin),
+            () if only_leading else selection.within(self.files, margin),
+        )
         return selection.explained(self.reader, self.text, self.query, chunks)
 
     def definitions(self, tokens: int = 1500) -> Iterator[Run]:

@@ -23,7 +23,7 @@ from chatcore.workspace.retrieval.index import Index
 from chatcore.workspace.retrieval.mentions import Paths
 from chatcore.workspace.retrieval.needs import IndexStatus
 
-FORMAT = 1
+FORMAT = 2
 """Raise it whenever terms, chunks, outlines, roles or fields change."""
 
 _BYTES_IN_PROCESS = 300_000
@@ -44,7 +44,7 @@ class View:
 
 
 class Keeper:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, closed: threading.Event) -> None:
         self.status = IndexStatus()
         self._workspace = workspace
         name = sha256(os.fsencode(workspace.root)).hexdigest()[:16]
@@ -52,22 +52,29 @@ class Keeper:
         self._lock = threading.Lock()
         self._last: tuple[Snapshot, build.Manifest, View] | None = None
         self._child: subprocess.Popen[bytes] | None = None
-        self._closed = False
+        self._closed = closed
 
     def view(self, *, relist: bool = False) -> View:
         """The repo as it is now, once the index has caught up. Raises StoreError if it cannot."""
         with self._lock:
             if self._last is None or relist or not self._is_current(*self._last[:2]):
+                self._forget()
                 self._last = self._catch_up()
             count = len(self._last[2].files)
             now = datetime.now().astimezone().isoformat(timespec="seconds")
             self.status = IndexStatus(True, count, count, now)
             return self._last[2]
 
-    def close(self) -> None:
-        self._closed = True
+    def stop(self) -> None:
         if child := self._child:
             child.kill()
+        with self._lock:
+            self._forget()
+
+    def _forget(self) -> None:
+        if self._last:
+            self._last[0].close()
+        self._last = None
 
     def _is_current(self, snapshot: Snapshot, manifest: build.Manifest) -> bool:
         return snapshot.is_current() and build.is_intact(self._folder, manifest)
@@ -94,7 +101,7 @@ class Keeper:
             if size > _BYTES_IN_PROCESS:
                 self._update_in_child(stamps, len(stale))
             else:
-                build.update(self._workspace.root, self._folder, stamps, lambda *_: None)
+                build.update(self._workspace.root, self._folder, stamps)
         # Tantivy reports a full or read-only disk as a ValueError.
         except (OSError, ValueError) as error:
             raise self._failure(str(error)) from error
@@ -102,15 +109,17 @@ class Keeper:
     def _update_in_child(self, stamps: build.Stamps, total: int) -> None:
         self.status = replace(self.status, ready=False, done=0, total=total)
         self._child = child = subprocess.Popen(
-            [sys.executable, "-m", build.__name__, self._workspace.root, self._folder],
+            [sys.executable, "-m", f"{__package__}.batch", self._workspace.root, self._folder],
             # Python imports from its working folder, which must not be the user's repo.
             cwd=Path(chatcore.__file__).parent.parent,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
+            # Ctrl-C in the terminal stops a reply, and must not stop the index.
+            start_new_session=True,
         )
         assert child.stdin and child.stdout
-        if self._closed:
+        if self._closed.is_set():
             child.kill()
         said = ""
         with child:

@@ -4,11 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-from chatcore.workspace.retrieval.roles import MAIN_FILES, module_name
+from chatcore.workspace.retrieval.roles import MAIN_FILES, is_code
 
 MAX_MENTIONS = 200
 
+_MODULE_PARTS = 4
+_PROSE = (".md", ".rst", ".txt")
 _PATH = re.compile(
     r"""(?<![\w./\\@~+-])(?P<at>@)?
     (?P<path>(?:[A-Za-z]:(?=[\\/]))?(?:[\w./\\~+@-]|(?<=/)[\[(][\w.-]{1,40}[\])](?=[/.])){1,400})
@@ -90,11 +93,23 @@ class Paths:
     """The repo's paths, to be looked up by how they end."""
 
     def __init__(self, paths: Iterable[str]) -> None:
-        self._by_module: dict[str, list[str]] = defaultdict(list)
-        self._by_name: dict[str, list[str]] = defaultdict(list)
-        for path in paths:
-            self._by_name[path.rpartition("/")[2].lower()].append(path)
-            self._by_module[module_name(path).lower()].append(path)
+        self._paths = paths
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for path in self._paths:
+            found[path.rpartition("/")[2].lower()].append(path)
+        return found
+
+    @cached_property
+    def _by_module(self) -> dict[tuple[str, ...], list[str]]:
+        found = defaultdict(list)
+        for path in filter(is_code, self._paths):
+            parts = _module_parts(path)
+            for count in range(1, min(len(parts), _MODULE_PARTS) + 1):
+                found[tuple(parts[-count:])].append(path)
+        return found
 
     def files(self, spelled: str) -> list[str]:
         """The files whose paths end most like `spelled`, which may come from another machine."""
@@ -116,20 +131,17 @@ class Paths:
 
     def modules(self, parts: Sequence[str], least: int = 1) -> list[str]:
         """The files whose paths, without a suffix, end with at least `least` of these parts."""
-        parts = [part.lower() for part in parts]
-        shared = {
-            path: _shared_ending(parts, _module_parts(path))
-            for path in self._by_module.get(parts[-1] if parts else "", ())
-        }
-        best = max([least, *shared.values()])
-        return [path for path, count in shared.items() if count == best]
+        lower = tuple(part.lower() for part in parts[-_MODULE_PARTS:])
+        endings = (lower[-count:] for count in range(len(lower), least - 1, -1))
+        return next(filter(None, map(self._by_module.get, endings)), [])
 
     def matching(self, mention: Mention) -> list[str]:
         """The files that a mention could mean."""
         if files := self.files(mention.spelled):
             return files
         if _BARE.fullmatch(mention.spelled):
-            return sorted(self.modules([mention.spelled]), key=lambda path: path.count("/"))[:1]
+            found = [path for end in _PROSE for path in self.files(mention.spelled + end)]
+            return sorted(found, key=lambda path: path.count("/"))[:1]
         parts = re.split(r"[./]", mention.spelled)[:12]
         # A dotted name goes on past its module: package.module.Class.method.
         longest_first = (self.modules(parts[:n], 2) for n in range(len(parts), 1, -1))

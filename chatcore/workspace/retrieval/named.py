@@ -85,7 +85,7 @@ def _note_missing(view: View, mention: Mention, named: Named) -> None:
 
 def _paths_of(view: View, mention: Mention, by_owner: bool, named: Named) -> list[str]:
     exact = _on_disk(view, mention.spelled) if mention.typed else None
-    if exact in view.files:
+    if exact and exact in view.files:
         return [exact]
     if exact and os.path.isdir(view.workspace.root / exact):
         named.folders.append(exact + "/")

@@ -3,7 +3,8 @@
 import re
 from functools import cache
 from importlib import import_module
-from pathlib import Path, PurePosixPath
+from os.path import splitext
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -58,7 +59,7 @@ def _grammar(
 
 def outline_of(path: str, text: str) -> Outline:
     """Empty for a language without a grammar."""
-    row = _BY_SUFFIX.get(PurePosixPath(path).suffix.lower())
+    row = _BY_SUFFIX.get(splitext(path)[1].lower())
     if row is None:
         return Outline()
     import tree_sitter

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 
 from chatcore.workspace.retrieval.terms import joined_pairs, terms
 
@@ -32,8 +33,8 @@ _ASKING_WEIGHT = 0.25
 class Query:
     weights: dict[str, float]
     """Every search term, with how much it counts."""
-    headline: dict[str, float]
-    """The terms of the first line, where people say what they are after."""
+    pairs: frozenset[tuple[str, str]]
+    """Terms that follow each other, as they would in a quoted error message."""
     names: dict[str, float]
     """Words that are spelled or quoted as identifiers, with how much each counts."""
 
@@ -81,8 +82,10 @@ def code_names(text: str, *, capitalised: bool = True) -> set[str]:
 def query_of(text: str) -> Query:
     text = _NOISE.sub(" ", clipped(text))
     headline = headline_of(text)
+    # People say what they are after in the first line.
     first, weights = _weights(headline), _weights(text)
     for term, weight in first.items():
         weights[term] = weights.get(term, 0) + (HEADLINE_WEIGHT - 1) * weight
+    pairs = frozenset(pair for line in text.splitlines() for pair in pairwise(terms(line)))
     names = dict.fromkeys(sorted(code_names(text)), 1.0)
-    return Query(weights, first, names | dict.fromkeys(code_names(headline), HEADLINE_WEIGHT))
+    return Query(weights, pairs, names | dict.fromkeys(code_names(headline), HEADLINE_WEIGHT))

@@ -1,7 +1,7 @@
 """Which files, and which of their lines, answer a query best."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from chatcore.workspace.retrieval.chunks import Span
@@ -10,14 +10,7 @@ from chatcore.workspace.retrieval.query import Query
 from chatcore.workspace.retrieval.roles import Role, module_name
 from chatcore.workspace.retrieval.terms import terms
 
-SIGNALS = {
-    "chunks": 4.0,
-    "body": 1.8,
-    "defines": 1.4,
-    "name": 1.4,
-    "folder": 0.8,
-    "symbols": 0.6,
-}
+SIGNALS = {"chunks": 4.0, "body": 1.6, "titles": 1.6, "name": 2.4, "folder": 1.0, "tests": 0.9}
 """What each signal, scaled from 0 to 1, adds to a file's score: its log-odds of being right."""
 
 _ROLE_PENALTY = {
@@ -34,6 +27,10 @@ _SOURCE_CANDIDATES = 30
 _OTHER_CANDIDATES = 10
 _CHUNK_CANDIDATES = 300
 _TITLE_WEIGHT = 0.5
+_MOST_PHRASES = 24
+_PHRASE_WEIGHT = 0.3
+
+Chunks = Mapping[str, Sequence[tuple[Span, float]]]
 
 
 @dataclass(frozen=True)
@@ -64,7 +61,7 @@ def _candidates(
 ) -> list[Entry]:
     fields = {
         "body": weights,
-        "name": query.headline | dict(weights),
+        "name": weights,
         "folder": _scaled(weights, 0.3),
         "defines": _scaled(weights, 0.3),
         "symbols": _scaled(query.names, 0.5),
@@ -79,13 +76,39 @@ def _candidates(
     return found + index.find(fields, 2, [Role.FOREIGN])
 
 
-def _name_match(path: str, query: Query) -> float:
-    """How much of the file's name the query spells."""
-    parts = terms(module_name(path))
-    if not parts or (parts[-1] in query.weights and len(parts) > 2):
-        return float(bool(parts))
-    parts = parts[:-1] if len(parts) > 2 else parts
-    return sum(part in query.weights for part in parts) / len(parts)
+def _name_match(index: Index, path: str, query: Query) -> float:
+    """How much of the file's name the query spells. A rare name counts for more."""
+    found = terms(module_name(path))
+    parts = found[:-1] if len(found) > 2 else found
+    if not (spelled := [part for part in found if part in query.weights]):
+        return 0.0
+    share = 1.0 if found[-1] in spelled and len(found) > 2 else len(spelled) / len(parts)
+    return share * (0.3 + 0.7 * max(map(index.rarity, spelled)))
+
+
+def _test_names(entries: Iterable[Entry]) -> Weights:
+    """Tests read like bug reports, and are named after the code that they test."""
+    votes: dict[str, float] = defaultdict(float)
+    tests = [entry.path for entry in entries if entry.role is Role.TEST]
+    for place, path in enumerate(tests[:5], 1):
+        for term in set(terms(path.rpartition(".")[0])) - {"test", "spec"}:
+            votes[term] += 1 / place
+    return votes
+
+
+def _by_file(hits: Sequence[tuple[str, Span, float]]) -> Chunks:
+    chunks = defaultdict(list)
+    for path, span, score in sorted(hits, key=lambda hit: (-round(hit[2], 3), hit[:2])):
+        chunks[path].append((span, score / hits[0][2]))
+    return chunks
+
+
+def _best_few(chunks: Chunks) -> dict[str, float]:
+    """Each further chunk of a file counts half as much as the one before."""
+    return {
+        path: sum(score / 2**place for place, (_, score) in enumerate(found[:4]))
+        for path, found in chunks.items()
+    }
 
 
 def _shares(scores: Mapping[str, float]) -> dict[str, float]:
@@ -93,36 +116,35 @@ def _shares(scores: Mapping[str, float]) -> dict[str, float]:
     return {path: score / best for path, score in scores.items()}
 
 
-def signals_of(
-    index: Index,
-    query: Query,
-    weights: Weights,
-    paths: Collection[str],
-    chunks: Mapping[str, Sequence[tuple[Span, float]]],
+def _signals(
+    index: Index, query: Query, weights: Weights, entries: Mapping[str, Entry], chunks: Chunks
 ) -> dict[str, dict[str, float]]:
-    best_chunks = {
-        path: sum(score / 2**place for place, (_, score) in enumerate(found[:4]))
-        for path, found in chunks.items()
-    }
+    rare = {term: weight * index.rarity(term) for term, weight in weights.items()}
+    titles = _by_file(index.chunk_scores({"title": rare}, entries, _CHUNK_CANDIDATES // 2))
+    body = _shares(index.file_scores("body", weights, entries))
+    unchunked = {path: share for path, share in body.items() if entries[path].role is Role.FOREIGN}
     return {
-        "chunks": _shares(best_chunks),
-        "body": _shares(index.file_scores("body", weights, paths)),
-        "defines": _shares(index.file_scores("defines", query.headline, paths)),
-        "name": {path: _name_match(path, query) for path in paths},
-        "folder": _shares(index.file_scores("folder", weights, paths)),
-        "symbols": _shares(index.file_scores("symbols", query.names, paths)),
+        "chunks": _shares(_best_few(chunks)) | unchunked,
+        "body": body,
+        "titles": _shares(_best_few(titles)),
+        "name": {path: _name_match(index, path, query) for path in entries},
+        "folder": _shares(index.file_scores("folder", weights, entries)),
+        "tests": _shares(index.file_scores("name", _test_names(entries.values()), entries)),
     }
 
 
-def best_chunks(
-    index: Index, weights: Weights, paths: Collection[str]
-) -> dict[str, list[tuple[Span, float]]]:
-    fields = {"body": weights, "title": _scaled(weights, _TITLE_WEIGHT)}
-    hits = index.chunk_scores(fields, paths, _CHUNK_CANDIDATES)
-    chunks = defaultdict(list)
-    for path, span, score in sorted(hits, key=lambda hit: (-round(hit[2], 3), hit[:2])):
-        chunks[path].append((span, score / hits[0][2]))
-    return chunks
+def _best_chunks(index: Index, query: Query, weights: Weights, paths: Collection[str]) -> Chunks:
+    worth = {
+        f"{first} {second}": sum(weights[term] * index.rarity(term) for term in (first, second))
+        for first, second in query.pairs
+        if first in weights and second in weights
+    }
+    best = sorted(worth, key=lambda phrase: (-worth[phrase], phrase))[:_MOST_PHRASES]
+    phrases = {
+        phrase: _PHRASE_WEIGHT * min(map(weights.__getitem__, phrase.split())) for phrase in best
+    }
+    fields = {"body": {**weights, **phrases}, "title": _scaled(weights, _TITLE_WEIGHT)}
+    return _by_file(index.chunk_scores(fields, paths, _CHUNK_CANDIDATES))
 
 
 def rank(
@@ -137,8 +159,8 @@ def rank(
     weights = telling_terms(index, query.weights)
     found = _candidates(index, query, weights, wanted, folders) + index.entries(also)
     entries = {entry.path: entry for entry in found}
-    chunks = best_chunks(index, weights, entries)
-    signals = signals_of(index, query, weights, entries, chunks)
+    chunks = _best_chunks(index, query, weights, entries)
+    signals = _signals(index, query, weights, entries, chunks)
 
     def score(entry: Entry) -> float:
         prior = _WANTED_BONUS if entry.role in wanted else -_ROLE_PENALTY[entry.role]

@@ -2,24 +2,27 @@
 
 import threading
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from chatcore.errors import StoreError
 from chatcore.workspace.files import Workspace
-from chatcore.workspace.retrieval.gather import gather, search
-from chatcore.workspace.retrieval.keeper import Keeper
 from chatcore.workspace.retrieval.needs import Gathered, IndexStatus, Need
 from chatcore.workspace.retrieval.subject import Anchors
-from chatcore.workspace.retrieval.wording import is_small_talk
 from chatcore.workspace.snippets import Snippet
+
+if TYPE_CHECKING:
+    from chatcore.workspace.retrieval.keeper import Keeper
 
 REFRESH_SECONDS = 300
 
 
 class Retriever:
-    """Safe to use from several threads. All but `start`, `status` and `close` block."""
+    """Safe to use from several threads. `refresh`, `search` and `gather` block."""
 
     def __init__(self, workspace: Workspace, refresh_seconds: float = REFRESH_SECONDS) -> None:
-        self._keeper = Keeper(workspace)
+        self._workspace = workspace
+        self._keeper: Keeper | None = None
+        self._lock = threading.Lock()
         self._anchors = Anchors()
         self._closed = threading.Event()
         self._refresher = threading.Thread(
@@ -28,7 +31,7 @@ class Retriever:
 
     @property
     def status(self) -> IndexStatus:
-        return self._keeper.status
+        return self._keeper.status if self._keeper else IndexStatus()
 
     def start(self) -> None:
         """Build or refresh the index in the background, now and then at intervals."""
@@ -36,33 +39,48 @@ class Retriever:
             self._refresher.start()
 
     def refresh(self) -> None:
-        self._keeper.view(relist=True)
+        self._kept().view(relist=True)
 
     def close(self) -> None:
+        """Stops any indexing. The index on disk stays as it was last completed."""
         self._closed.set()
-        self._keeper.close()
+        if self._keeper:
+            self._keeper.stop()
         if self._refresher.is_alive():
             self._refresher.join()
 
     def search(self, query: str, max_tokens: int) -> list[Snippet]:
         """The best code for these words, best first. It never reads an ignored file."""
-        return search(self._keeper.view(), query, max_tokens)
+        from chatcore.workspace.retrieval.gather import search
+
+        return search(self._kept().view(), query, max_tokens)
 
     def gather(self, need: Need) -> Gathered:
         """The code that a message calls for, as it is on disk now."""
+        from chatcore.workspace.retrieval.wording import is_small_talk
+
         if not need.pasted and is_small_talk(need.text):
             return Gathered()
+        from chatcore.workspace.retrieval.gather import gather
+
         try:
-            view = self._keeper.view()
+            view = self._kept().view()
         except StoreError as error:
             return Gathered(notes=(f"No code was looked up. {error}",))
         return gather(view, need, self._anchors)
+
+    def _kept(self) -> "Keeper":
+        from chatcore.workspace.retrieval.keeper import Keeper
+
+        with self._lock:
+            self._keeper = self._keeper or Keeper(self._workspace, self._closed)
+            return self._keeper
 
     def _keep_fresh(self, seconds: float) -> None:
         relist = False
         while not self._closed.is_set():
             # The next question meets the same fault, and reports it.
             with suppress(StoreError):
-                self._keeper.view(relist=relist)
+                self._kept().view(relist=relist)
             relist = True
             self._closed.wait(seconds)

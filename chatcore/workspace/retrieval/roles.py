@@ -11,6 +11,7 @@ class Role(IntEnum):
     TEST = 1
     DOC = 2
     EXAMPLE = 3
+    """Code beside the product: examples, benchmarks, scripts, type stubs, what is deprecated."""
     CONFIG = 4
     """Settings, templates, styles and data."""
     FOREIGN = 5
@@ -18,7 +19,7 @@ class Role(IntEnum):
 
 
 _CODE = re.compile(
-    r"\.(pyx?|[cm]?[jt]sx?|go|rs|java|kts?|scala|[ch](c|h|pp|xx)?|inl|ipp|rb|rake|php|cs|fs|swift"
+    r"\.(py[xi]?|[cm]?[jt]sx?|go|rs|java|kts?|scala|[ch](c|h|pp|xx)?|inl|ipp|rb|rake|php|cs|fs|swift"
     r"|mm?|lua|exs?|erl|hs|ml|clj[sc]?|dart|zig|nim|jl|r|p[lm]|(ba|z)?sh|ps1|sql|vue|svelte|tcl"
     r"|groovy|cu|sol|proto|tf|el|vim|y|f90)$"
 )
@@ -37,11 +38,15 @@ _TEST = re.compile(
 )
 _TEST_CLASS = re.compile(r"[a-z]Tests?\.\w+$")
 _EXAMPLE = re.compile(
-    r"(^|/)(_?examples|samples|demos?|bench(es|marks?)?)/|^(docs?|example|scripts|website)/"
+    r"(^|/)(_?examples|deprecated|legacy|samples|demos?|bench(es|marks?)?)/|^(docs|example|scripts|website)/"
     r"|\.(d\.[cm]?ts|pyi)$"
 )
 _DOC = re.compile(r"\.(mdx?|markdown|rst|adoc|rdoc|org|tex|txt)$|(^|/)readme$|^docs?/")
 _TEXT_CONFIG = re.compile(r"(^|/)(cmakelists|requirements[^/]*)\.txt$")
+
+
+def is_code(path: str) -> bool:
+    return bool(_CODE.fullmatch(path, max(path.rfind("."), 0)))
 
 
 def role_of(path: str) -> Role:
@@ -50,7 +55,7 @@ def role_of(path: str) -> Role:
         return Role.FOREIGN
     if _TEST.search(lower) or _TEST_CLASS.search(path):
         return Role.TEST
-    if _CODE.search(lower) or lower.endswith(".pyi"):
+    if is_code(lower):
         return Role.EXAMPLE if _EXAMPLE.search(lower) else Role.SOURCE
     return Role.DOC if _DOC.search(lower) and not _TEXT_CONFIG.search(lower) else Role.CONFIG
 

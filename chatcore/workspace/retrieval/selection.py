@@ -6,14 +6,15 @@ from itertools import islice
 
 from chatcore.errors import FileError
 from chatcore.workspace.files import FileText
+from chatcore.workspace.paths import is_log
 from chatcore.workspace.retrieval import graph
-from chatcore.workspace.retrieval.chunks import Span, cut
+from chatcore.workspace.retrieval.chunks import Span, cut, is_minified
 from chatcore.workspace.retrieval.keeper import View
 from chatcore.workspace.retrieval.outline import Definition, Outline, outline_of
 from chatcore.workspace.retrieval.packing import Run
 from chatcore.workspace.retrieval.query import Query
 from chatcore.workspace.retrieval.ranking import RankedFile
-from chatcore.workspace.retrieval.terms import terms, word_terms, words
+from chatcore.workspace.retrieval.terms import distinct_terms, terms, word_terms, words
 
 LEADING_FILES = 5
 """The best chunk of each of this many files goes in before a second chunk of any."""
@@ -55,13 +56,30 @@ class Reader:
         )
 
 
-def leading(files: Sequence[RankedFile], margin: float, count: int) -> list[tuple[str, Span]]:
-    """The best chunk of each of the best files. One that matches by name alone gives its start."""
-    return [
-        (file.path, file.chunks[0][0] if file.chunks else (1, _LINES_AROUND))
-        for file in files[:count]
-        if file.score >= files[0].score - margin and (file.chunks or file is files[0])
-    ]
+def leading(
+    reader: Reader, query: Query, files: Sequence[RankedFile], margin: float
+) -> Iterator[tuple[str, Span]]:
+    """The best chunk of each file whose score is within `margin` of the first one's."""
+    for found in files:
+        if found.score < files[0].score - margin:
+            return
+        if found.chunks:
+            yield found.path, found.chunks[0][0]
+        elif file := reader.read(found.path):
+            yield from ((found.path, span) for span in _scanned(file, query, found is files[0]))
+
+
+def _scanned(file: FileText, query: Query, needed: bool) -> list[Span]:
+    """The best chunk of a file that was indexed whole or by name. Nothing, if it is minified."""
+
+    def worth(span: Span) -> float:
+        held = distinct_terms("\n".join(file.lines[span[0] - 1 : span[1]])).split()
+        return sum(query.weights.get(term, 0) for term in held)
+
+    if is_minified(file.text) or is_log(file.path):
+        return []
+    best = max(cut(file.lines, ()), key=worth)
+    return [best] if needed or worth(best) else []
 
 
 def within(files: Sequence[RankedFile], margin: float) -> list[tuple[str, Span]]:

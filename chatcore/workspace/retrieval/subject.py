@@ -7,14 +7,13 @@ from difflib import SequenceMatcher
 from chatcore.history.messages import Source
 from chatcore.workspace.files import FileText
 from chatcore.workspace.paths import is_log
-from chatcore.workspace.retrieval.chunks import Span
 from chatcore.workspace.snippets import Snippet, snippet_of
 
 _REMEMBERED = 200
 _LOG_TOKENS = 1000
 
 
-def moved(span: Span, old: Sequence[str], new: Sequence[str]) -> Span | None:
+def moved(span: tuple[int, int], old: Sequence[str], new: Sequence[str]) -> tuple[int, int] | None:
     """Where lines of `old` are in `new`, with what was put among them. None if they are gone."""
     start, stop = span[0] - 1, span[1]
     places: list[int] = []

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 from itertools import pairwise
+from operator import add
 
 import Stemmer
 
@@ -18,10 +19,12 @@ STOP_WORDS = frozenset(
     who why will with would you your""".split()  # noqa: SIM905
 )
 
+_CACHED_WORDS = 1 << 16
 _WORD_BYTES = bytes(
     byte if byte > 127 or chr(byte).isalnum() or byte == ord("_") else 32 for byte in range(256)
 )
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_FIRST_UNSPACED = _UNSPACED[0]
 _PARTS = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _FOREIGN_PARTS = re.compile(rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+)")
 
@@ -31,34 +34,41 @@ def words(text: str) -> list[bytes]:
     return text.encode(errors="ignore").translate(_WORD_BYTES).split()
 
 
+@lru_cache(_CACHED_WORDS)
 def stem(word: str) -> str:
     # A stemmer is cheap to make, and must not be shared between threads.
     stemmed: str = Stemmer.Stemmer("english", 0).stemWord(word.lower().replace("isation", "ize"))
     return stemmed
 
 
-def _foreign_terms(word: str) -> list[str]:
+def _foreign_terms(word: str) -> str:
+    word = unicodedata.normalize("NFKC", word)
+    if word.isalpha() and max(word) < _FIRST_UNSPACED and not word.isascii():
+        return word.casefold()
     found: list[str] = []
-    for unspaced, spaced in _FOREIGN_PARTS.findall(unicodedata.normalize("NFKC", word)):
+    for unspaced, spaced in _FOREIGN_PARTS.findall(word):
         if unspaced:
-            found += [first + second for first, second in pairwise(unspaced)] or [unspaced]
-        elif spaced.isascii():
-            found += word_terms(spaced.encode()).split()
+            found += map(add, unspaced, unspaced[1:]) if len(unspaced) > 1 else [unspaced]
         else:
-            found.append(spaced.casefold())
-    return found
+            found.append(word_terms(spaced.encode()) if spaced.isascii() else spaced.casefold())
+    return " ".join(filter(None, found))
 
 
-@lru_cache(maxsize=1 << 17)
+@lru_cache(_CACHED_WORDS)
 def word_terms(word: bytes) -> str:
     """A word's parts and, if it has several, their join; separated by spaces."""
     if not word.isascii():
-        return " ".join(_foreign_terms(word.decode()))
+        return _foreign_terms(word.decode())
     if len(word) > LONGEST_WORD:
         return ""
     parts = [part.lower() for part in _PARTS.findall(word.decode())]
     kept = [part for part in parts if len(part) > 1 and part not in STOP_WORDS]
     return " ".join(map(stem, [*kept, "".join(parts)] if len(parts) > 1 else kept))
+
+
+def distinct_terms(text: str) -> str:
+    """Each word once: enough to find a file by, at a fraction of the cost."""
+    return " ".join(map(word_terms, set(words(text))))
 
 
 def spaced_terms(text: str) -> str:
