@@ -1,8 +1,6 @@
 """The command line. Each front end is imported only once it is chosen."""
 
 import argparse
-import atexit
-import gc
 import sys
 from collections.abc import Sequence
 from contextlib import closing
@@ -15,7 +13,6 @@ if TYPE_CHECKING:
     from chatcore.chat.core import Core
     from chatcore.chat.session import Session
 
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 _OTHER_COMMANDS = """\
 other commands:
   chatcore chat [MESSAGE]        the same chat in the terminal, or in a script
@@ -105,9 +102,9 @@ def _page(args: argparse.Namespace, sessions: Path | None) -> int:
 
 
 def _chat(args: argparse.Namespace, sessions: Path | None) -> int:
-    # Starting makes many objects and no garbage, and at exit nothing is worth collecting.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
+    from chatcore.startup import hasten
+
+    hasten()
     from chatcore.terminal import run
 
     with closing(_core(args, sessions)) as core:
