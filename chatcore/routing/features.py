@@ -11,6 +11,7 @@ from chatcore.routing.vocabulary import FILLERS, WORD_CLASS
 _EDGE_CHARACTERS = 1200
 _EDGE_SENTENCES = 3
 _SENTENCE_WORDS = 40
+# A longer message says what it wants, whatever came before it.
 _SHORT_WORDS = 5
 
 _ERROR = re.compile(

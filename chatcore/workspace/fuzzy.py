@@ -4,13 +4,17 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from functools import partial
-from itertools import accumulate, islice
+from functools import lru_cache, partial
+from itertools import accumulate
+
+import numpy as np
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
 
 MAX_QUERY_LENGTH = 200
 
 # Loose matches are scored one by one, so only this many are, the nearest and shortest.
-_SCORED = 400
+_SCORED = 200
 _SHORTEST_TYPO = 4
 _SIDE_FOLDER = re.compile(r"(?:^|/)(?:_*tests?_*|docs?|examples?|vendor|deps|node_modules)/")
 
@@ -33,6 +37,12 @@ class _Lines:
         self.lines = lines
         self._text = "\n" + "\n".join(lines) + "\n"
         self._starts = list(accumulate((len(line) + 1 for line in lines), initial=0))
+        self._bounds = np.array(self._starts)
+        self._codes = np.frombuffer(self._text.encode("utf-32-le"), "<u4")
+        # A bit for each kind of letter in a line rules most lines out at a glance.
+        bits = np.uint32(1) << self._codes % 32
+        self._kinds = np.bitwise_or.reduceat(bits, self._bounds)[:-1]
+        self._places = lru_cache(64)(self._find_places)
 
     def has(self, needle: str) -> bool:
         return needle in self._text
@@ -45,11 +55,24 @@ class _Lines:
             yield number
             at = self._text.find(needle, self._starts[number + 1])
 
-    def spelling(self, letters: str) -> Iterator[int]:
-        """The numbers of the lines that hold `letters` in order, with anything between."""
-        steps = "".join(f"[^\n{letter}]*+{letter}" for letter in map(re.escape, letters))
-        for match in re.finditer("\n" + steps, self._text):
-            yield bisect_right(self._starts, match.start()) - 1
+    def spelling(self, letters: str, limit: int) -> list[int]:
+        """The numbers of the first lines that hold `letters` in order, with anything between."""
+        wanted = sum({1 << ord(letter) % 32 for letter in letters})
+        numbers = np.flatnonzero(self._kinds & wanted == wanted)
+        at, ends = self._bounds[numbers], self._bounds[numbers + 1]
+        # Every line at once steps to its next such letter, and drops out if that is past its end.
+        for letter in letters:
+            if not len(numbers):
+                break
+            places = self._places(letter)
+            at = places[places.searchsorted(at, side="right")]
+            inside = at < ends
+            numbers, at, ends = numbers[inside], at[inside], ends[inside]
+        return list(numbers[:limit].tolist())
+
+    def _find_places(self, letter: str) -> np.ndarray:
+        """Where `letter` stands, and last the end of the text, so that there is always a next."""
+        return np.append(np.flatnonzero(self._codes == ord(letter)), len(self._text))
 
 
 class PathIndex:
@@ -84,8 +107,7 @@ class PathIndex:
             yield from exact
         elif len(letters) >= _SHORTEST_TYPO:
             yield from self._misspelt(letters)
-        loose = {*islice(self._names.spelling(letters), _SCORED)}
-        loose.update(islice(self._paths.spelling(letters), _SCORED))
+        loose = {*self._names.spelling(letters, _SCORED), *self._paths.spelling(letters, _SCORED)}
         yield from sorted(loose, key=lambda n: (_gaps(letters, self._paths.lines[n]), n))
 
     def _holding(self, word: str) -> Iterator[int]:
@@ -112,9 +134,6 @@ class PathIndex:
 
     def _misspelt(self, letters: str) -> Iterator[int]:
         """The files whose name is one wrong, extra, missing or swapped letter away."""
-        from rapidfuzz import process
-        from rapidfuzz.distance import OSA
-
         names = self._names.lines if "." in letters else self._stems
         close = process.extract(letters, names, scorer=OSA.distance, score_cutoff=1, limit=_SCORED)
         return (number for _, _, number in close)
@@ -122,18 +141,14 @@ class PathIndex:
 
 def _gaps(letters: str, path: str) -> int:
     """How far `letters` are from spelling whole starts of the path's words, read from its end."""
+    earliest = list(accumulate(letters, lambda at, letter: path.find(letter, at) + 1, initial=0))
     cost, end = 0, len(path)
     while letters:
         # The longest final run that still leaves room for the letters before it.
         for length in range(len(letters), 0, -1):
-            at = path.rfind(letters[-length:], 0, end)
-            if at >= 0 and _spells(letters[:-length], path[:at]):
+            at = path.rfind(letters[-length:], earliest[len(letters) - length], end)
+            if at >= 0:
                 break
         cost += 1 + 2 * path[at - 1 : at].isalnum() + ("/" in path[at + length : end])
         letters, end = letters[:-length], at
     return cost
-
-
-def _spells(letters: str, text: str) -> bool:
-    rest = iter(text)
-    return all(letter in rest for letter in letters)

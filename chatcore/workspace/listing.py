@@ -1,5 +1,6 @@
 """The repo's text files, and when each last changed."""
 
+import codecs
 import os
 import stat
 import time
@@ -7,7 +8,6 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
 
-from chatcore.text import decode
 from chatcore.workspace.ignore import unignored
 from chatcore.workspace.paths import refusal
 from chatcore.workspace.reading import Stamp, stamp_of
@@ -21,6 +21,7 @@ _TEXT = """py pyi js jsx mjs cjs tsx go rs java kt c h cc cpp hpp cs rb php swif
 _BINARY = """png jpg jpeg gif webp ico bmp pdf zip gz bz2 xz zst tar 7z jar whl class pyc o a so
     dll dylib exe wasm woff woff2 ttf otf eot mp3 mp4 mov wav ogg webm sqlite sqlite3 mo"""
 _IS_TEXT = dict.fromkeys(_TEXT.split(), True) | dict.fromkeys(_BINARY.split(), False)
+_refusal = lru_cache(MAX_FILES)(refusal)
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,11 @@ def list_files(root: Path, in_git: bool, limit: int = MAX_FILES) -> Listing:
 @lru_cache(2 * MAX_FILES)
 def _by_name(path: str) -> bool | None:
     """Whether to offer the file, or None if only its content can tell."""
-    return False if refusal(path) else _IS_TEXT.get(path.rpartition(".")[2].lower())
+    is_text = _IS_TEXT.get(path.rpartition(".")[2].lower())
+    folder, _, name = path.rpartition("/")
+    # Folders and names repeat, and only in a hidden folder does a rule look at both together.
+    parts = (path,) if "/." in f"/{folder}" else (f"{folder}/_", name)
+    return False if is_text is False or any(map(_refusal, parts)) else is_text
 
 
 @lru_cache(MAX_FILES)
@@ -72,6 +77,7 @@ def _holds_text(location: str, stamp: Stamp) -> bool:
     try:
         with open(location, "rb") as file:
             # Files that the kernel makes up claim to be empty, and a read may wait forever.
-            return decode(file.read(min(stamp[0], _SAMPLE_BYTES))) is not None
+            sample = file.read(min(stamp[0], _SAMPLE_BYTES))
     except OSError:
         return False
+    return b"\0" not in sample or sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))

@@ -38,7 +38,7 @@ def refusal(path: str) -> str:
     ]
     if any(map(_GIT_FOLDER.fullmatch, names)):
         return f"{path} is part of git's own folder, which is never read or changed."
-    if is_secret_file(path) or is_secret_file("/".join(names)):
+    if any(map(is_secret_file, {path.lower(), "/".join(names)})):
         return f"{path} is a file for secrets, so it is never read. Paste the lines that you need."
     if _UNPRINTABLE.search(path):
         return f"The path {path!a} holds a control character."

@@ -5,9 +5,12 @@ import time
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from chatcore.workspace.files import Workspace
-from chatcore.workspace.fuzzy import PathIndex
+
+if TYPE_CHECKING:
+    from chatcore.workspace.fuzzy import PathIndex
 
 # Up to here, listing is quick enough for every key. Past it, that happens in the background.
 SMALL_REPO_FILES = 1_000
@@ -24,7 +27,7 @@ class Entry:
 class Picker:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._index = PathIndex([])
+        self._index: PathIndex | None = None
         self._due_at = 0.0
         self._refreshing = threading.Lock()
 
@@ -36,20 +39,23 @@ class Picker:
         """What lies directly in `folder`, folders first."""
         return children_of(self._current().paths, folder)
 
-    def refresh(self) -> None:
+    def refresh(self) -> "PathIndex":
         """List the files now. Call it ahead of the first key, so that none has to wait."""
+        from chatcore.workspace.fuzzy import PathIndex  # It loads numpy.
+
         with self._refreshing:
             began = time.monotonic()
             paths = self._workspace.files()
-            if paths != self._index.paths:
+            if self._index is None or paths != self._index.paths:
                 self._index = PathIndex(paths, near=self._workspace.start)
             # However long someone types, listing takes a small share of the time.
             self._due_at = began + max(_FRESH_SECONDS, 5 * (time.monotonic() - began))
+            return self._index
 
-    def _current(self) -> PathIndex:
-        if len(self._index.paths) <= SMALL_REPO_FILES:
-            self.refresh()
-        elif time.monotonic() > self._due_at and not self._refreshing.locked():
+    def _current(self) -> "PathIndex":
+        if self._index is None or len(self._index.paths) <= SMALL_REPO_FILES:
+            return self.refresh()
+        if time.monotonic() > self._due_at and not self._refreshing.locked():
             threading.Thread(target=self.refresh, name="picker", daemon=True).start()
         return self._index
 

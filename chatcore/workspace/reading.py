@@ -50,7 +50,7 @@ def is_settled(stamp: Stamp) -> bool:
 def text_of(path: str, data: bytes, *, masked: bool = True) -> FileText:
     decoded = decode(data)
     if decoded is None:
-        raise FileError(f"{path} is a binary file. Only text can be read.")
+        raise FileError(f"{path} is a binary file: it holds NUL bytes. Only text can be read.")
     text = decoded.text.replace("\r\n", "\n").replace("\r", "\n")
     shown = mask(text, path) if masked else Masked(text)
     return FileText(path, shown.text, shown.held_back, sha256(data).hexdigest())

@@ -27,7 +27,9 @@ FILES = {
     ".env.example": "A=\n",
     "logo.png": b"\x89PNG\0",
     "blob.dat": b"\0\1\2\3",
-    "Makefile": "all:\n",
+    "Makefile": "all:\n".encode("utf-16"),
+    ".docker/config.json": "{}",
+    "src/secrets.yml": "a: 1\n",
 }
 OFFERED = [
     *(".env.example", ".gitignore", "Makefile", "app.py", "keep.log"),

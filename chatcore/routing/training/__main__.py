@@ -15,7 +15,7 @@ _RATE = 0.15
 # Hiding features at random spreads the weight over every cue, and new messages have only some.
 _DROPOUT = 0.35
 _SCALE = 20
-_SMALLEST = 3
+_SMALLEST = 4
 
 
 def train() -> Weights:
