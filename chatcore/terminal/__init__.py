@@ -35,11 +35,12 @@ def run(session: Session, *, message: str | None, as_json: bool) -> int:
 
         return Script(session, as_json).run(message)
     except OSError as error:
+        # Python flushes the streams at exit, and would complain again.
+        nowhere = os.open(os.devnull, os.O_WRONLY)
+        os.dup2(nowhere, 1)
         if error.errno not in _NOBODY_READS:
             raise FileError(f"Stopped: {error}") from error
-        # Python flushes both streams at exit, and would complain again.
-        for stream in (1, 2):
-            os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+        os.dup2(nowhere, 2)
         return _NOBODY_READS[error.errno]
 
 

@@ -25,6 +25,8 @@ class Input:
     def __init__(self) -> None:
         self._chunks: queue.Queue[bytes] = queue.Queue(maxsize=4)
         self._data = bytearray()
+        self._bom = b""
+        """From the start of the input. It tells the encoding of the later lines too."""
         self._ended = False
         threading.Thread(target=self._pump, name="stdin", daemon=True).start()
 
@@ -74,8 +76,9 @@ class Input:
         data, self._data = bytes(self._data), bytearray()
         if not data:
             return ""
-        if (decoded := decode(data)) is None:
+        if (decoded := decode(self._bom + data)) is None:
             raise FileError("Standard input is not text, so it was not sent.")
+        self._bom = decoded.bom
         return decoded.text
 
 

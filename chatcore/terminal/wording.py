@@ -9,6 +9,7 @@ from chatcore.edits import FileChange, Proposal
 CONTROLS = "\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069"
 """What can move the cursor, command a terminal or reorder a line, as a regex's character set."""
 
+_BAR_WIDTH = 20
 _UNPRINTABLE = re.compile(
     rf"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[{CONTROLS}]"
 )
@@ -20,8 +21,10 @@ def printable(text: str) -> str:
 
 
 def progress_line(progress: Progress) -> str:
-    share = "" if progress.fraction is None else f" {progress.fraction:.0%}"
-    return progress.label + share
+    if progress.fraction is None:
+        return progress.label
+    bar = "#" * int(progress.fraction * _BAR_WIDTH)
+    return f"[{bar:.<{_BAR_WIDTH}}] {progress.fraction:4.0%} {progress.label}"
 
 
 def retry_line(retry: Retry, seconds: float) -> str:

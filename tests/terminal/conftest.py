@@ -12,7 +12,8 @@ PATIENCE = 60
 
 
 @pytest.fixture
-def command(repo, server):
+def command(repo, server, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
     repo.commit({"shop/cart.py": "def cart_total(items):\n    return sum(items)\n"})
     program = [sys.executable, "-m", "chatcore", "chat", "--repo", str(repo.root)]
     return [*program, "--model", "openai/test", "--base-url", server.url]

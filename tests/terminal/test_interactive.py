@@ -3,8 +3,12 @@ import re
 import signal
 import sys
 import threading
+from contextlib import closing
 
 import pytest
+
+from chatcore.chat.core import Core
+from chatcore.settings import Settings
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
 
@@ -194,6 +198,16 @@ def test_a_turn_from_another_process_shows_above_what_is_being_typed(terminal, s
     assert count(chat) > before
 
 
+def test_a_conversation_that_is_deleted_elsewhere_gives_way_to_a_new_one(terminal, repo, stored):
+    chat = terminal("hello")
+    chat.prompt()
+    with closing(Core(Settings(), repo.root)) as core:
+        core.delete(core.last())
+    chat.until("deleted in another window")
+    chat.enter("anew")
+    assert questions(stored()) == ["anew"]
+
+
 def test_recalled_turns_and_the_trim_notice_are_shown(terminal, script):
     lines = ["the refresh token lives in the zebra vault", *(f"note {n}" for n in range(4))]
     script(stdin="\n".join(lines))
@@ -223,6 +237,18 @@ def test_sigterm_at_the_prompt_gives_the_terminal_back(terminal):
     chat.child.kill(signal.SIGTERM)
     chat.until(chat.child.getecho)
     assert chat.wait() == 128 + signal.SIGTERM
+
+
+def test_the_starter_model_is_called_that_and_its_wait_is_shown(terminal, repo, embedded_model):
+    program = [sys.executable, "-m", "chatcore", "chat", "--repo", str(repo.root)]
+    chat = terminal("--model", embedded_model, "hello", program=program)
+    chat.until("small starter model")
+    chat.until(lambda: b"Loading" in chat.raw)
+    chat.type(control("C"))
+    chat.until("[stopped]")
+    chat.prompt()
+    chat.type(control("D"))
+    assert chat.wait() == 0
 
 
 def test_on_real_ollama_the_count_levels_off_and_the_keys_work(

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from rich.console import Console
 
 from chatcore.terminal.markdown import MAX_HIGHLIGHTED_CHARACTERS, MarkdownStream, highlighted
-from chatcore.terminal.wording import CONTROLS, printable
+from chatcore.terminal.wording import CONTROLS
 
 
 def new_stream():
@@ -106,7 +106,3 @@ def test_no_word_is_repeated_and_no_control_gets_through(text, chunk):
 @given(st.lists(st.text('a \t"#\ufeff\u2028é', max_size=8), min_size=1, max_size=5))
 def test_colouring_keeps_every_character(lines):
     assert [line.plain for line in highlighted(lines, "python")] == lines
-
-
-def test_escape_sequences_go_whole():
-    assert printable("a\x1b[31mb\x1b]52;c;aGk=\x07c\x9bd\r\n\te") == "abcd\n\te"

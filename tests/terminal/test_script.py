@@ -94,11 +94,12 @@ def test_each_line_is_a_turn_or_a_command(script, server, encoding):
 def test_a_program_can_wait_for_each_reply(start, server):
     server.reply("one", "two")
     process = start(bufsize=0)
-    for reply in (b"one\n", b"two\n"):
-        process.stdin.write(b"hello\n")
+    for line, reply in [("\ufeffhello\n", b"one\n"), ("again\n", b"two\n")]:
+        process.stdin.write(line.encode("utf-16-le"))
         assert process.stdout.readline() == reply
     process.stdin.close()
     assert process.wait() == 0
+    assert last_message(server).endswith("again")
 
 
 def test_empty_input_ends_at_once(script, server):
@@ -152,6 +153,14 @@ def test_a_closed_pipe_ends_quietly_with_the_reply_saved(start, stored):
     assert stored()[-1].content == "Hello from the scripted model."
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_output_that_cannot_be_written_is_an_error(start):
+    with open("/dev/full", "wb") as full:
+        process = start("hello", stdin=subprocess.DEVNULL, stdout=full)
+    assert process.stderr.read().endswith(b"No space left on device\n")
+    assert process.wait() == 1
+
+
 @posix_only
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
 def test_a_signal_keeps_and_prints_the_reply_so_far(start, server, stored, name):
@@ -173,6 +182,7 @@ def imported(stderr):
 
 def test_a_script_loads_no_drawing_library_and_no_model(script):
     loaded = imported(script("where is cart_total?", PYTHONPROFILEIMPORTTIME="1").stderr)
+    assert not loaded & {"tiktoken", "soupsieve", "numpy", "git"}, "too slow for a first request"
     assert "httpx" in loaded
     assert not loaded & {"rich", "prompt_toolkit", "gradio", "xllamacpp", "onnxruntime"}
 
