@@ -153,7 +153,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("pairs", nargs="*", default=PAIRS, metavar="PAIR")
     parser.add_argument("--aider", metavar="PYTHON")
-    parser.add_argument("--files", type=int, default=30, help="changed files to draw from a pair")
+    parser.add_argument("--files", type=int, default=60, help="changed files to draw from a pair")
     parser.add_argument("--cache", type=Path, help="keep the releases in this folder")
     parser.add_argument("--misses", action="store_true", help="name each case that Chatcore misses")
     options = parser.parse_args()

@@ -12,7 +12,7 @@ from chatcore.edits.names import FENCE, name_before, undecorated
 MAX_DIVIDERS = 40
 """A block with more `=======` lines than this is refused."""
 
-_OPEN = re.compile(r"(\s*)(?:<{4,9}|-{7}) ?SEARCH>?(?::? +(\S+))?\s*$", re.IGNORECASE)
+_OPEN = re.compile(r"(\s*)(?:<{4,9} ?(?i:search)|-{7} SEARCH)>?(?::? +(\S+))?\s*$")
 _CLOSE = re.compile(r"\s*(?:>{4,9}|\+{7}) ?REPLACE\s*(?:`{3,}\s*)?$", re.IGNORECASE)
 _DIVIDER = re.compile(r"={4,9}")
 _SIGNS = ("<<<<", "SEARCH", "REPLACE", "***", " FILE: ", "@@", "+++ ", "diff", "```patch")

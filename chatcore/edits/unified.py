@@ -12,7 +12,7 @@ from chatcore.edits.edit import Block, Edit
 from chatcore.edits.file_commands import file_command
 from chatcore.edits.names import FENCE
 
-_HUNK = re.compile(r"@@(?: -(\d{1,9})(?:,\d+)? \+\d+(?:,(\d{1,9}))?)?")
+_HUNK = re.compile(r"@@(?= |$)(?: -(\d{1,9})(?:,\d+)? \+\d+(?:,(\d{1,9}))?)?")
 _PATCH = re.compile(r"\*\*\* (Update File|Add File|Move to): (.+)")
 _GIT_FIELD = re.compile(
     r"(index|(?:old|new|new file|deleted file) mode|(?:dis)?similarity index"

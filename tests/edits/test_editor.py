@@ -27,6 +27,7 @@ def states(proposal):
 
 def test_a_reply_without_edits_has_no_proposal(desk):
     assert desk.propose("Use `DELETE /users`, then:\n```sql\nDELETE FROM a.b\n```\n***") is None
+    assert desk.propose("------- Search\n```ruby\n@@count = 0\n-a\n") is None
     assert desk.editor.pending(desk.conversation) == []
 
 
@@ -118,12 +119,13 @@ def test_one_failed_block_stops_a_whole_accept_but_not_a_good_file(desk):
 def test_a_retry_carries_the_good_files_so_that_one_accept_makes_the_whole_change(desk):
     first = desk.propose(TWO.replace("b = 1", "b = 7"))
     mended = block("b.py", "b = 1\n", "b = 2\n")
-    assert len(desk.propose(mended, question="Something else").files) == 1
+    unrelated = desk.propose(mended, question="Something else")
+    assert len(unrelated.files) == 1
     second = desk.propose(mended, question=first.retry_request)
     assert (second.title, second.retry_request) == ("Update 2 files?", "")
     desk.accept(second)
     assert (desk.read("a.py"), desk.read("b.py")) == (b"a = 2\n", b"b = 2\n")
-    assert desk.editor.pending(desk.conversation) == []
+    assert desk.editor.pending(desk.conversation) == [unrelated.message]
 
 
 def test_another_answer_can_be_tried_after_an_undo(desk):
