@@ -1,8 +1,17 @@
-"""Conversations with questions about them, for the memory benchmarks."""
+"""What the memory benchmarks share: their data, their baseline and a scripted model."""
 
 import json
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+
+from chatcore import Chat, trim
+from chatcore.tokens import MESSAGE_OVERHEAD, count_tokens
+from tests.support.scripted import ScriptedServer
 
 
 @dataclass(frozen=True)
@@ -20,3 +29,24 @@ def read_labelled(folder: Path) -> list[Labelled]:
     if not found:
         raise SystemExit(f"{folder} has no N.chat.json files.")
     return found
+
+
+@cache
+def _message_tokens(content: str) -> int:
+    return count_tokens(content) + MESSAGE_OVERHEAD
+
+
+def sliding_window(messages: Sequence[dict], budget: int, most: int | None = 50) -> list[dict]:
+    return trim(messages, budget, _message_tokens, most)
+
+
+@contextmanager
+def scripted_chats() -> Iterator[tuple[Callable[[Path | None, int], Chat], ScriptedServer, Path]]:
+    """A way to open chats with a repo and a budget, their model's server, and a scratch folder."""
+    with tempfile.TemporaryDirectory() as home, ScriptedServer() as server, ExitStack() as chats:
+        os.environ.update(CHATCORE_HOME=home, OLLAMA_HOST=server.root)
+
+        def open_chat(repo: Path | None, budget: int) -> Chat:
+            return chats.enter_context(Chat(repo, "openai/test", server.url, budget))
+
+        yield open_chat, server, Path(home)

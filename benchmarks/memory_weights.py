@@ -37,7 +37,7 @@ def examples_of(labelled: Labelled) -> Examples:
     size = index.extend(messages, len(messages))
     signals, wanted = [], []
     for question, evidence in labelled.questions:
-        found = Signals(index, size, Question.parse(question)).all(date.today())
+        found = Signals(index, size, Question.parse(question), date.today()).all()
         signals.append(np.stack([found[name] for name in WEIGHTS], axis=1))
         holds = [any(text in quote.text for text in evidence) for quote in index.quotes]
         wanted.append(np.array(holds) / len(evidence) ** 0.5)

@@ -189,7 +189,8 @@ class Session:
         def edited(state: State) -> State:
             current = state.summary and self.tree.position(state.summary.through) is not None
             through = state.summary.through if state.summary and current else self.messages[0].id
-            return replace(state, summary=Summary(text.strip(), through))
+            window = replace(state.window, summary=None)
+            return replace(state, summary=Summary(text.strip(), through), window=window)
 
         if not self.messages:
             raise ChatcoreError("There is nothing to summarise yet.")

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from chatcore.history.words import STOP_WORDS, fold, stems, word_spans, words
+from chatcore.history.words import STOP_WORDS, fold, root, stems, word_spans, words
 
 MAX_QUERY_CHARACTERS = 200
 """The rest of a query is ignored."""
@@ -72,20 +72,19 @@ class Query:
 
     def _best_place(self, folded: str) -> int:
         typed = [word for group in self._telling_groups() for word in group]
-        # Stemming turns "retry" into "retri" and "hoping" into "hope".
-        roots = {stem.rstrip("ie") or stem for stem in stems(typed)}
+        roots = set(map(root, stems(typed)))
         places = []
-        for root in roots:
+        for start in roots:
             place = -1
             for _ in range(_PLACES_COMPARED):
-                if (place := folded.find(root, place + 1)) < 0:
+                if (place := folded.find(start, place + 1)) < 0:
                     break
                 places.append(place)
 
         def merit(place: int) -> tuple[int, bool, int]:
             stretch = folded[place : place + _EXCERPT - _LEAD_IN]
             starts_word = not folded[place - 1 : place].isalnum()
-            return sum(root in stretch for root in roots), starts_word, -place
+            return sum(start in stretch for start in roots), starts_word, -place
 
         return max(places, key=merit, default=0)
 

@@ -38,6 +38,8 @@ class Window(msgspec.Struct, frozen=True):
     """Long messages before this one are shortened."""
     limits: tuple[int, int] = (0, 0)
     """The token and message limits that it was chosen under. Larger ones reopen it."""
+    summary: Summary | None = None
+    """The summary as it is sent. A newer one waits for the next trim."""
 
 
 class State(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -4,6 +4,7 @@ import re
 import threading
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 import Stemmer
 
@@ -12,12 +13,13 @@ _UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff"
     "\uac00-\ud7af\uff66-\uff9f\U00020000-\U0003134f"
 )
-# \w leaves out the vowel signs of the Indic scripts.
-_WORD = re.compile(rf"(?:[^\W_{_UNSPACED}]+|[\u0900-\u0963\u0966-\u0dff])+|[{_UNSPACED}]")
+# \w leaves out the vowel signs of the Indic scripts. These two are slow to compile, so that is left
+# to their first use.
+_WORD = rf"(?:[^\W_{_UNSPACED}]+|[\u0900-\u0963\u0966-\u0dff])+|[{_UNSPACED}]"
+_UNSPACED_RUN = f"[{_UNSPACED}]+"
 _ASCII_WORD = re.compile(r"[a-z0-9]+")
 _HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))")
 _IDENTIFIER = re.compile(r"(?<![A-Za-z0-9])[A-Za-z][a-z0-9]*+(?:_|[A-Z]+[a-z])[A-Za-z0-9_]*")
-_UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 
 STOP_WORDS = frozenset(
     _ASCII_WORD.findall(
@@ -55,13 +57,13 @@ def fold(text: str) -> str:
 def words(text: str) -> list[str]:
     """The folded words in order, with identifiers taken apart."""
     folded = fold(_HUMP.sub(r" \g<0>", unicodedata.normalize("NFC", text)))
-    return (_ASCII_WORD if folded.isascii() else _WORD).findall(folded)
+    return _ASCII_WORD.findall(folded) if folded.isascii() else re.findall(_WORD, folded)
 
 
 def word_spans(text: str) -> list[tuple[int, int]]:
     """Where each of `words(text)` stands in `text`, which must be in NFC."""
     spans = []
-    for run in _WORD.finditer(fold(text)):
+    for run in re.finditer(_WORD, fold(text)):
         start, end = run.span()
         humps = [hump.start() for hump in _HUMP.finditer(text, start + 1, end)]
         spans += list(zip([start, *humps], [*humps, end], strict=True))
@@ -75,11 +77,21 @@ def identifiers(text: str) -> list[str]:
 
 def character_pairs(text: str) -> list[str]:
     """Neighbouring characters of scripts without spaces, which stand in for their words."""
-    runs = [] if text.isascii() else _UNSPACED_RUN.findall(text)
+    runs = [] if text.isascii() else re.findall(_UNSPACED_RUN, text)
     return [run[i : i + 2] for run in runs for i in range(len(run) - 1)]
 
 
 def stems(folded: Iterable[str]) -> list[str]:
+    return list(map(_stem, folded))
+
+
+def root(stem: str) -> str:
+    """What a stem's words start with: stemming makes "retri" of "retry", and "hope" of "hoping"."""
+    return stem.rstrip("ie") or stem
+
+
+@lru_cache(maxsize=8192)
+def _stem(word: str) -> str:
     with _stemmer_lock:
-        stemmed: list[str] = _stemmer.stemWords(folded)
-    return stemmed
+        stem: str = _stemmer.stemWord(word)
+    return stem

@@ -1,13 +1,17 @@
 """Sharing the budget between code, recall and history, and laying the prompt out."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from chatcore.history.messages import Intent, Source
+from msgspec import structs
+
+from chatcore.history.messages import Intent, Source, Summary
 from chatcore.history.store import Window
 from chatcore.prompt.essentials import Draft, Essentials, fit_essentials
 from chatcore.prompt.passages import SEPARATOR_TOKENS, Passage, join
-from chatcore.prompt.recall import Recall
+from chatcore.prompt.recall import Recall, Recalled
+from chatcore.prompt.recall_quotes import FRAME, frame_tokens
 from chatcore.prompt.summaries import SUMMARY_SHARE
 from chatcore.prompt.window import Exchange, Recent
 from chatcore.providers.protocol import PromptMessage
@@ -22,8 +26,9 @@ _FULL = 0.95
 _SUBJECT_SHARE = 0.4
 _LEAST_EXTRA_SHARE = 0.12
 """New code may push history out up to this share of the budget, and no further."""
-_RECALL_SHARE = 0.7
-_RECALL_SHARE_BESIDE_CODE = 0.3
+_ASSURED_RECALL_SHARE = 0.6
+"""Recall may push history out up to this share of the room, if the question needs no code."""
+_ASSURED_RECALL_SHARE_BESIDE_CODE = 0.25
 _JOINING_SHARE = 0.02
 """Kept back from code for the blank lines between snippets."""
 
@@ -65,8 +70,7 @@ class _Choice:
     summary: Passage
     code: Gathered | None
     recent: Recent
-    recalled: Passage
-    recalled_ids: tuple[str, ...]
+    recalled: Recalled
     notices: Sequence[str]
 
 
@@ -80,55 +84,99 @@ def assemble(draft: Draft, gather: Gather, recall: Recall) -> Prompt:
 def _choose(
     draft: Draft, essentials: Essentials, recent: Recent, gather: Gather, recall: Recall
 ) -> _Choice:
-    budget, branch, question = draft.budget, draft.branch, draft.question.content
-    summary = _summary(draft, essentials.free)
-    free = essentials.free - summary.cost
+    """Code takes its room first, then history, then recall. History gives way only in batches."""
+    question = draft.question.content
+    summary = _on_branch(draft, recent.window.summary) or _on_branch(draft, draft.summary)
+    sent = _summary(draft, summary, essentials.free)
+    free = essentials.free - sent.cost
     automatic = _automatic_tokens(draft, essentials, recent, free)
-
-    # The subject's room ignores history, so that it stays the same while the subject lasts.
-    subject_room = min(int(budget.tokens * _SUBJECT_SHARE), automatic)
-    if budget.quick_tokens:
-        subject_room = min(budget.quick_tokens // 2, subject_room)
-    start = recent.exchanges[-1].start if recent.exchanges else 0
-    bearing = recall.strength(branch.messages, start, question) if start else 0.0
-    for_recall = int(budget.tokens * _RECALL_SHARE_BESIDE_CODE * bearing**2)
-    spare = int(free - budget.tokens * (1 - _FULL)) - subject_room - recent.older_tokens
-    if not recent.older_tokens:
-        spare = free - subject_room
-    extra_room = max(spare - for_recall, int(budget.tokens * _LEAST_EXTRA_SHARE))
-    extra_room = min(extra_room, automatic - subject_room)
-    code = gather(*(int(room * (1 - _JOINING_SHARE)) for room in (subject_room, extra_room)))
-    code = code and _within(code, automatic)
+    beside_history = 0 if recall.looks_back(recent.start, question) else free - recent.older_tokens
+    code = _code(draft, gather, automatic, beside_history)
     code_tokens = _snippets(code.ranked).cost if code else 0
-    free -= code_tokens
+    free, automatic = free - code_tokens, automatic - code_tokens
 
-    if not code_tokens:
-        for_recall = int(free * _RECALL_SHARE * bearing)
-    for_recall = min(for_recall, automatic - code_tokens)
-    notices = []
-    used = budget.tokens - free + recent.older_tokens
-    crowded = recent.older_tokens and used + for_recall // 2 > budget.tokens * _FULL
-    if crowded or recent.over_message_limit:
-        recent = recent.trimmed(branch, free - for_recall, budget)
-        notices = _trim_notice(draft, recent, start if crowded else None, used + for_recall // 2)
-        start = recent.exchanges[-1].start
+    # History that cannot fit is about to leave the window, so recall needs room for it already.
+    before = recent.exchanges[0].start if recent.older_tokens > free else recent.recallable
+    bearing = _bearing(draft, recall, recent, code, before)
+    assured, _ = _recall_rooms(bearing, free, code_tokens)
+    recent, notices = _make_room(draft, recent, free, min(assured, automatic))
     free -= recent.older_tokens
+    if notices:
+        # The trim has broken the provider's cache anyway, so a newer summary costs nothing now.
+        summary, free = _on_branch(draft, draft.summary), free + sent.cost
+        sent = _summary(draft, summary, free)
+        free -= sent.cost
+    recent = replace(recent, window=structs.replace(recent.window, summary=summary))
 
-    room = min(for_recall if code_tokens else free, free, automatic - code_tokens)
-    if not (start and room > 0 and recall.strength(branch.messages, start, question)):
-        return _Choice(summary, code, recent, Passage(), (), notices)
-    pinned = {message.id for message in branch.pinned}
-    found = recall.select(branch.messages, start, question, room - SEPARATOR_TOKENS, pinned)
-    recalled = Passage.masked(found.text, "a recalled message").within(room - SEPARATOR_TOKENS)
-    return _Choice(summary, code, recent, recalled, found.ids, notices)
+    if bearing < 1 and recent.recallable != before:
+        bearing = _bearing(draft, recall, recent, code, recent.recallable)
+    _, wanted = _recall_rooms(bearing, free + recent.older_tokens, code_tokens)
+    room = min(wanted, free, automatic) - SEPARATOR_TOKENS
+    skip = recent.shown_whole(draft.branch)
+    recalled = recall.select(draft.branch.messages, recent.recallable, question, room, skip)
+    return _Choice(sent, code, recent, recalled, notices)
 
 
-def _summary(draft: Draft, free: int) -> Passage:
-    if not draft.summary or draft.branch.position(draft.summary.through) is None:
+def _code(draft: Draft, gather: Gather, room: int, beside_history: int) -> Gathered | None:
+    budget = draft.budget
+    # The subject's room ignores history, so that it stays the same while the subject lasts.
+    subject = min(int(budget.tokens * _SUBJECT_SHARE), room)
+    if budget.quick_tokens:
+        subject = min(budget.quick_tokens // 2, subject)
+    spare = beside_history - subject
+    if draft.branch.messages[2:3]:
+        spare -= math.ceil(budget.tokens * (1 - _FULL))
+    extra = min(max(spare, int(budget.tokens * _LEAST_EXTRA_SHARE)), room - subject)
+    code = gather(*(int(tokens * (1 - _JOINING_SHARE)) for tokens in (subject, extra)))
+    return code and _within(code, room)
+
+
+def _bearing(
+    draft: Draft, recall: Recall, recent: Recent, code: Gathered | None, before: int
+) -> float:
+    if not before:
+        return 0.0
+    shown = [snippet.rendered for snippet in code.ranked] if code else []
+    for exchange in recent.exchanges:
+        if exchange.start >= before:
+            shown += exchange.question.text, exchange.answer.text
+    return recall.strength(draft.branch.messages, before, draft.question.content, "\n".join(shown))
+
+
+def _recall_rooms(bearing: float, free: int, code_tokens: int) -> tuple[int, int]:
+    """What history has to make room for, and what recall takes if it is there."""
+    wanted = int(free * min(bearing * (1 if code_tokens else 2), 1) ** 2)
+    assured = _ASSURED_RECALL_SHARE_BESIDE_CODE if code_tokens else _ASSURED_RECALL_SHARE
+    return int(wanted * assured), wanted
+
+
+def _make_room(draft: Draft, recent: Recent, free: int, recall: int) -> tuple[Recent, list[str]]:
+    budget = draft.budget
+    # Half of recall's room will do where that saves a trim, and so the provider's cache.
+    used = budget.tokens - free + recent.older_tokens + recall // 2
+    crowded = recent.older_tokens > 0 and used > budget.tokens * _FULL
+    if not (crowded or recent.over_message_limit):
+        return recent, []
+    trimmed = recent.trimmed(draft.branch, free - recall, budget)
+    action = f"leaving out the {trimmed.start:,} oldest messages"
+    if not crowded:
+        return trimmed, [f"Context at its limit of {budget.max_messages:,} messages: {action}"]
+    if trimmed.start <= recent.start:
+        action = "shortening older messages"
+    used = min(budget.corrected(used), budget.limit)
+    return trimmed, [f"Context at {used / budget.limit:.0%} ({used:,}/{budget.limit:,}): {action}"]
+
+
+def _on_branch(draft: Draft, summary: Summary | None) -> Summary | None:
+    return summary if summary and draft.branch.position(summary.through) is not None else None
+
+
+def _summary(draft: Draft, summary: Summary | None, free: int) -> Passage:
+    if not (summary and summary.text):
         return Passage()
-    text = f"Summary of the earlier conversation:\n{draft.summary.text}"
+    text = f"Summary of the earlier conversation:\n{summary.text}"
     room = min(int(draft.budget.tokens * SUMMARY_SHARE), free - SEPARATOR_TOKENS)
-    return Passage.masked(text, "the summary").within(room) if draft.summary.text else Passage()
+    return Passage.masked(text, "the summary").within(room)
 
 
 def _automatic_tokens(draft: Draft, essentials: Essentials, recent: Recent, free: int) -> int:
@@ -152,17 +200,6 @@ def _within(code: Gathered, room: int) -> Gathered:
     )
 
 
-def _trim_notice(draft: Draft, recent: Recent, start_before: int | None, used: int) -> list[str]:
-    budget, left_out = draft.budget, recent.exchanges[-1].start
-    action = f"leaving out the {left_out:,} oldest messages"
-    if start_before is None:
-        return [f"Context at its limit of {budget.max_messages:,} messages: {action}"]
-    if left_out <= start_before:
-        action = "shortening older messages"
-    used = min(budget.corrected(used), budget.limit)
-    return [f"Context at {used / budget.limit:.0%} ({used:,}/{budget.limit:,}): {action}"]
-
-
 def _snippets(snippets: Iterable[Snippet]) -> Passage:
     return join(Passage(s.rendered, s.tokens, s.held_back) for s in snippets)
 
@@ -177,9 +214,9 @@ def _lay_out(draft: Draft, essentials: Essentials, choice: _Choice) -> Prompt:
     files = _snippets([*essentials.files, *(code.subject if code else ())])
     extra = _snippets(code.extra if code else ())
     system = join([essentials.instructions, pins, files, choice.summary])
-    last = join(
-        [extra, choice.recalled, essentials.guidance, essentials.attachments, essentials.question]
-    )
+    recalled = Passage(choice.recalled.text, choice.recalled.tokens, choice.recalled.held_back)
+    asking = join([essentials.guidance, essentials.attachments, essentials.question])
+    last = join([extra, recalled, asking])
 
     messages: list[PromptMessage] = [{"role": "system", "content": system.text}]
     for exchange in exchanges:
@@ -188,7 +225,8 @@ def _lay_out(draft: Draft, essentials: Essentials, choice: _Choice) -> Prompt:
     messages.append({"role": "user", "content": last.text})
 
     history = sum(exchange.tokens for exchange in exchanges)
-    tokens = count_tokens(system.text) + count_tokens(last.text) + 2 * MESSAGE_OVERHEAD + history
+    tokens = count_tokens(system.text) + _joined_tokens(extra, recalled, asking)
+    tokens += history + 2 * MESSAGE_OVERHEAD
     corrected = draft.budget.corrected
     return Prompt(
         messages=messages,
@@ -200,15 +238,21 @@ def _lay_out(draft: Draft, essentials: Essentials, choice: _Choice) -> Prompt:
             files=corrected(join([files, extra, essentials.attachments]).cost),
             summary=corrected(choice.summary.cost),
             history=corrected(history + pins.cost + essentials.question.cost),
-            recall=corrected(choice.recalled.cost),
+            recall=corrected(recalled.cost),
         ),
-        recalled=choice.recalled_ids,
+        recalled=choice.recalled.ids,
         held_back=tuple(dict.fromkeys(join([system, *turns, last]).held_back)),
         notices=(*essentials.notices, *(code.notes if code else ()), *choice.notices),
         window=choice.recent.window,
         left_out=exchanges[0].start if exchanges else len(draft.branch.messages),
         subject=tuple(snippet.source for snippet in code.subject) if code else (),
     )
+
+
+def _joined_tokens(extra: Passage, recalled: Passage, asking: Passage) -> int:
+    """The exact size of the last message, without counting the long block of quotes again."""
+    frame = Passage(FRAME, frame_tokens()) if recalled.text else Passage()
+    return count_tokens(join([extra, frame, asking]).text) + recalled.tokens - frame.tokens
 
 
 def _holds(turns: Iterable[Passage], text: str) -> bool:

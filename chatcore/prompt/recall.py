@@ -7,15 +7,16 @@ from datetime import date
 from typing import TYPE_CHECKING
 
 from chatcore.history.messages import Message
-from chatcore.prompt.recall_question import Question
-from chatcore.prompt.recall_quotes import ENDING, HEADING, Quote, date_line, lay_out
-from chatcore.tokens import count_tokens
+from chatcore.prompt.recall_quotes import Quote, date_line, frame_tokens, lay_out
 
 if TYPE_CHECKING:
     from chatcore.prompt.recall_index import Index
+    from chatcore.prompt.recall_question import Question
     from chatcore.prompt.recall_signals import Signals
 
-_SHORTEST_QUOTE = 12
+MAX_QUOTES = 300
+"""The most quotes that are considered for one prompt."""
+
 _MISFITS = 20
 """After this many quotes that are too long for what is left, the block counts as full."""
 
@@ -38,11 +39,17 @@ class Recall:
         self._index: Index | None = None
         self._lock = threading.Lock()
 
-    def strength(self, branch: Sequence[Message], before: int, question: str) -> float:
-        """How much the question bears on the earlier turns, from 0 to 1."""
+    def looks_back(self, before: int, question: str) -> bool:
+        """Whether there are earlier turns, and the question speaks of the conversation itself."""
+        return before > 0 and _parse(question).looks_back
+
+    def strength(
+        self, branch: Sequence[Message], before: int, question: str, shown: str = ""
+    ) -> float:
+        """How much the question needs the earlier turns, from 0 to 1, beside the text `shown`."""
         with self._lock:
             signals = self._signals(branch, before, question)
-            return signals.bearing(date.today()) if signals else 0.0
+            return signals.bearing(shown) if signals else 0.0
 
     def select(
         self,
@@ -54,19 +61,19 @@ class Recall:
     ) -> Recalled:
         """The quotes most likely to matter, within `max_tokens`, but for the messages in `skip`."""
         with self._lock:
-            if not (signals := self._signals(branch, before, question)):
+            if max_tokens <= frame_tokens() or not (
+                signals := self._signals(branch, before, question)
+            ):
                 return Recalled()
             quotes = signals.index.quotes
-            best = signals.best(
-                max_tokens // _SHORTEST_QUOTE + _MISFITS, date.today(), self._weights
-            )
+            best = signals.best(MAX_QUOTES, self._weights)
             chosen = _fitting(
                 quotes, (i for i in best if quotes[i].message not in skip), max_tokens
             )
             return _block(quotes, chosen, max_tokens)
 
     def _signals(self, branch: Sequence[Message], before: int, text: str) -> "Signals | None":
-        if not before or (question := Question.parse(text)).is_follow_up:
+        if not before or (question := _parse(text)).is_follow_up:
             return None
         # These bring in numpy, which a short conversation never needs.
         from chatcore.prompt.recall_index import Index
@@ -75,11 +82,18 @@ class Recall:
         if not (self._index and self._index.fits(branch, before)):
             self._index = Index()
         size = self._index.extend(branch, before)
-        return Signals(self._index, size, question) if size else None
+        return Signals(self._index, size, question, date.today()) if size else None
+
+
+def _parse(text: str) -> "Question":
+    # Its patterns take 10 ms to compile, which a first question should not wait for.
+    from chatcore.prompt.recall_question import Question
+
+    return Question.parse(text)
 
 
 def _fitting(quotes: Sequence[Quote], best: Iterable[int], room: int) -> list[int]:
-    room -= count_tokens(HEADING + ENDING)
+    room -= frame_tokens()
     chosen, days, misfits = [], set(), 0
     for index in best:
         quote = quotes[index]
@@ -97,8 +111,8 @@ def _block(quotes: Sequence[Quote], chosen: list[int], max_tokens: int) -> Recal
     """Laid out, quotes may take a few tokens more than alone. The weakest then give way."""
     while chosen:
         in_order = sorted(chosen)
-        text = lay_out(quotes, in_order)
-        if (tokens := count_tokens(text)) <= max_tokens:
+        text, tokens = lay_out(quotes, in_order)
+        if tokens <= max_tokens:
             ids = dict.fromkeys(quotes[index].message for index in in_order)
             held_back = dict.fromkeys(line for i in in_order for line in quotes[i].held_back)
             return Recalled(text, tuple(ids), tokens, tuple(held_back))

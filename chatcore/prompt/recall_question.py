@@ -7,14 +7,10 @@ from dataclasses import dataclass
 from datetime import date
 
 from chatcore.history.words import STOP_WORDS, character_pairs, fold, identifiers, stems, words
+from chatcore.prompt.recall_quotes import MONTHS
 
 MAX_QUESTION_CHARACTERS = 2000
 """Of a longer question, the start and the end guide recall."""
-
-MONTHS = (
-    *("January", "February", "March", "April", "May", "June", "July"),
-    *("August", "September", "October", "November", "December"),
-)
 
 
 def _any_of(pattern: str) -> re.Pattern[str]:
@@ -36,13 +32,16 @@ _SMALL_TALK = frozenset(
             """yes yeah yep no nope ok okay sure fine good great nice perfect cool right correct
             thanks thank thx please go ahead continue proceed keep going try retry sounds looks
             works makes sense got lot much now let done agreed exactly hi hello really else next
-            explain elaborate detail example shorter longer simpler one first second last
+            explain elaborate detail example shorter longer simpler one first second last tell give
+            show make wow awesome amazing interesting helpful help hmm oh ah see mean both
+            gracias merci danke si oui ja
             好的 是的 对 可以 行 谢谢 继续 请 吧 了"""
         )
     )
 )
 _POINTS_AT_LAST_TURN = frozenset({"it", "that", "this", "them", "those", "these"})
-_FOLLOW_UP_WORDS = 6
+_AGREES = frozenset({"yes", "yeah", "yep", "no", "ok", "okay", "sure", "great", "good", "thanks"})
+_FOLLOW_UP_WORDS = 8
 
 _OPENING = _any_of(r"\b(?: first\ (?:question|message|thing) | at\ the\ (?:very\ )?(?:start|beg))")
 _SAID = r"(?:say|said|tell|told|ask|mention|suggest|propos|recommend|want|g[ia]ve|show|wr[io]te)"
@@ -108,8 +107,12 @@ class Question:
             return False
         said = words(self.text)
         subjects = set(stems(word for word in said if word not in STOP_WORDS)) - _SMALL_TALK
-        points = len(said) <= _FOLLOW_UP_WORDS and not _POINTS_AT_LAST_TURN.isdisjoint(said)
-        return not subjects or (points and len(subjects) == 1)
+        if not subjects or len(said) > _FOLLOW_UP_WORDS:
+            return not subjects
+        points = not _POINTS_AT_LAST_TURN.isdisjoint(said)
+        if "?" in self.text:
+            return points and len(subjects) == 1
+        return (points or said[0] in _AGREES) and len(subjects) <= 2
 
     @property
     def asks_for_opening(self) -> bool:

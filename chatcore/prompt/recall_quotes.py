@@ -2,20 +2,26 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import pairwise
 
 from chatcore.history.messages import Message
 from chatcore.prompt.passages import attachment_text, spoken_text
-from chatcore.prompt.recall_question import MONTHS
 from chatcore.tokens import count_tokens
 from chatcore.workspace.secrets import mask
 
-HEADING = "Quoted from earlier in this conversation:\n"
-ENDING = "End of the quotes."
+_HEADING = "Quoted from earlier in this conversation:\n"
+_ENDING = "End of the quotes."
+FRAME = _HEADING + _ENDING
 MAX_RECALLED_CHARACTERS = 200_000
 """Of a longer message with its attachments, recall reads the start and the end."""
+
+MONTHS = (
+    *("January", "February", "March", "April", "May", "June", "July"),
+    *("August", "September", "October", "November", "December"),
+)
 
 _WHOLE = 900
 # The best place to cut is a blank line, then a line's end, a sentence's, a word's.
@@ -35,24 +41,21 @@ class Quote:
     """Its message's index on the branch."""
     message: str
     role: str
-    time: datetime | None
     text: str
     first: bool
     last: bool
     fences: tuple[str, str]
     """The code fence that is open at its start, and at its end."""
     held_back: tuple[str, ...]
-    _tokens: int = 0
+    time: datetime | None
+    day: date | None
+    alone: str = field(init=False)
+    """As it is laid out when the pieces around it are not chosen."""
+    tokens: int = field(init=False)
 
-    @property
-    def day(self) -> date | None:
-        return self.time and self.time.date()
-
-    @property
-    def tokens(self) -> int:
-        """Its size when it stands alone. Most quotes are never chosen, so never counted."""
-        self._tokens = self._tokens or count_tokens(_run([self]))
-        return self._tokens
+    def __post_init__(self) -> None:
+        self.alone = _run([self])
+        self.tokens = count_tokens(self.alone)
 
 
 def quotes_of(message: Message, position: int) -> Iterator[Quote]:
@@ -67,31 +70,57 @@ def quotes_of(message: Message, position: int) -> Iterator[Quote]:
         text = f"{text[:half]}\n{_CUT}\n{text[-half:]}"
     pieces = [text] if 0 < len(text) <= _WHOLE else _PIECE.findall(text)
     time, fence = _local_time(message.timestamp), ""
+    day = time.date() if time else None
     for index, piece in enumerate(pieces):
         fences = fence, (fence := _fence_after(piece, fence))
         held_back = masked.held_back if "[REDACTED:" in piece else ()
         first, last = index == 0, index == len(pieces) - 1
-        yield Quote(position, message.id, message.role, time, piece, first, last, fences, held_back)
+        yield Quote(
+            position, message.id, message.role, piece, first, last, fences, held_back, time, day
+        )
 
 
-def lay_out(quotes: Sequence[Quote], chosen: Sequence[int]) -> str:
-    """The chosen quotes in time order under their dates. A blank line marks turns left out."""
+def lay_out(quotes: Sequence[Quote], chosen: Sequence[int]) -> tuple[str, int]:
+    """The chosen quotes in time order under their dates, and their tokens.
+
+    A blank line marks turns that are left out. No token spans a line break and the letter after it,
+    so the parts' counts add up exactly, which saves most of a prompt's building time.
+    """
+    parts, tokens = [_HEADING], frame_tokens()
+    previous = None
+    for run in _runs(quotes, chosen):
+        quote = run[0]
+        if previous and quote.position > previous.position + 1:
+            tokens += _blank_line_tokens(parts[-1][max(parts[-1].rfind(" "), 0) :])
+            parts.append("\n")
+        if quote.day != (previous and previous.day):
+            line, size = date_line(quote.day)
+            parts.append(line)
+            tokens += size
+        parts.append(quote.alone if len(run) == 1 else _run(run))
+        tokens += quote.tokens if len(run) == 1 else count_tokens(parts[-1])
+        previous = quote
+    return "".join([*parts, _ENDING]), tokens
+
+
+@cache
+def frame_tokens() -> int:
+    return count_tokens(FRAME)
+
+
+@lru_cache(maxsize=4096)
+def _blank_line_tokens(last_word: str) -> int:
+    return count_tokens(last_word + "\n") - count_tokens(last_word)
+
+
+def _runs(quotes: Sequence[Quote], chosen: Sequence[int]) -> list[list[Quote]]:
     runs: list[list[Quote]] = []
-    for index, before in zip(chosen, [None, *chosen], strict=False):
+    for before, index in pairwise([-2, *chosen]):
         if before == index - 1 and not quotes[index].first:
             runs[-1].append(quotes[index])
         else:
             runs.append([quotes[index]])
-    parts = [HEADING]
-    previous = None
-    for run in runs:
-        if previous and run[0].position > previous.position + 1:
-            parts.append("\n")
-        if run[0].day != (previous and previous.day):
-            parts.append(date_line(run[0].day)[0])
-        parts.append(_run(run))
-        previous = run[0]
-    return "".join([*parts, ENDING])
+    return runs
 
 
 @lru_cache(maxsize=1024)

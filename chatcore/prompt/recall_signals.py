@@ -4,11 +4,12 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from datetime import date
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from chatcore.history.words import stems, words
+from chatcore.history.words import fold, root, stems, words
 from chatcore.prompt.recall_index import FAMILY_LETTERS, Index
 from chatcore.prompt.recall_question import KINDS, Question, terms
 
@@ -35,8 +36,11 @@ _THRIFT = 0.7
 """At 1, quotes are ranked by their chance for each token; at 0, by their chance alone."""
 _HOPELESS = 12
 """Log-odds below the best quote."""
-_SHARED_WORDS_BEARING = 0.5
+_SHOWN_BEARING = 0.2
+"""What a word counts for if the prompt has it already."""
+_UNSHOWN_BEARING = 0.5
 _QUESTION_TERMS = 24
+_COMMON_QUOTES = 500
 _FAMILY_TERMS = 12
 _FEEDBACK_QUOTES = 6
 _FEEDBACK_TERMS = 20
@@ -50,8 +54,9 @@ _FADING = (0.85 ** np.abs(_REACH)).astype(np.float32)
 class Signals:
     """The evidence for each of the index's first `size` quotes."""
 
-    def __init__(self, index: Index, size: int, question: Question) -> None:
+    def __init__(self, index: Index, size: int, question: Question, today: date) -> None:
         self.index, self._size, self._question = index, size, question
+        self._today = today
         speakers = self._column("speaker")
         self._named = {
             word: speaks
@@ -63,29 +68,31 @@ class Signals:
         self._asked = [term for term in question.terms if term not in names]
         known = [term for term in self._asked if index.frequency(term, size)]
         self._terms = sorted(known, key=self._rarity, reverse=True)[:_QUESTION_TERMS]
-        length = self._column("length")
-        self._damping = 1.2 * (0.6 + 0.4 * length / max(length.mean(), 1))
 
-    def bearing(self, today: date) -> float:
-        """1 if the question asks about the past; at most a half if it only shares words with it."""
-        if self._question.looks_back or self._named or self._date(today).max() >= 1:
+    def bearing(self, shown: str) -> float:
+        """1 if the question asks about the past; up to a half for words that earlier turns have."""
+        if self._question.looks_back or self._named or self._date().max() >= 1:
             return 1.0
         if not self._terms:
-            return _SHARED_WORDS_BEARING / 4 if self._spelling().any() else 0.0
-        asked = sorted(map(self._rarity, self._asked), reverse=True)[:_QUESTION_TERMS]
-        return _SHARED_WORDS_BEARING * sum(map(self._rarity, self._terms)) / sum(asked)
+            return _SHOWN_BEARING if self._spelling().any() else 0.0
+        folded = fold(shown).replace("_", "")
+        found = sum(
+            self._rarity(term) * (_SHOWN_BEARING if root(term) in folded else _UNSHOWN_BEARING)
+            for term in self._terms
+        )
+        return found / sum(sorted(map(self._rarity, self._asked))[-_QUESTION_TERMS:])
 
-    def best(self, most: int, today: date, weights: Mapping[str, float] | None) -> list[int]:
+    def best(self, most: int, weights: Mapping[str, float] | None) -> list[int]:
         """The quotes that promise most for their size, best first, without the hopeless ones."""
-        if not self.bearing(today):
+        if not self.bearing(""):
             return []
-        scores = -np.log(self._column("characters") + 12) * _THRIFT
-        for name, signal in self.all(today).items():
+        scores = -_THRIFT * np.log(self._column("tokens"))
+        for name, signal in self.all().items():
             scores += (weights or WEIGHTS)[name] * signal
         best = ranked(scores, most)
         return best[: np.count_nonzero(scores[best] > scores[best[0]] - _HOPELESS)]
 
-    def all(self, today: date) -> dict[str, Scores]:
+    def all(self) -> dict[str, Scores]:
         match = self._bm25({term: self._rarity(term) for term in self._terms})
         best, speaker, asks = _scaled(match), self._speaker(), self._column("asks")
         return {
@@ -99,12 +106,17 @@ class Signals:
             "spelling": self._spelling(),
             "feedback": self._feedback(best * (1 + 0.4 * speaker)),
             "speaker": speaker,
-            "date": self._date(today),
+            "date": self._date(),
             "kind": self._kind(),
             "new_terms": np.log1p(np.minimum(self._column("new_terms"), 8)),
             "specifics": np.log1p(np.minimum(self._column("specifics"), 3)),
             "asks": asks,
         }
+
+    @cached_property
+    def _damping(self) -> Scores:
+        length = self._column("length")
+        return 1.2 * (0.6 + 0.4 * length / max(float(length.mean()), 1))
 
     def _column(self, name: str) -> Scores:
         return self.index.column(name, self._size)
@@ -114,6 +126,11 @@ class Signals:
 
     def _rarity(self, term: str) -> float:
         return _idf(self.index.frequency(term, self._size), self._size)
+
+    def _telling(self, found: Iterable[str]) -> list[str]:
+        """Without the terms that are all over a long conversation: slow, and of no help."""
+        most = max(_COMMON_QUOTES, self._size // 8)
+        return [term for term in found if self.index.frequency(term, self._size) <= most]
 
     def _bm25(self, weights: Mapping[str, float]) -> Scores:
         scores = self._zeros()
@@ -126,7 +143,7 @@ class Signals:
         """A subject is named once and then talked about, so terms count for their neighbours."""
         margin = int(_REACH.max())
         total = np.zeros(self._size + 2 * margin, np.float32)
-        for term in self._terms:
+        for term in self._telling(self._terms):
             quotes, _ = self.index.postings(term, self._size)
             near = np.zeros_like(total)
             near[(margin + _REACH[:, None] + quotes).ravel()] = np.repeat(_FADING, len(quotes))
@@ -136,7 +153,7 @@ class Signals:
     def _session(self) -> Scores:
         session = self.index.column("session", self._size)
         scores = np.zeros(session[-1] + 1, np.float32)
-        for term in self._terms:
+        for term in self._telling(self._terms):
             quotes, counts = self.index.postings(term, self._size)
             totals = np.bincount(session[quotes], counts, len(scores))
             scores += _idf(int(np.count_nonzero(totals)), len(scores)) * totals / (totals + 1.2)
@@ -146,7 +163,8 @@ class Signals:
         """For each quote, the best score in the message that came `back` messages before."""
         position = self.index.column("position", self._size)
         best = np.zeros(position[-1] + 1 + back, np.float32)
-        np.maximum.at(best, position + back, scores)
+        scored = np.flatnonzero(scores > 0)
+        np.maximum.at(best, position[scored] + back, scores[scored])
         return best[position]
 
     def _spelling(self) -> Scores:
@@ -186,14 +204,14 @@ class Signals:
             return (self._column("is_user") == (roles == ["user"])).astype(np.float32)
         return self._zeros()
 
-    def _date(self, today: date) -> Scores:
+    def _date(self) -> Scores:
         scores = self._zeros()
         if self._question.asks_for_opening:
             scores += 2 / (1 + self._column("position"))
         days = self._column("day")
         if latest := int(days.max()):
             year = date.fromordinal(latest).year
-            for first, last in self._question.periods(range(year - 4, year + 1), today)[:20]:
+            for first, last in self._question.periods(range(year - 4, year + 1), self._today)[:20]:
                 # People tell of a day after it more than before it.
                 distance = np.maximum((first - days) / 3, (days - last) / 10).clip(0, 20)
                 scores = np.maximum(scores, np.exp(-distance))

@@ -12,7 +12,8 @@ from chatcore.tokens import MESSAGE_OVERHEAD
 SUMMARY_SHARE = 0.08
 """The most of a prompt that the summary takes."""
 
-_SPENDING_SHARE = 0.1
+_SPENDING_SHARE = 0.08
+"""Safely under a tenth, however the provider counts."""
 _LEAST_MESSAGE_TOKENS = 45
 _LABEL_TOKENS = 4
 _BIG_BATCH = 40
@@ -35,7 +36,8 @@ class SummaryRequest:
 def plan_summary(branch: Branch, state: State, budget: Budget, spent: int) -> SummaryRequest | None:
     """None while nothing has been dropped, or a summary would cost over a tenth of `spent`."""
     folded = branch.position(state.summary.through) if state.summary else None
-    start, end = 0 if folded is None else folded + 1, branch.position(state.window.start) or 0
+    # A summary is first sent at the next trim, so it runs ahead to where that will about cut.
+    start, end = 0 if folded is None else folded + 1, branch.position(state.window.whole_from) or 0
     dropped = branch.messages[max(start, end - _BIG_BATCH * 4) : end]
     dropped = [m for m in dropped if m.content and m.status != "failed" and m.role != "system"]
     if not dropped:

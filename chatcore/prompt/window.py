@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, pairwise
+
+from msgspec import structs
 
 from chatcore.history.messages import Message
 from chatcore.history.store import Window
@@ -12,7 +14,7 @@ from chatcore.prompt.passages import NO_REPLY, Passage, join, message_passage
 from chatcore.prompt.trim import count_fitting, exchange_spans
 from chatcore.tokens import MESSAGE_OVERHEAD
 
-_KEPT_SHARE = 0.55
+_KEPT_SHARE = 0.4
 """How full a trim leaves the window. The rest is what later turns fill without a new trim."""
 _OLD_MESSAGE_TOKENS = 350
 
@@ -23,17 +25,20 @@ class Exchange:
     """The index of its first message on the branch."""
     question: Passage
     answer: Passage
+    cut: bool = False
+    """Whether the middle of a long message is left out."""
 
     @property
     def tokens(self) -> int:
         return self.question.tokens + self.answer.tokens + 2 * MESSAGE_OVERHEAD
 
     def shortened(self) -> "Exchange":
-        return Exchange(
-            self.start,
-            self.question.within(_OLD_MESSAGE_TOKENS),
-            self.answer.within(_OLD_MESSAGE_TOKENS),
+        if max(self.question.tokens, self.answer.tokens) <= _OLD_MESSAGE_TOKENS:
+            return self
+        question, answer = (
+            part.within(_OLD_MESSAGE_TOKENS) for part in (self.question, self.answer)
         )
+        return Exchange(self.start, question, answer, cut=True)
 
     def within(self, tokens: int) -> "Exchange | None":
         rooms = share(tokens - 2 * MESSAGE_OVERHEAD, [self.question.tokens, self.answer.tokens])
@@ -64,7 +69,23 @@ class Recent:
             old = exchanges and exchange.start < whole_from
             exchanges.append(exchange.shortened() if old else exchange)
         over = len(exchanges) > _most_exchanges(budget)
-        return cls(exchanges, Window(window.start, window.whole_from, limits), over)
+        return cls(exchanges, structs.replace(window, limits=limits), over)
+
+    @property
+    def start(self) -> int:
+        return self.exchanges[-1].start if self.exchanges else 0
+
+    @property
+    def recallable(self) -> int:
+        """Where the messages end that have left the window or are shortened in it."""
+        ends = (newer.start for newer, older in pairwise(self.exchanges) if older.cut)
+        return next(ends, self.start)
+
+    def shown_whole(self, branch: Branch) -> set[str]:
+        """The ids of the messages that there is no point in recalling."""
+        spans = [(old.start, new.start) for new, old in pairwise(self.exchanges) if not old.cut]
+        in_window = (message for start, end in spans for message in branch.messages[start:end])
+        return {message.id for message in (*in_window, *branch.pinned)}
 
     @property
     def older_tokens(self) -> int:

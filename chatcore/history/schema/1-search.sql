@@ -5,7 +5,7 @@ CREATE TABLE unembedded (message INTEGER PRIMARY KEY);
 -- The rowid is the message's key. `forms` holds stems and whole identifiers, and `scope` one token
 -- for the repo and guest.
 CREATE VIRTUAL TABLE message_words USING fts5(
-    words, forms, scope, tokenize = 'ascii', prefix = '1 2 3'
+    words, forms, scope, tokenize = 'ascii', prefix = '1 2'
 );
 
 CREATE TABLE vectors (
