@@ -31,9 +31,6 @@ class Exchange:
         """Whether `take` has more to give."""
         if self.outcome.turn:
             self.outcome.turn.future.add_done_callback(lambda _: self._hear(None))
-            # Git can list the files while the turn loads the tokenizer.
-            if session.core.repo:
-                session.core.repo.retriever.start()
 
     def wait_until_sent(self, seconds: float) -> None:
         self._sent.wait(seconds)
