@@ -76,8 +76,8 @@ def write_export(data: Path, path: Path, megabytes: int) -> int:
     return number + 1
 
 
-def run(python: str, code: str, path: Path, database: Path) -> tuple[float, float]:
-    """Seconds, and peak memory in MB."""
+def run(python: str, code: str, path: Path, database: Path) -> tuple[float, float, float]:
+    """Seconds, CPU seconds, and peak memory in MB."""
     started = time.perf_counter()
     command = [python, "-c", ARGUMENTS + code, str(path), str(database)]
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
@@ -85,7 +85,8 @@ def run(python: str, code: str, path: Path, database: Path) -> tuple[float, floa
     if status:
         raise SystemExit(f"This failed: {code}")
     unit = 1 if sys.platform == "darwin" else 1024
-    return time.perf_counter() - started, usage.ru_maxrss * unit / 10**6
+    cpu = usage.ru_utime + usage.ru_stime
+    return time.perf_counter() - started, cpu, usage.ru_maxrss * unit / 10**6
 
 
 def measure(data: Path, peers: str | None, megabytes: int) -> None:
@@ -102,11 +103,11 @@ def measure(data: Path, peers: str | None, megabytes: int) -> None:
         path = Path(folder, "conversations.json")
         count = write_export(data, path, megabytes)
         print(f"\n{megabytes} MB, {count:,} conversations\n")
-        print("| Job | Tool | Seconds | Peak MB |\n|---|---|---|---|")
+        print("| Job | Tool | Seconds | CPU seconds | Peak MB |\n|---|---|---|---|---|")
         for job, tool, python, code, database in rows:
             if python:
-                seconds, peak = run(python, code, path, Path(folder, f"{database}.db"))
-                print(f"| {job} | {tool} | {seconds:.1f} | {peak:,.0f} |", flush=True)
+                seconds, cpu, peak = run(python, code, path, Path(folder, f"{database}.db"))
+                print(f"| {job} | {tool} | {seconds:.1f} | {cpu:.1f} | {peak:,.0f} |", flush=True)
 
 
 def main() -> None:
