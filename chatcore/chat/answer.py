@@ -2,9 +2,9 @@
 
 import asyncio
 from contextlib import aclosing
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from chatcore.chat.ask import Ask
@@ -41,8 +41,7 @@ _ENDINGS: dict[str, dict[str, str]] = {
 }
 
 
-@dataclass
-class _Response:
+class _Response(Struct):
     prompt_tokens: int
     """By our count."""
     text: str = ""
@@ -215,7 +214,13 @@ class Answer:
         if repo and self._ask.actor.is_owner:
             message = reply.message
             proposal = await asyncio.to_thread(
-                repo.editor.propose, self._session.id, message.id, message.content, self._seen
+                repo.editor.propose,
+                self._session.id,
+                message.id,
+                message.content,
+                self._seen,
+                question=self._ask.question.content,
+                cut_off=message.status == "cut",
             )
             if proposal:
                 reply.tell(Proposed(proposal))

@@ -67,6 +67,7 @@ class Core:
         """Index, and follow what other processes write. For front ends that stay open."""
         if self.repo:
             self.repo.retriever.start()
+            self.loop.submit(asyncio.to_thread(self.repo.picker.refresh))
         self.search.start()
         self.loop.submit(self._follow_store())
 

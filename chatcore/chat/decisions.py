@@ -36,20 +36,22 @@ def decide(
         if (newest := newest_proposal(session)) is None:
             raise EditError("No edits have been proposed.")
         message = newest.message
+    # Accepting a second attempt also settles the first.
+    undecided = editor.pending(session.id)
     act = editor.accept if verdict == "accept" else editor.reject
     try:
         return act(session.id, message, path)
     finally:
         # A refusal may have found a conflict, which every open window should show.
-        _touch(session, message)
+        _touch(session, {message, *undecided})
 
 
 def undo_edits(session: Session) -> Proposal:
     proposal = repo_of(session).editor.undo(session.id)
-    _touch(session, proposal.message)
+    _touch(session, {proposal.message})
     return proposal
 
 
-def _touch(session: Session, message: str) -> None:
+def _touch(session: Session, messages: set[str]) -> None:
     with session.lock:
-        session.change([session.message(message)])
+        session.change([session.message(message) for message in messages])
