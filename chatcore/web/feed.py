@@ -208,6 +208,9 @@ class Feed:
         if isinstance(event, events.Notice) and (text := self._lens.notice(event.text)):
             self._send("notice", id=live and live.reply.id, text=text)
         if live is None:
+            # This feed began between the reply's last word and its end.
+            if isinstance(event, events.End):
+                self._send("end", message=self._views([event.reply])[0])
             return
         match event:
             case events.Text(text) | events.Reasoning(text):

@@ -109,6 +109,11 @@ def language_of(info: str) -> str:
     return "".join(info.split()[:1])
 
 
+def is_fence(token: Token) -> bool:
+    """An edit that the model left unfenced is parsed as a fence too, but has no marks."""
+    return token.type == "fence" and bool(token.markup)
+
+
 def is_closed(fence: Token) -> bool:
     assert fence.map is not None
     return fence.map[1] - fence.map[0] > fence.content.count("\n") + 1
@@ -118,7 +123,7 @@ def _tag(token: Token) -> str:
     if token.type == "inline":
         return _inline(token.children or ())
     if token.type in ("fence", "code_block"):
-        finished = token.type == "code_block" or is_closed(token)
+        finished = not is_fence(token) or is_closed(token)
         return code_block(token.content, token.info, finished=finished).html
     if token.type == "table_open":
         return '<div class="table" tabindex="0"><table>'
@@ -157,7 +162,7 @@ def rows_of(element: Sequence[Token]) -> list[Sequence[Token]]:
 
 def block(element: Sequence[Token]) -> Block:
     first = element[0]
-    if first.type == "fence":
+    if is_fence(first):
         return code_block(first.content, first.info, finished=is_closed(first))
     rows = [_html(row) for row in rows_of(element)]
     if first.type == "table_open":

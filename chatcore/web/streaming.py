@@ -64,7 +64,7 @@ class MarkdownStream:
         return patch
 
     def _made_whole(self, part: Block, first: Token) -> Block:
-        if first.type == "fence" and markup.is_closed(first):
+        if markup.is_fence(first) and markup.is_closed(first):
             return markup.code_block("".join(self._cut_code) + first.content, first.info)
         shown = self._blocks[self._settled]
         stand_ins = 1 if first.type.endswith("list_open") else 0
@@ -95,7 +95,7 @@ class MarkdownStream:
     def _cut(self, element: Sequence[Token], lines: list[str], last_certain: int) -> list[str]:
         """The lines from `element` on, without its rows that can no longer change."""
         first, start = element[0], _first_line(element)
-        if first.type == "fence":
+        if markup.is_fence(first):
             code = first.content.split("\n")[:-1][: last_certain - start]
             self._cut_code += [line + "\n" for line in code]
             self._keep_rows(len(code))

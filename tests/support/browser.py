@@ -137,3 +137,14 @@ def ask(page, text):
     send(page, text)
     page.wait_for_selector(f"article.assistant:last-of-type:not(.live){before}")
     return last_reply(page)
+
+
+def named(scope, name):
+    """The button with exactly that accessible name."""
+    return scope.get_by_role("button", name=name, exact=True)
+
+
+def expect(subject):
+    from playwright.sync_api import expect
+
+    return expect(subject)

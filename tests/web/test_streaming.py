@@ -12,6 +12,7 @@ PIECES = [
     *["```", "\n```\n", "\n```python\n", "\n~~~\n", "\n````\n", "def f():", '"""', "`"],
     *["\n| a | b |\n|---|:-:|", "\n| 1 | 2 |", "|", "a|b", "\n-|-", "\n---", "\n===", "\n# "],
     *["\n> ", "**", "*", "_", "[t](a.py:3)", "\n[t]: http://x.test", "a.py:1", "\x0c", "\xa0"],
+    *["\n<<<<<<< SEARCH\n", "\n=======\n", "\n>>>>>>> REPLACE\n"],
 ]
 documents = st.lists(st.sampled_from(PIECES), max_size=60).map("".join)
 

@@ -6,7 +6,10 @@ A viewer's table is the union of some of these. Nothing outside it can be called
 from chatcore.web.actions import context, conversations, files, reading, settings, transfer, turns
 from chatcore.web.viewer import table
 
-WATCH = table(reading.earlier, reading.later, reading.open_, reading.status, transfer.download)
+WATCH = table(
+    *(reading.earlier, reading.later, reading.open_, reading.ping, reading.status),
+    transfer.download,
+)
 """For anyone who may see the conversation."""
 
 TAKE_PART = table(turns.send, turns.stop, turns.read_attachment)

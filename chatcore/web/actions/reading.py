@@ -31,6 +31,10 @@ async def open_(tab: Tab, *, conversation: str, at: str | None = None) -> None:
     tab.show(session, at)
 
 
+async def ping(tab: Tab) -> None:
+    """Lets the script notice a connection that died without closing."""
+
+
 def status(tab: Tab) -> View:
     """The git branch, the index and the model."""
     repo = tab.core.repo

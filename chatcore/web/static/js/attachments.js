@@ -6,22 +6,45 @@ import { item, popover } from "./overlay.js";
 import { pickFiles } from "./picker.js";
 import { Refusal, base64, call, offered, state } from "./socket.js";
 
-export const attachments = [];
+const waiting = [];
 
-export function restoreAttachments(more) {
-  attachments.push(...more);
+function draw() {
   const chip = ({ name, tokens }, index) => {
-    const remove = () => (attachments.splice(index, 1), restoreAttachments([]));
-    return h("span.chip", {}, icon("file"), h("span", {}, name), h("small", {}, plural(tokens, "token")), iconButton("close", `Remove ${name}`, remove));
+    const remove = () => {
+      waiting.splice(index, 1);
+      draw();
+    };
+    return h(
+      "span.chip",
+      {},
+      icon("file"),
+      h("span", {}, name),
+      h("small", {}, plural(tokens, "token")),
+      iconButton("close", `Remove ${name}`, remove),
+    );
   };
-  fill($("#attached"), attachments.map(chip));
+  fill($("#attached"), waiting.map(chip));
+}
+
+export function addAttachments(more) {
+  waiting.push(...more);
+  draw();
+}
+
+export function takeAttachments() {
+  const taken = waiting.splice(0);
+  draw();
+  return taken;
 }
 
 async function attach(files) {
   for (const file of files) {
     const limit = state.hello.max_attachment_bytes;
-    if (file.size > limit) throw new Refusal(`${file.name} is too large to attach: the limit is ${limit / 1e6} MB. Attach a part of it.`);
-    restoreAttachments([await call("read_attachment", { name: file.name, data: await base64(file) })]);
+    if (file.size > limit)
+      throw new Refusal(
+        `${file.name} is too large to attach: the limit is ${limit / 1e6} MB. Attach a part of it.`,
+      );
+    addAttachments([await call("read_attachment", { name: file.name, data: await base64(file) })]);
   }
   $("#message").focus();
 }
@@ -29,13 +52,21 @@ async function attach(files) {
 function add({ currentTarget }) {
   const fromComputer = async () => attach(await chooseFiles({ multiple: true }));
   if (!offered("pin_file") || !state.hello.repo.name) return fromComputer();
-  popover(currentTarget, "Add files", [item("pin", "Pin files from the repo", pickFiles), item("upload", "Attach a text file", fromComputer)]);
+  popover(currentTarget, "Add files", [
+    item("pin", "Pin files from the repo", pickFiles),
+    item("upload", "Attach a text file", fromComputer),
+  ]);
 }
 
 export function startAttachments() {
-  const carriesFiles = (event) => offered("read_attachment") && event.dataTransfer.types.includes("Files");
+  const carriesFiles = (event) =>
+    offered("read_attachment") && event.dataTransfer.types.includes("Files");
   const showTarget = (shown) => $("#composer").classList.toggle("target", shown);
-  addEventListener("dragover", (event) => carriesFiles(event) && (event.preventDefault(), showTarget(true)));
+  addEventListener("dragover", (event) => {
+    if (!carriesFiles(event)) return;
+    event.preventDefault();
+    showTarget(true);
+  });
   addEventListener("dragleave", (event) => event.relatedTarget || showTarget(false));
   addEventListener("drop", (event) => {
     if (!carriesFiles(event)) return;

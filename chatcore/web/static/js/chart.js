@@ -12,15 +12,48 @@ export function drawChart({ turns, limit, usage }) {
   const slot = WIDTH / Math.max(turns.length, LEAST_SLOTS);
   const y = (tokens) => HEIGHT - (tokens / top) * (HEIGHT - 1);
   const column = (index, tokens, kind) =>
-    svg("rect", { class: kind, x: index * slot, width: slot * 0.72, y: y(tokens), height: HEIGHT - y(tokens), rx: 1.5 });
+    svg("rect", {
+      class: kind,
+      x: index * slot,
+      width: slot * 0.72,
+      y: y(tokens),
+      height: HEIGHT - y(tokens),
+      rx: 1.5,
+    });
   const turn = ({ prompt_tokens = 0, cached_tokens, cost }, index) => {
-    const words = [`${number(prompt_tokens)} tokens`, cached_tokens != null && `${number(cached_tokens)} cached`, cost != null && dollars(cost)];
-    return svg("g", {}, svg("title", {}, words.filter(Boolean).join(", ")), column(index, prompt_tokens, "sent"), column(index, cached_tokens ?? 0, "cached"));
+    const words = [
+      `${number(prompt_tokens)} tokens`,
+      cached_tokens != null && `${number(cached_tokens)} cached`,
+      cost != null && dollars(cost),
+    ];
+    return svg(
+      "g",
+      {},
+      svg("title", {}, words.filter(Boolean).join(", ")),
+      column(index, prompt_tokens, "sent"),
+      column(index, cached_tokens ?? 0, "cached"),
+    );
   };
   const label = `Prompt tokens of the last ${turns.length} turns, against a budget of ${number(limit)}`;
   return [
-    h("h3", {}, "Tokens by turn", usage.cost != null && h("small", {}, `${dollars(usage.cost)} so far`)),
-    svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": label }, svg("path", { d: `M0 ${y(limit)}H${WIDTH}` }), ...turns.map(turn)),
-    h("p.key", {}, h("span.sent", {}, "Sent"), h("span.cached", {}, "Cached"), h("span.limit", {}, "Budget")),
+    h(
+      "h3",
+      {},
+      "Tokens by turn",
+      usage.cost != null && h("small", {}, `${dollars(usage.cost)} so far`),
+    ),
+    svg(
+      "svg",
+      { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": label },
+      svg("path", { d: `M0 ${y(limit)}H${WIDTH}` }),
+      ...turns.map(turn),
+    ),
+    h(
+      "p.key",
+      {},
+      h("span.sent", {}, "Sent"),
+      h("span.cached", {}, "Cached"),
+      h("span.limit", {}, "Budget"),
+    ),
   ];
 }

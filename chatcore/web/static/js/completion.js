@@ -11,18 +11,35 @@ let chosen = 0;
 async function fileOptions(query, from) {
   const spell = (path) => (/\s/.test(path) ? `@"${path}" ` : `@${path} `);
   const paths = await call("find_files", { query });
-  return paths.slice(0, 8).map((path) => ({ from, text: spell(path), label: fileName(path), detail: folderOf(path) }));
+  return paths
+    .slice(0, 8)
+    .map((path) => ({ from, text: spell(path), label: fileName(path), detail: folderOf(path) }));
 }
 
 async function optionsFor(before) {
   if (/^\/\w*$/.test(before)) {
-    const commands = state.hello.commands.filter(({ name }) => `/${name}`.startsWith(before.toLowerCase()));
-    return commands.map(({ name, usage, help }) => ({ from: 0, text: `/${name}${usage && " "}`, label: `/${name} ${usage}`, detail: help }));
+    const commands = state.hello.commands.filter(({ name }) =>
+      `/${name}`.startsWith(before.toLowerCase()),
+    );
+    return commands.map(({ name, usage, help }) => ({
+      from: 0,
+      text: `/${name}${usage && " "}`,
+      label: `/${name} ${usage}`,
+      detail: help,
+    }));
   }
   const [, command, argument] = /^\/(\w+) +(\S.*)$/.exec(before) ?? [];
-  if (offered("complete") && state.hello.commands.some(({ name, completes }) => name === command && completes)) {
+  if (
+    offered("complete") &&
+    state.hello.commands.some(({ name, completes }) => name === command && completes)
+  ) {
     const found = await call("complete", { command, typed: argument });
-    return found.map((text) => ({ from: before.length - argument.length, text, label: text, optional: true }));
+    return found.map((text) => ({
+      from: before.length - argument.length,
+      text,
+      label: text,
+      optional: true,
+    }));
   }
   if (!offered("find_files") || !state.hello.repo.name) return [];
   const mention = /(?<=^|[\s(])@([^\s@]*)$/.exec(before.slice(-300));
@@ -35,7 +52,12 @@ function draw() {
   const row = (option, index) =>
     h(
       "div.item",
-      { id: `completion-${index}`, role: "option", "aria-selected": String(index === chosen), onmousedown: (event) => (event.preventDefault(), take(option)) },
+      {
+        id: `completion-${index}`,
+        role: "option",
+        "aria-selected": String(index === chosen),
+        onclick: () => take(option),
+      },
       h("span", {}, option.label),
       h("small", {}, option.detail),
     );
@@ -58,6 +80,12 @@ function take({ from, text }) {
   show([]);
 }
 
+function move(step) {
+  const from = step < 0 ? Math.max(chosen, 0) : chosen;
+  chosen = (from + step + options.length) % options.length;
+  draw();
+}
+
 const suggest = newestOnly(optionsFor, (found, before) => show(before === typed() ? found : []));
 
 /** Returns whether the menu used the key. */
@@ -66,11 +94,15 @@ export function completionKey(event) {
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   // A name that is typed in full is sent by Enter at once.
   const complete = options.some(({ from, text }) => typed().slice(from) === text.trim());
-  if (event.key === "Enter" && (chosen < 0 || (complete && chosen === 0))) return show([]), false;
-  if (step) (chosen = ((step < 0 ? Math.max(chosen, 0) : chosen) + step + options.length) % options.length), draw();
+  if (event.key === "Enter" && (chosen < 0 || (complete && chosen === 0))) {
+    show([]);
+    return false;
+  }
+  if (step) move(step);
   else if (event.key === "Enter" || event.key === "Tab") take(options[Math.max(chosen, 0)]);
-  else if (event.key === "Escape") event.stopPropagation(), show([]);
+  else if (event.key === "Escape") show([]);
   else return false;
+  event.stopPropagation();
   return true;
 }
 
@@ -82,5 +114,7 @@ export function startCompletion(textarea, setter) {
     if (!options.length && !$("#completions").hidden) draw();
     suggest(typed());
   });
+  // The composer keeps the focus while a row is clicked.
+  $("#completions").addEventListener("mousedown", (event) => event.preventDefault());
   input.addEventListener("blur", () => show([]));
 }

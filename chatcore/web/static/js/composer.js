@@ -1,5 +1,5 @@
 // Writing and sending a message.
-import { attachments, restoreAttachments, startAttachments } from "./attachments.js";
+import { addAttachments, startAttachments, takeAttachments } from "./attachments.js";
 import { completionKey, startCompletion } from "./completion.js";
 import { $, h } from "./dom.js";
 import { historyKey, loadDraft, remember, saveDraft } from "./drafts.js";
@@ -7,9 +7,11 @@ import { ask } from "./overlay.js";
 import { call, emit, offered, on, state } from "./socket.js";
 
 const TOUCH = matchMedia("(pointer: coarse)");
+const SLOW_MS = 400;
 let input;
 
-function fit() {
+function edited() {
+  saveDraft(input.value);
   $("#composer").classList.toggle("filled", input.value.trim() !== "");
   if (CSS.supports("field-sizing", "content")) return;
   input.style.height = "auto";
@@ -18,24 +20,29 @@ function fit() {
 
 export function setText(text) {
   input.value = text;
-  saveDraft(text);
-  fit();
+  edited();
 }
 
 /** Puts text at the cursor, for the user to check before sending. */
 export function insertText(text) {
   input.focus();
   input.setRangeText(text, input.selectionStart, input.selectionEnd, "end");
-  setText(input.value);
+  edited();
 }
 
 /** Sends a question or a command as if typed. Where the server asks first, so does the page. */
 export async function run(text, attached = []) {
   state.sent = true;
-  const queued = h("p", { dir: "auto" }, `Next: ${text}`);
-  if (state.busy) $("#queued").append(queued);
-  const answer = await call("send", { text, attachments: attached }).finally(() => queued.remove());
-  if (answer?.question && (await ask(answer.question, h("p.hint", {}, h("code", {}, text)), "Yes"))) {
+  const queued = h("p", { dir: "auto" }, `${state.busy ? "Next" : "Working on"}: ${text}`);
+  const slow = setTimeout(() => $("#queued").append(queued), SLOW_MS);
+  const answer = await call("send", { text, attachments: attached }).finally(() => {
+    clearTimeout(slow);
+    queued.remove();
+  });
+  if (
+    answer?.question &&
+    (await ask(answer.question, h("p.hint", {}, h("code", {}, text)), "Yes"))
+  ) {
     await call("send", { text, confirmed: true });
   }
   if (answer) state.sent = false;
@@ -45,15 +52,14 @@ export async function run(text, attached = []) {
 async function submit() {
   const text = input.value;
   if (!text.trim()) return input.focus();
-  const attached = attachments.splice(0);
-  restoreAttachments([]);
+  const attached = takeAttachments();
   setText("");
   remember(text);
   try {
     // A command has no use for the attachments, so they wait for the next question.
-    if (await run(text, attached)) restoreAttachments(attached);
+    if (await run(text, attached)) addAttachments(attached);
   } catch (refusal) {
-    restoreAttachments(attached);
+    addAttachments(attached);
     // A mistyped command is one Up away. A question may have taken long to write.
     const command = /^\/[\w-]+(\s.*)?$/.test(text) && text;
     if (!command) setText([text, input.value].filter(Boolean).join("\n"));
@@ -78,9 +84,11 @@ export function startComposer() {
   startAttachments();
   startCompletion(input, setText);
   input.addEventListener("keydown", keyDown);
-  input.addEventListener("input", () => (saveDraft(input.value), fit()));
-  $("#send").addEventListener("click", () => (submit(), TOUCH.matches || input.focus()));
-  $("#stop").addEventListener("click", () => (stop(), input.focus()));
+  input.addEventListener("input", edited);
+  $("#send").addEventListener("click", submit);
+  $("#stop").addEventListener("click", stop);
+  for (const id of ["#send", "#stop"])
+    $(id).addEventListener("click", () => TOUCH.matches || input.focus());
   let shown;
   on("conversation", ({ id, at }) => {
     if (shown === id) return;

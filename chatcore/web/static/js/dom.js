@@ -5,7 +5,7 @@ import { icon } from "./icons.js";
 export const $ = (selector, root = document) => root.querySelector(selector);
 export const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
 
-const present = (children) => children.flat(2).filter((child) => child || child === 0);
+const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
 
 /** h("button.chip.quiet", { onclick }, "text", child). Children that are false or null are left out. */
 export function h(name, properties, ...children) {
@@ -33,17 +33,34 @@ export function refill(element, ...children) {
   const nameOf = (control) => control.ariaLabel ?? control.textContent;
   const name = element.contains(document.activeElement) && nameOf(document.activeElement);
   fill(element, ...children);
-  if (name) $$("button, a", element).find((control) => nameOf(control) === name)?.focus();
+  if (name)
+    $$("button, a", element)
+      .find((control) => nameOf(control) === name)
+      ?.focus();
 }
 
 export function iconButton(name, label, onclick, properties) {
-  return h("button.icon", { "aria-label": label, title: label, onclick, ...properties }, icon(name));
+  return h(
+    "button.icon",
+    { "aria-label": label, title: label, onclick, ...properties },
+    icon(name),
+  );
 }
 
-export const button = (label, onclick, kind = "plain") => h(`button.button.${kind}`, { onclick }, label);
+export const button = (label, onclick, kind = "plain") =>
+  h(`button.button.${kind}`, { onclick }, label);
 
 /** An unknown fraction gives a bar that only shows that something is going on. */
-export const progress = (label, fraction) => h("progress", { "aria-label": label, value: fraction });
+export const progress = (label, fraction) =>
+  h("progress", { "aria-label": label, value: fraction });
+
+export function onEnter(input, act) {
+  input.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.isComposing) return;
+    event.preventDefault();
+    act();
+  });
+}
 
 /** Wraps an async function so that only the newest call's result is used. */
 export function newestOnly(ask, use) {
@@ -71,7 +88,11 @@ export async function copy(text, control) {
 /** Opens the browser's file chooser. It never resolves if nothing is chosen. */
 export function chooseFiles(properties) {
   $("#file-chooser")?.remove();
-  const input = document.body.appendChild(h("input", { id: "file-chooser", type: "file", hidden: true, ...properties }));
+  const input = document.body.appendChild(
+    h("input", { id: "file-chooser", type: "file", hidden: true, ...properties }),
+  );
   input.click();
-  return new Promise((resolve) => input.addEventListener("change", () => resolve([...input.files])));
+  return new Promise((resolve) =>
+    input.addEventListener("change", () => resolve([...input.files])),
+  );
 }

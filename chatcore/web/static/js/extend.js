@@ -19,7 +19,11 @@ function place(slot, control, needs) {
 /** `path` is the icon: SVG path data on a 24 by 24 grid. It shows while `needs` is on offer. */
 export function addHeaderButton({ label, path, needs, onclick }) {
   ICONS[label] = path;
-  return place("#header-extras", h("button.button", { onclick, "aria-label": label }, icon(label), h("span", {}, label)), needs);
+  return place(
+    "#header-extras",
+    h("button.button", { onclick, "aria-label": label }, icon(label), h("span", {}, label)),
+    needs,
+  );
 }
 
 export function addComposerButton({ label, path, needs, onclick }) {

@@ -16,7 +16,8 @@ const STYLES = {
   date: { dateStyle: "medium", timeStyle: "short" },
   month: { month: "long", year: "numeric" },
 };
-const format = (style, date) => (formatters[style] ??= new Intl.DateTimeFormat(undefined, STYLES[style])).format(date);
+const format = (style, date) =>
+  (formatters[style] ??= new Intl.DateTimeFormat(undefined, STYLES[style])).format(date);
 
 export function when(timestamp) {
   const date = new Date(timestamp);

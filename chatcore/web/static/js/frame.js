@@ -3,14 +3,16 @@ import { $, $$, fill, h } from "./dom.js";
 import { icon } from "./icons.js";
 import { call, emit, offered, on, refresher, state } from "./socket.js";
 
-const ROOMY = { sidebar: matchMedia("(min-width: 860px)"), panel: matchMedia("(min-width: 1180px)") };
+const ROOMY = {
+  sidebar: matchMedia("(min-width: 860px)"),
+  panel: matchMedia("(min-width: 1180px)"),
+};
 const INDEXING_POLL_MS = 700;
 
-export const isOpen = (side) => document.body.classList.contains(`${side}-open`);
+const isOpen = (side) => document.body.classList.contains(`${side}-open`);
 
 function show(side, open) {
   document.body.classList.toggle(`${side}-open`, open);
-  emit("folded");
 }
 
 /** A panel that covers the conversation starts closed; one beside it stays as it was left. */
@@ -50,7 +52,10 @@ function showStatus(status) {
   const local = model?.destination === "this machine";
   fill(
     $("#destination"),
-    model && [icon(local ? "computer" : "cloud"), h("span", {}, local ? "Stays on this machine" : `Sent to ${model.destination}`)],
+    model && [
+      icon(local ? "computer" : "cloud"),
+      h("span", {}, local ? "Stays on this machine" : `Sent to ${model.destination}`),
+    ],
   ).title = "Where your messages and code go";
   emit("status", status);
   if (status.index && !status.index.ready) refreshStatus(INDEXING_POLL_MS);
@@ -60,7 +65,11 @@ const refreshStatus = refresher("status", showStatus);
 
 function showOffline({ refusal }) {
   if (state.closed) return;
-  fill($("#offline"), icon("alert"), refusal || "The connection to Chatcore is lost. Reconnecting…").hidden = false;
+  fill(
+    $("#offline"),
+    icon("alert"),
+    refusal || "The connection to Chatcore is lost. Reconnecting…",
+  ).hidden = false;
 }
 
 function greet(hello) {
@@ -79,7 +88,9 @@ export function startFrame() {
     const side = control.dataset.folds;
     control.addEventListener("click", () => {
       fold(side);
-      $$(`[data-folds=${side}]`).find((other) => other !== control).focus();
+      $$(`[data-folds=${side}]`)
+        .find((other) => other !== control)
+        .focus();
     });
   }
   $("#app").addEventListener("click", ({ target }) => target.id === "app" && closeCovers());

@@ -8,7 +8,8 @@ export const ICONS = {
   bottom: "M12 5v14M6 13l6 6 6-6",
   branch: `${circle(7, 5.5, 2)}${circle(7, 18.5, 2)}${circle(17, 8, 2)}M7 7.5v9M17 10c0 4-10 2-10 6.5`,
   check: "M5 12.5l4.5 4.5L19 7.5",
-  clear: "M9 19.5h11M9 19.5l-4.4-4.4a1.5 1.5 0 0 1 0-2.1L13 4.6a1.5 1.5 0 0 1 2.1 0l4.3 4.3a1.5 1.5 0 0 1 0 2.1L11 19.5M8.5 9l6.5 6.5",
+  clear:
+    "M9 19.5h11M9 19.5l-4.4-4.4a1.5 1.5 0 0 1 0-2.1L13 4.6a1.5 1.5 0 0 1 2.1 0l4.3 4.3a1.5 1.5 0 0 1 0 2.1L11 19.5M8.5 9l6.5 6.5",
   clock: `${circle(12, 12, 8.5)}M12 7.5V12l3 2`,
   close: "M6 6l12 12M18 6L6 18",
   cloud: "M7 18.5a4.2 4.2 0 0 1-.6-8.4 5.8 5.8 0 0 1 11.3 1 3.7 3.7 0 0 1-.4 7.4z",
@@ -34,7 +35,8 @@ export const ICONS = {
   send: "M12 19V5M6 11l6-6 6 6",
   sidebar: `${FRAME}M9 4.5v15`,
   stop: "M8 8h8v8H8z",
-  trash: "M4.5 7h15M9.5 7V4.5h5V7M6.5 7l.8 11.2a1.5 1.5 0 0 0 1.5 1.3h6.4a1.5 1.5 0 0 0 1.5-1.3L17.5 7",
+  trash:
+    "M4.5 7h15M9.5 7V4.5h5V7M6.5 7l.8 11.2a1.5 1.5 0 0 0 1.5 1.3h6.4a1.5 1.5 0 0 0 1.5-1.3L17.5 7",
   upload: `${TRAY}M12 15V5M8 8.5l4-4 4 4`,
 };
 
@@ -46,4 +48,8 @@ export function svg(tag, attributes, ...children) {
 }
 
 export const icon = (name) =>
-  svg("svg", { class: "i", "data-name": name, viewBox: "0 0 24 24", "aria-hidden": "true" }, svg("path", { d: ICONS[name] }));
+  svg(
+    "svg",
+    { class: "i", "data-name": name, viewBox: "0 0 24 24", "aria-hidden": "true" },
+    svg("path", { d: ICONS[name] }),
+  );

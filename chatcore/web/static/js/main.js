@@ -17,7 +17,11 @@ const PARTS = ["nav", "header", "#log", "#composer", "aside", "#transfer button"
 
 function laidOut() {
   return new Promise((resolve) => {
-    const check = () => PARTS.every((part) => $(part)) && (changes.disconnect(), resolve());
+    const check = () => {
+      if (!PARTS.every((part) => $(part))) return;
+      changes.disconnect();
+      resolve();
+    };
     const changes = new MutationObserver(check);
     changes.observe(document.body, { childList: true, subtree: true });
     check();
@@ -32,7 +36,8 @@ async function start() {
   on("hello", () => {
     for (const element of $$("[data-needs]")) element.hidden = !offered(element.dataset.needs);
   });
-  for (const part of [startFrame, startTranscript, startComposer, startModels, startWelcome]) part();
+  for (const part of [startFrame, startTranscript, startComposer, startModels, startWelcome])
+    part();
   for (const part of [startSidebar, startPanel, startShortcuts]) part();
   release();
 }

@@ -2,15 +2,19 @@
 import { $, button, copy, h, iconButton, refill } from "./dom.js";
 import { dollars, number, plural, when } from "./format.js";
 import { icon } from "./icons.js";
-import { chooseModel } from "./models.js";
+import { chooseModel, shortName } from "./models.js";
 import { item } from "./overlay.js";
 import { applyPatch } from "./patch.js";
-import { drawProposal } from "./proposal.js";
+import { drawProposal, foldRawEdits } from "./proposal.js";
 import { call, emit, offered, state } from "./socket.js";
 import { sourceChips } from "./sources.js";
 import { showPrompt } from "./viewer.js";
 
-const ROUTES = { query: "Answer briefly", research: "Look into it in depth", edit: "Propose changes to files" };
+const ROUTES = {
+  query: "Answer briefly",
+  research: "Look into it in depth",
+  edit: "Propose changes to files",
+};
 
 /** Starts a turn from this tab, which then follows it. */
 function begin(action, values) {
@@ -19,22 +23,55 @@ function begin(action, values) {
 }
 
 const folded = (name, label, content) =>
-  h(`details.fold.fold-${name}`, {}, h("summary", {}, icon(name), h("span", {}, label), icon("right")), content);
+  h(
+    `details.fold.fold-${name}`,
+    {},
+    h("summary", {}, icon(name), h("span", {}, label), icon("right")),
+    content,
+  );
 
 function recalledTurns(recalled) {
-  const row = ({ id, excerpt, timestamp }) => item(null, excerpt, () => emit("jump", id), when(timestamp));
-  return folded("clock", `Recalled ${plural(recalled.length, "earlier message")}`, h("div", {}, recalled.map(row)));
+  const row = ({ id, excerpt, timestamp }) =>
+    item(null, excerpt, () => emit("jump", id), when(timestamp));
+  return folded(
+    "clock",
+    `Recalled ${plural(recalled.length, "earlier message")}`,
+    h("div", {}, recalled.map(row)),
+  );
 }
 
 function lookups(titles, live) {
-  const label = live || titles.length === 1 ? titles.at(-1) : `${plural(titles.length, "look-up")}: ${titles.at(-1)}`;
-  return folded("search", label, h("ol", {}, titles.map((title) => h("li", {}, title))));
+  const label =
+    live || titles.length === 1
+      ? titles.at(-1)
+      : `${plural(titles.length, "look-up")}: ${titles.at(-1)}`;
+  return folded(
+    "search",
+    label,
+    h(
+      "ol",
+      {},
+      titles.map((title) => h("li", {}, title)),
+    ),
+  );
 }
 
-function lead({ sources = [], recalled = [], lookups: titles = [], attachments = [], author, status }) {
+function lead({
+  sources = [],
+  recalled = [],
+  lookups: titles = [],
+  attachments = [],
+  author,
+  status,
+}) {
   return [
     author && h("p.author", { dir: "auto" }, author),
-    attachments.length > 0 && h("div.chips", {}, attachments.map((name) => h("span.chip", {}, icon("file"), h("span", {}, name)))),
+    attachments.length > 0 &&
+      h(
+        "div.chips",
+        {},
+        attachments.map((name) => h("span.chip", {}, icon("file"), h("span", {}, name))),
+      ),
     sources.length > 0 && sourceChips(sources),
     recalled.length > 0 && recalledTurns(recalled),
     titles.length > 0 && lookups(titles, status === "streaming"),
@@ -44,7 +81,8 @@ function lead({ sources = [], recalled = [], lookups: titles = [], attachments =
 function versions({ id, versions }) {
   if (!versions || !offered("switch")) return null;
   const at = versions.indexOf(id);
-  const step = (name, label, to) => iconButton(name, label, () => switchTo(to, label), { disabled: !to });
+  const step = (name, label, to) =>
+    iconButton(name, label, ({ currentTarget }) => switchTo(to, currentTarget), { disabled: !to });
   return h(
     "span.versions",
     {},
@@ -54,22 +92,39 @@ function versions({ id, versions }) {
   );
 }
 
-async function switchTo(message, label) {
+/** The switcher stays under the pointer, so that it can be clicked again. */
+async function switchTo(message, control) {
+  const y = control.getBoundingClientRect().top;
   await call("switch", { message });
-  const controls = $(".versions", document.getElementById(`m-${message}`));
-  ($(`[aria-label="${label}"]:enabled`, controls) ?? $(":enabled", controls)).focus({ preventScroll: true });
+  const article = document.getElementById(`m-${message}`);
+  const element =
+    $(`[aria-label="${control.ariaLabel}"]:enabled`, article) ?? $(".versions :enabled", article);
+  for (const flash of article.getAnimations()) flash.cancel();
+  emit("place", { element, y });
+  element.focus({ preventScroll: true });
 }
 
 function editQuestion(article) {
   const { id, content } = article.message;
   const area = h("textarea", { "aria-label": "Edited question", dir: "auto" }, content);
-  const close = () => (editor.remove(), $("[aria-label=Edit]", article).focus());
+  const close = () => {
+    editor.remove();
+    $("[aria-label=Edit]", article).focus();
+  };
   const submit = () => begin("revise", { message: id, text: area.value });
-  const editor = h("div.editor", {}, area, h("div.buttons", {}, button("Cancel", close), button("Ask again", submit, "primary")));
+  const editor = h(
+    "div.editor",
+    {},
+    area,
+    h("div.buttons", {}, button("Cancel", close), button("Ask again", submit, "primary")),
+  );
   area.addEventListener("keydown", (event) => {
     if (event.isComposing) return;
-    if (event.key === "Escape") (event.stopPropagation(), close());
-    if (event.key === "Enter" && !event.shiftKey) (event.preventDefault(), submit());
+    const act = { Escape: close, Enter: !event.shiftKey && submit }[event.key];
+    if (!act) return;
+    event.preventDefault();
+    event.stopPropagation();
+    act();
   });
   article.append(editor);
   area.focus();
@@ -79,20 +134,43 @@ function editQuestion(article) {
 function routeLabel({ id, intent }) {
   if (!intent) return null;
   if (!offered("retry")) return h("span.route", {}, intent);
-  const redo = (route) => h("button.other", { title: ROUTES[route], "aria-label": `Redo as ${route}`, onclick: () => begin("retry", { message: id, intent: route }) }, route);
+  const redo = (route) =>
+    h(
+      "button.other",
+      {
+        title: ROUTES[route],
+        "aria-label": `Redo as ${route}`,
+        onclick: () => begin("retry", { message: id, intent: route }),
+      },
+      route,
+    );
   const others = Object.keys(ROUTES).filter((route) => route !== intent);
-  return h("span.routes", {}, h("span.route", { title: `Route: ${ROUTES[intent]}` }, intent), h("span.others", {}, "redo as", others.map(redo)));
+  return h(
+    "span.routes",
+    {},
+    h("span.route", { title: `Route: ${ROUTES[intent]}` }, intent),
+    h("span.others", {}, "redo as", others.map(redo)),
+  );
 }
 
 function cost({ model, usage, timestamp }) {
-  const detail = usage && `${number(usage.prompt_tokens ?? 0)} tokens in, ${number(usage.completion_tokens ?? 0)} out`;
-  const text = [model?.slice(model.indexOf("/") + 1), usage?.cost != null && dollars(usage.cost)].filter(Boolean).join(" · ");
-  return h("span.meta", { title: [model, detail, when(timestamp)].filter(Boolean).join("\n") }, text);
+  const detail =
+    usage &&
+    `${number(usage.prompt_tokens ?? 0)} tokens in, ${number(usage.completion_tokens ?? 0)} out`;
+  const text = [model && shortName(model), usage?.cost != null && dollars(usage.cost)]
+    .filter(Boolean)
+    .join(" · ");
+  return h(
+    "span.meta",
+    { title: [model, detail, when(timestamp)].filter(Boolean).join("\n") },
+    text,
+  );
 }
 
 function replyActions(message) {
   const { id } = message;
-  const onAnother = ({ currentTarget }) => chooseModel(currentTarget, (model) => begin("retry", { message: id, model }));
+  const onAnother = ({ currentTarget }) =>
+    chooseModel(currentTarget, (model) => begin("retry", { message: id, model }));
   return [
     offered("retry") && iconButton("redo", "Regenerate", () => begin("retry", { message: id })),
     offered("models") && iconButton("down", "Answer with another model", onAnother),
@@ -112,27 +190,44 @@ function actions(article) {
     role === "user" && h("span.meta", {}, when(message.timestamp)),
     versions(message),
     iconButton("copy", "Copy", ({ currentTarget }) => copy(content, currentTarget)),
-    offered("pin_message") && iconButton("pin", "Pin", pin, { "aria-pressed": String(Boolean(pinned)), title: pinned ? "Pinned: it is in every prompt" : "Keep in every prompt" }),
+    offered("pin_message") &&
+      iconButton("pin", "Pin", pin, {
+        "aria-pressed": String(Boolean(pinned)),
+        title: pinned ? "Pinned: it is in every prompt" : "Keep in every prompt",
+      }),
     role === "user" && offered("revise") && iconButton("edit", "Edit", () => editQuestion(article)),
     role === "assistant" && replyActions(message),
   );
 }
 
 function ending({ id, note, status }) {
-  const retry = offered("retry") && status !== "cut" && button("Retry", () => begin("retry", { message: id }));
-  return h(`div.ending.${status}`, {}, status === "failed" && icon("alert"), h("span", { dir: "auto" }, note), retry);
+  const retry =
+    offered("retry") && status !== "cut" && button("Retry", () => begin("retry", { message: id }));
+  return h(
+    `div.ending.${status}`,
+    {},
+    status === "failed" && icon("alert"),
+    h("span", { dir: "auto" }, note),
+    retry,
+  );
 }
 
 function tail(article) {
   const { message } = article;
   if (message.status === "streaming") return [h("div.wait", { role: "status" })];
-  return [message.proposal && drawProposal(message.id, message.proposal), message.note && ending(message), actions(article)];
+  return [
+    message.proposal && drawProposal(message.id, message.proposal),
+    message.note && ending(message),
+    actions(article),
+  ];
 }
 
 /** Brings an article up to date. Its text is left alone unless `message` carries HTML. */
 export function redraw(article, message) {
   const { parts } = article;
-  const wasOpen = [...parts.lead.querySelectorAll("details[open]")].map((fold) => fold.classList[1]);
+  const wasOpen = [...parts.lead.querySelectorAll("details[open]")].map(
+    (fold) => fold.classList[1],
+  );
   article.message = message;
   article.classList.toggle("live", message.status === "streaming");
   article.classList.toggle("pinned", Boolean(message.pinned));
@@ -144,11 +239,17 @@ export function redraw(article, message) {
   refill(parts.lead, lead(message));
   for (const name of wasOpen) $(`.${name}`, parts.lead)?.setAttribute("open", "");
   refill(parts.tail, tail(article));
+  if (message.proposal) foldRawEdits(parts.text);
   return article;
 }
 
 export function drawMessage(message) {
-  const parts = { lead: h("div.lead"), reasoning: h("div.prose"), text: h("div.prose.text"), tail: h("div.tail") };
+  const parts = {
+    lead: h("div.lead"),
+    reasoning: h("div.prose"),
+    text: h("div.prose.text"),
+    tail: h("div.tail"),
+  };
   const speaker = message.role === "user" ? message.author || "You" : message.role;
   const article = h(
     `article.${message.role}`,

@@ -1,5 +1,5 @@
 // The model menu.
-import { $, fill, h, progress } from "./dom.js";
+import { $, fill, h, onEnter, progress } from "./dom.js";
 import { icon } from "./icons.js";
 import { item, popover } from "./overlay.js";
 import { call, offered, on } from "./socket.js";
@@ -21,13 +21,23 @@ function group({ provider, models, destination, problem }, query, choose) {
     h("h3", {}, provider, h("small", {}, destination)),
     problem && h("p.hint", {}, problem),
     ...matching.slice(0, SHOWN_PER_PROVIDER).map(row),
-    matching.length > SHOWN_PER_PROVIDER && h("p.hint", {}, `Type to find the other ${matching.length - SHOWN_PER_PROVIDER}.`),
+    matching.length > SHOWN_PER_PROVIDER &&
+      h("p.hint", {}, `Type to find the other ${matching.length - SHOWN_PER_PROVIDER}.`),
   ];
 }
 
 export async function chooseModel(anchor, choose) {
-  const input = h("input.filter", { type: "search", "aria-label": "Find a model", placeholder: "Find a model, or type provider/name" });
-  const list = h("div.list", {}, h("p.hint", {}, "Asking the providers…"), progress("Loading models"));
+  const input = h("input.filter", {
+    type: "search",
+    "aria-label": "Find a model",
+    placeholder: "Find a model, or type provider/name",
+  });
+  const list = h(
+    "div.list",
+    {},
+    h("p.hint", {}, "Asking the providers…"),
+    progress("Loading models"),
+  );
   let offers = [];
   const draw = () => {
     const query = input.value.trim();
@@ -37,21 +47,23 @@ export async function chooseModel(anchor, choose) {
       list,
       ordered.map((offer) => group(offer, query, choose)),
       query && !listed && item("plus", `Use ${query}`, () => choose(query)),
-      !query && h("p.hint", {}, "A hosted provider appears here when its key is set, such as OPENAI_API_KEY."),
+      !query &&
+        h(
+          "p.hint",
+          {},
+          "A hosted provider appears here when its key is set, such as OPENAI_API_KEY.",
+        ),
     );
   };
   input.addEventListener("input", draw);
-  input.addEventListener("keydown", (event) => {
-    if (event.key !== "Enter" || event.isComposing) return;
-    event.preventDefault();
-    $(".item", list)?.click();
-  });
+  onEnter(input, () => $(".item", list)?.click());
   popover(anchor, "Models", [input, list], "models");
   offers = await call("models");
   draw();
 }
 
-export const changeModel = (anchor) => chooseModel(anchor, (name) => call("choose_model", { name }));
+export const changeModel = (anchor) =>
+  chooseModel(anchor, (name) => call("choose_model", { name }));
 
 export function startModels() {
   const control = $("#model");
@@ -61,6 +73,11 @@ export function startModels() {
     current = model?.id ?? "";
     const name = model ? shortName(model.id) : "Choose a model";
     fill(control, h("span", {}, name), offered("models") && icon("down"));
-    Object.assign(control, { hidden: false, disabled: !offered("models"), ariaLabel: `Model: ${name}`, title: problem || current });
+    Object.assign(control, {
+      hidden: false,
+      disabled: !offered("models"),
+      ariaLabel: `Model: ${name}`,
+      title: problem || current,
+    });
   });
 }

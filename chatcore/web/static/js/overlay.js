@@ -1,5 +1,5 @@
 // Dialogs, menus and toasts.
-import { $, $$, button, fill, h, iconButton } from "./dom.js";
+import { $, $$, button, fill, h, iconButton, onEnter } from "./dom.js";
 import { icon } from "./icons.js";
 
 const TOAST_MS = 6000;
@@ -14,7 +14,13 @@ export function dialog(title, content, { size = "medium", tools = [], footer = [
       onclose: () => element.remove(),
       onmousedown: ({ target }) => target === element && element.close(),
     },
-    h("div.dialog-head", {}, h("h2", { dir: "auto" }, title), tools, iconButton("close", "Close", () => element.close())),
+    h(
+      "div.dialog-head",
+      {},
+      h("h2", { dir: "auto" }, title),
+      tools,
+      iconButton("close", "Close", () => element.close()),
+    ),
     h("div.dialog-body", { tabindex: size === "large" ? 0 : null }, content),
     footer.length > 0 && h("div.dialog-foot", {}, footer),
   );
@@ -31,11 +37,7 @@ export function ask(title, content, yes) {
     const element = dialog(title, content, { size: "small", footer });
     ($("input, textarea", element) ?? agree).focus();
     $("input", element)?.select();
-    element.addEventListener("keydown", (event) => {
-      if (event.key !== "Enter" || event.isComposing || !event.target.matches("input")) return;
-      event.preventDefault();
-      agree.click();
-    });
+    for (const input of $$("input", element)) onEnter(input, () => agree.click());
     element.addEventListener("close", () => resolve(element.returnValue === "yes"));
   });
 }
@@ -47,7 +49,10 @@ export async function askText(title, label, value, yes) {
 }
 
 export function toast(text, { error = false, action } = {}) {
-  const act = () => (element.remove(), action.run());
+  const act = () => {
+    element.remove();
+    action.run();
+  };
   const element = h(
     "div.toast",
     { role: error ? "alert" : "status", popover: "manual" },
@@ -87,9 +92,17 @@ function place(element, anchor) {
 
 /** A small surface beside `anchor` that closes on Esc or a click elsewhere. */
 export function popover(anchor, label, content, kind = "menu") {
-  const element = h(`div.popover.${kind}`, { popover: "auto", role: "dialog", "aria-label": label });
+  const element = h(`div.popover.${kind}`, {
+    popover: "auto",
+    role: "dialog",
+    "aria-label": label,
+  });
   element.addEventListener("toggle", ({ newState }) => newState === "closed" && element.remove());
-  element.addEventListener("click", ({ target }) => target.closest(".item") && element.hidePopover(), true);
+  element.addEventListener(
+    "click",
+    ({ target }) => target.closest(".item") && element.hidePopover(),
+    true,
+  );
   arrowKeys(element, "input, .item");
   (anchor.closest("dialog") ?? document.body).append(fill(element, content));
   element.showPopover();
@@ -99,4 +112,10 @@ export function popover(anchor, label, content, kind = "menu") {
 }
 
 export const item = (iconName, label, onclick, detail) =>
-  h("button.item", { onclick }, iconName && icon(iconName), h("span.grow", { dir: "auto" }, label), detail && h("small", {}, detail));
+  h(
+    "button.item",
+    { onclick },
+    iconName && icon(iconName),
+    h("span.grow", { dir: "auto" }, label),
+    detail && h("small", {}, detail),
+  );

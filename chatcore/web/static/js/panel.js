@@ -9,20 +9,50 @@ import { call, emit, offered, on, refresher, state } from "./socket.js";
 import { byFile, fileControl, isFile } from "./sources.js";
 import { showPrompt } from "./viewer.js";
 
-const PARTS = { system: "System", files: "Files", summary: "Summary", recall: "Recall", history: "History" };
+const PARTS = {
+  system: "System",
+  files: "Files",
+  summary: "Summary",
+  recall: "Recall",
+  history: "History",
+};
 
 function budget({ limit, tokens, parts, last_reply }) {
-  const rows = [...Object.entries(PARTS).map(([name, label]) => [name, label, parts[name]]), ["free", "Free", Math.max(limit - tokens, 0)]];
+  const rows = [
+    ...Object.entries(PARTS).map(([name, label]) => [name, label, parts[name]]),
+    ["free", "Free", Math.max(limit - tokens, 0)],
+  ];
   const share = percent(tokens / limit);
   return [
-    h("p.total", {}, h("strong", {}, number(tokens)), ` / ${number(limit)} tokens`, h("span.share", {}, share)),
+    h(
+      "p.total",
+      {},
+      h("strong", {}, number(tokens)),
+      ` / ${number(limit)} tokens`,
+      h("span.share", {}, share),
+    ),
     h(
       "div.meter",
       { role: "img", "aria-label": `${share} of the budget is used` },
-      rows.map(([name, , size]) => size > 0 && h(`span.part-${name}`, { style: `flex-grow: ${size}` })),
+      rows.map(
+        ([name, , size]) => size > 0 && h(`span.part-${name}`, { style: `flex-grow: ${size}` }),
+      ),
     ),
-    h("dl.legend", {}, rows.map(([name, label, size]) => h("div", {}, h(`dt.part-${name}`, {}, label), h("dd", {}, number(size))))),
-    last_reply && offered("prompt") && h("button.button.wide", { onclick: () => showPrompt(last_reply) }, icon("eye"), "See the last prompt"),
+    h(
+      "dl.legend",
+      {},
+      rows.map(([name, label, size]) =>
+        h("div", {}, h(`dt.part-${name}`, {}, label), h("dd", {}, number(size))),
+      ),
+    ),
+    last_reply &&
+      offered("prompt") &&
+      h(
+        "button.button.wide",
+        { onclick: () => showPrompt(last_reply) },
+        icon("eye"),
+        "See the last prompt",
+      ),
   ];
 }
 
@@ -32,10 +62,13 @@ function fileRow(file) {
     "div.entry",
     {},
     fileControl("item", file),
-    offered("pin_file") && isFile(path) && [
-      !pinned && iconButton("pin", `Pin ${path}`, () => call("pin_file", { path })),
-      iconButton("close", `${pinned ? "Unpin" : "Drop"} ${path}`, () => call("drop_file", { path })),
-    ],
+    offered("pin_file") &&
+      isFile(path) && [
+        !pinned && iconButton("pin", `Pin ${path}`, () => call("pin_file", { path })),
+        iconButton("close", `${pinned ? "Unpin" : "Drop"} ${path}`, () =>
+          call("drop_file", { path }),
+        ),
+      ],
   );
 }
 
@@ -49,7 +82,15 @@ function files({ pinned, gathered, held_back, notices }) {
       file.cut && warning("alert")(`Cut: ${file.cut} left out`),
     ]),
     byFile(gathered).map(fileRow),
-    !pinned.length && !gathered.length && h("p.hint", {}, canPin ? "Code is chosen for each question. Pin a file to send it every time." : "None yet."),
+    !pinned.length &&
+      !gathered.length &&
+      h(
+        "p.hint",
+        {},
+        canPin
+          ? "Code is chosen for each question. Pin a file to send it every time."
+          : "None yet.",
+      ),
     held_back.map((text) => warning("lock")(`Held back: ${text}`)),
     notices.map(warning("alert")),
   ];
@@ -57,15 +98,31 @@ function files({ pinned, gathered, held_back, notices }) {
 
 async function editSummary(text) {
   const area = h("textarea", { rows: 12, dir: "auto" }, text);
-  const field = h("label.field", {}, "The model gets this in place of the turns that no longer fit.", area);
+  const field = h(
+    "label.field",
+    {},
+    "The model gets this in place of the turns that no longer fit.",
+    area,
+  );
   if (await ask("Summary", field, "Keep")) await call("set_summary", { text: area.value });
 }
 
 function summary({ summary: text, sent, stored }) {
   if (!text && sent >= stored) return [];
   return [
-    h("h3", {}, "Summary", offered("set_summary") && iconButton("edit", "Edit summary", () => editSummary(text))),
-    text ? h("p.summary", { dir: "auto" }, text) : h("p.hint", {}, "Turns that no longer fit are summarised here. You can also write it yourself."),
+    h(
+      "h3",
+      {},
+      "Summary",
+      offered("set_summary") && iconButton("edit", "Edit summary", () => editSummary(text)),
+    ),
+    text
+      ? h("p.summary", { dir: "auto" }, text)
+      : h(
+          "p.hint",
+          {},
+          "Turns that no longer fit are summarised here. You can also write it yourself.",
+        ),
   ];
 }
 
@@ -73,13 +130,25 @@ function facts({ sent, stored, oldest, cache_hit_rate, usage, refreshed }) {
   const spent = (usage.prompt_tokens ?? 0) + (usage.completion_tokens ?? 0);
   const rows = [
     ["Messages sent", `${number(sent)} of ${number(stored)}`],
-    ["Oldest sent", oldest && h("button.link", { onclick: () => emit("jump", oldest.id) }, when(oldest.timestamp) || "Show")],
+    [
+      "Oldest sent",
+      oldest &&
+        h(
+          "button.link",
+          { onclick: () => emit("jump", oldest.id) },
+          when(oldest.timestamp) || "Show",
+        ),
+    ],
     ["Tokens spent", number(spent)],
     ["Cache hits", cache_hit_rate !== null && percent(cache_hit_rate)],
     ["Cost", usage.cost != null && dollars(usage.cost)],
     ["Files refreshed", when(refreshed)],
   ];
-  return h("dl.facts", {}, rows.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value || "–"))));
+  return h(
+    "dl.facts",
+    {},
+    rows.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value || "–"))),
+  );
 }
 
 function draw(report) {
@@ -88,7 +157,8 @@ function draw(report) {
   refill($("#summary"), summary(report));
   fill($("#chart"), drawChart(report));
   refill($("#facts"), facts(report));
-  for (const input of $$("#limits input")) if (input !== document.activeElement) input.value = report.settings[input.name];
+  for (const input of $$("#limits input"))
+    if (input !== document.activeElement) input.value = report.settings[input.name];
   emit("window", report.left_out ? report.oldest?.id : null);
 }
 

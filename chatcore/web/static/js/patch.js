@@ -10,12 +10,15 @@ function parse(html) {
 function morphText(node, text) {
   let same = text.startsWith(node.data) ? node.length : 0;
   while (same < node.length && node.data[same] === text[same]) same++;
-  if (same < node.length || same < text.length) node.replaceData(same, node.length - same, text.slice(same));
+  if (same < node.length || same < text.length)
+    node.replaceData(same, node.length - same, text.slice(same));
 }
 
 function morph(node, wanted) {
-  if (node.nodeType === Node.TEXT_NODE && wanted.nodeType === Node.TEXT_NODE) morphText(node, wanted.data);
-  else if (node.cloneNode().isEqualNode(wanted.cloneNode())) morphFrom(node, 0, [...wanted.childNodes]);
+  if (node.nodeType === Node.TEXT_NODE && wanted.nodeType === Node.TEXT_NODE)
+    morphText(node, wanted.data);
+  else if (node.cloneNode().isEqualNode(wanted.cloneNode()))
+    morphFrom(node, 0, [...wanted.childNodes]);
   else node.replaceWith(wanted);
 }
 

@@ -1,13 +1,35 @@
 // A reply's proposed edits: a diff for each file, to accept or reject.
 import { run } from "./composer.js";
-import { button, h } from "./dom.js";
+import { $, $$, button, h } from "./dom.js";
 import { plural } from "./format.js";
 import { icon } from "./icons.js";
 import { toast } from "./overlay.js";
 import { call, offered } from "./socket.js";
 
-const STATES = { accepted: "Accepted", rejected: "Rejected", undone: "Undone", failed: "Cannot be applied" };
+const STATES = {
+  accepted: "Accepted",
+  rejected: "Rejected",
+  undone: "Undone",
+  failed: "Cannot be applied",
+};
 const OPEN_UP_TO_LINES = 120;
+const RAW_EDIT = /^\s*(<{5,9} ?SEARCH|@@ )/m;
+
+/** The diff says the same as the blocks that the model wrote, and more clearly. */
+export function foldRawEdits(text) {
+  for (const code of $$(".code:not(.raw-edit)", text)) {
+    if (!RAW_EDIT.test($("code", code).textContent)) continue;
+    const toggle = h(
+      "button",
+      { "aria-expanded": "false" },
+      icon("right"),
+      "The edit as the model wrote it",
+    );
+    toggle.addEventListener("click", () => (toggle.ariaExpanded = toggle.ariaExpanded === "false"));
+    code.classList.add("raw-edit");
+    $(".code-head span", code).replaceWith(toggle);
+  }
+}
 
 function decisions(message, path, { accept, reject }) {
   const decide = (action, label, kind) => {
@@ -15,7 +37,10 @@ function decisions(message, path, { accept, reject }) {
     if (path) control.ariaLabel = `${label} ${path}`;
     return control;
   };
-  return [reject && decide("reject", "Reject"), accept && decide("accept", "Accept", path ? "plain" : "primary")];
+  return [
+    reject && decide("reject", "Reject"),
+    accept && decide("accept", "Accept", path ? "plain" : "primary"),
+  ];
 }
 
 function drawFile(message, file, alone) {
@@ -36,10 +61,17 @@ function drawFile(message, file, alone) {
     { open: undecided && (added + removed <= OPEN_UP_TO_LINES || state === "failed") },
     summary,
     problems.map((problem) => h("pre.problem", {}, problem)),
-    html && h("div.diff", { html, tabindex: 0, role: "group", "aria-label": `Changes to ${label}` }),
+    html &&
+      h("div.diff", { html, tabindex: 0, role: "group", "aria-label": `Changes to ${label}` }),
   );
   const own = !alone && undecided && offered("accept");
-  return h("div.change", {}, details, own && h("div.buttons", {}, decisions(message, path, { accept: state === "pending", reject: true })));
+  return h(
+    "div.change",
+    {},
+    details,
+    own &&
+      h("div.buttons", {}, decisions(message, path, { accept: state === "pending", reject: true })),
+  );
 }
 
 export function drawProposal(message, { title, files, retry_request }) {
@@ -47,14 +79,20 @@ export function drawProposal(message, { title, files, retry_request }) {
   const [pending, failed, accepted] = ["pending", "failed", "accepted"].map(count);
   const settled = accepted ? `Changed ${plural(accepted, "file")}` : "No files changed";
   const controls = offered("accept") && [
-    accepted > 0 && button("Undo last accept", async () => toast(`Undone: ${(await call("undo")).join(", ")}`)),
+    accepted > 0 &&
+      button("Undo last accept", async () => toast(`Undone: ${(await call("undo")).join(", ")}`)),
     failed > 0 && button("Have the model try again", () => run(retry_request)),
     decisions(message, undefined, { accept: pending > 0 && !failed, reject: pending + failed > 0 }),
   ];
   return h(
     "section.proposal",
     { dir: "ltr" },
-    h("div.proposal-head", {}, h("strong", {}, pending + failed ? title : settled), h("div.buttons", {}, controls)),
+    h(
+      "div.proposal-head",
+      {},
+      h("strong", {}, pending + failed ? title : settled),
+      h("div.buttons", {}, controls),
+    ),
     files.map((file) => drawFile(message, file, files.length === 1)),
   );
 }

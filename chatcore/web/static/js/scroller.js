@@ -5,7 +5,10 @@ const NEAR_END = 24;
 export function follow(scroller, content, onChange, hasEnd) {
   let following = true;
   let lastTop = 0;
-  const set = (value) => value !== following && onChange((following = value));
+  const set = (value) => {
+    if (value !== following) onChange(value);
+    following = value;
+  };
   const toEnd = () => {
     scroller.scrollTop = scroller.scrollHeight;
     lastTop = scroller.scrollTop;
@@ -26,14 +29,30 @@ export function follow(scroller, content, onChange, hasEnd) {
   };
   const canScroll = () => scroller.scrollTop > 0;
   scroller.addEventListener("scroll", scrolled, { passive: true });
-  scroller.addEventListener("wheel", ({ deltaY }) => deltaY < 0 && canScroll() && set(false), { passive: true });
+  scroller.addEventListener("wheel", ({ deltaY }) => deltaY < 0 && canScroll() && set(false), {
+    passive: true,
+  });
   // Text must not move under a selection that is being made, nor a fold that was just opened.
-  content.addEventListener("selectstart", () => canScroll() && scroller.matches(":has(.live)") && set(false));
-  content.addEventListener("click", ({ target }) => target.closest("summary") && canScroll() && set(false));
+  content.addEventListener(
+    "selectstart",
+    () => canScroll() && scroller.matches(":has(.live)") && set(false),
+  );
+  content.addEventListener(
+    "click",
+    ({ target }) => target.closest("summary") && canScroll() && set(false),
+  );
 
   return {
-    resume: () => (set(true), toEnd()),
-    pause: () => set(false),
+    resume() {
+      set(true);
+      toEnd();
+    },
+    /** Scrolls until the top of `element` is `y` pixels down the window. */
+    place(element, y) {
+      scroller.scrollTop += element.getBoundingClientRect().top - y;
+      lastTop = scroller.scrollTop;
+      set(hasEnd() && scroller.scrollHeight - lastTop - scroller.clientHeight < NEAR_END);
+    },
     /** Runs `change`, which adds content above, without moving what is on screen. */
     holding(change) {
       const fromEnd = scroller.scrollHeight - scroller.scrollTop;

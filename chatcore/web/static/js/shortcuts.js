@@ -21,29 +21,54 @@ const IN_COMPOSER = [
 const ANYWHERE = [
   { label: "Go to the composer", key: "I", needs: "send", act: () => $("#message").focus() },
   { label: "New conversation", key: "O", shift: true, needs: "new", act: startNew },
-  { label: "Search conversations", key: "K", needs: "search", act: () => (fold("sidebar", true), $("#search").focus()) },
+  { label: "Search conversations", key: "K", needs: "search", act: goToSearch },
   { label: "Pin files", key: "P", needs: "pin_file", act: pickFiles },
   { label: "Show or hide conversations", key: "B", needs: "status", act: () => fold("sidebar") },
   { label: "Show or hide context", key: ".", needs: "context", act: () => fold("panel") },
   { label: "This list", key: "/", needs: "status", act: showList },
 ];
 
+function goToSearch() {
+  fold("sidebar", true);
+  $("#search").focus();
+}
+
 const usable = () => ANYWHERE.filter(({ needs }) => offered(needs));
 
 function showList() {
-  const global = usable().map(({ label, key, shift }) => [label, `${COMMAND} ${shift ? "Shift " : ""}${key}`]);
-  const row = ([label, keys]) => h("div", {}, h("dt", {}, label), h("dd", {}, keys.split(" ").map((key) => h("kbd", {}, key))));
-  dialog("Keyboard shortcuts", h("dl.facts.keys", {}, [...(offered("send") ? IN_COMPOSER : []), ...global].map(row)), { size: "small" });
+  const global = usable().map(({ label, key, shift }) => [
+    label,
+    `${COMMAND} ${shift ? "Shift " : ""}${key}`,
+  ]);
+  const row = ([label, keys]) =>
+    h(
+      "div",
+      {},
+      h("dt", {}, label),
+      h(
+        "dd",
+        {},
+        keys.split(" ").map((key) => h("kbd", {}, key)),
+      ),
+    );
+  dialog(
+    "Keyboard shortcuts",
+    h("dl.facts.keys", {}, [...(offered("send") ? IN_COMPOSER : []), ...global].map(row)),
+    { size: "small" },
+  );
 }
 
 function keyDown(event) {
   if (event.isComposing || $("dialog[open], .popover")) return;
-  if (event.key === "Escape") return void (stop() || closeCovers());
+  if (event.key === "Escape") return stop() || closeCovers();
   if (!(COMMAND === "⌘" ? event.metaKey : event.ctrlKey) || event.altKey) return;
   // Some layouts need Shift for punctuation, so it counts for letters alone.
-  const matches = ({ key, shift = false }) => key === event.key.toUpperCase() && (shift === event.shiftKey || !/\w/.test(key));
+  const matches = ({ key, shift = false }) =>
+    key === event.key.toUpperCase() && (shift === event.shiftKey || !/\w/.test(key));
   const shortcut = usable().find(matches);
-  if (shortcut) (event.preventDefault(), shortcut.act());
+  if (!shortcut) return;
+  event.preventDefault();
+  shortcut.act();
 }
 
 export function startShortcuts() {

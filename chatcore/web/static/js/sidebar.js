@@ -1,5 +1,5 @@
 // This repo's conversations, and the search through them.
-import { $, button, fill, h, iconButton, newestOnly, refill } from "./dom.js";
+import { $, button, fill, h, iconButton, newestOnly, onEnter, refill } from "./dom.js";
 import { dateGroup, when } from "./format.js";
 import { closeCovers, open } from "./frame.js";
 import { arrowKeys, askText, item, popover, toast } from "./overlay.js";
@@ -20,7 +20,11 @@ function link(conversation, at, ...content) {
     event.preventDefault();
     open(conversation, at);
   };
-  return h("a", { href: `?c=${encodeURIComponent(conversation)}`, onclick, dir: "auto" }, ...content);
+  return h(
+    "a",
+    { href: `?c=${encodeURIComponent(conversation)}`, onclick, dir: "auto" },
+    ...content,
+  );
 }
 
 async function rename({ id, title }) {
@@ -43,8 +47,16 @@ function row(conversation) {
   const anchor = link(conversation.id, undefined, title);
   if (conversation.id === state.conversation) anchor.ariaCurrent = "page";
   const menu = ({ currentTarget }) =>
-    popover(currentTarget, "Options", [item("edit", "Rename", () => rename(conversation)), item("trash", "Delete", () => remove(conversation))]);
-  return h("div.entry", {}, anchor, iconButton("more", "Options", menu, { "aria-description": title }));
+    popover(currentTarget, "Options", [
+      item("edit", "Rename", () => rename(conversation)),
+      item("trash", "Delete", () => remove(conversation)),
+    ]);
+  return h(
+    "div.entry",
+    {},
+    anchor,
+    iconButton("more", "Options", menu, { "aria-description": title }),
+  );
 }
 
 function drawList() {
@@ -55,22 +67,45 @@ function drawList() {
   refill(
     $("#conversations"),
     [...groups].map(([name, members]) => [h("h2", {}, name), ...members.map(row)]),
-    conversations.length === limit && button("Show older", () => ((limit += PAGE * 4), refresh(0))),
-    !conversations.length && h("p.hint", {}, "Your conversations about this repo will be listed here."),
+    conversations.length === limit && button("Show older", showOlder),
+    !conversations.length &&
+      h("p.hint", {}, "Your conversations about this repo will be listed here."),
   );
 }
 
-const refresh = refresher("conversations", (found) => ((conversations = found), drawList()), () => ({ limit }));
+function list(found) {
+  conversations = found;
+  drawList();
+}
+
+const refresh = refresher("conversations", list, () => ({ limit }));
+
+function showOlder() {
+  limit += PAGE * 4;
+  refresh(0);
+}
 
 function drawHits(hits, text, byMeaning) {
   if (text !== query() || (!hits.length && !byMeaning)) return;
   drawn = "";
   const hit = ({ conversation, message, title, html, timestamp }) =>
-    h("div.entry.hit", { title: when(timestamp) }, link(conversation, message, h("strong", {}, title), h("span", { html })));
-  fill($("#conversations"), hits.length ? hits.map(hit) : h("p.hint", { role: "status" }, "No message matches. Try other words."));
+    h(
+      "div.entry.hit",
+      { title: when(timestamp) },
+      link(conversation, message, h("strong", {}, title), h("span", { html })),
+    );
+  fill(
+    $("#conversations"),
+    hits.length
+      ? hits.map(hit)
+      : h("p.hint", { role: "status" }, "No message matches. Try other words."),
+  );
 }
 
-const find = newestOnly((text, by_meaning) => call("search", { query: text, by_meaning }), drawHits);
+const find = newestOnly(
+  (text, by_meaning) => call("search", { query: text, by_meaning }),
+  drawHits,
+);
 
 async function search() {
   clearTimeout(pause);
@@ -90,7 +125,7 @@ export async function startNew() {
 export function startSidebar() {
   $("#new").addEventListener("click", startNew);
   $("#search").addEventListener("input", search);
-  $("#search").addEventListener("keydown", ({ key, isComposing }) => key === "Enter" && !isComposing && $("#conversations a")?.click());
+  onEnter($("#search"), () => $("#conversations a")?.click());
   arrowKeys($("nav"), "#search, #conversations a");
   on("conversation", () => refresh(0));
   on("stale", () => refresh());

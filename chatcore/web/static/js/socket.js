@@ -3,19 +3,27 @@ const listeners = new Map();
 const waiting = new Map();
 const FIRST_RETRY_MS = 250;
 const REFRESH_PAUSE_MS = 250;
+const QUIET_MS = 20_000;
 const POLICY_CLOSE = 1008;
+const TOO_LARGE_CLOSE = 1009;
 const SLOWEST_RETRY_MS = 2000;
 let socket;
 let lastCall = 0;
 let retryMs = FIRST_RETRY_MS;
+let silence;
 let held = [];
 
 /** What the server last said: `hello` once for each connection, and the open conversation. */
 export const state = {
   hello: null,
   conversation: new URLSearchParams(location.search).get("c"),
-  title: "",
   stored: true,
+  /** A reply is being written. */
+  busy: false,
+  /** This tab asked the next question, so it should scroll to the reply. */
+  sent: false,
+  /** The owner stopped the server. */
+  closed: false,
 };
 
 /** An error whose message is meant for the user. */
@@ -37,7 +45,8 @@ const wellFormed = (key, value) => (typeof value === "string" ? value.toWellForm
 /** Runs one of the server's actions. An uncaught refusal is shown as a toast. */
 export function call(action, values = {}) {
   return new Promise((resolve, reject) => {
-    if (socket.readyState !== WebSocket.OPEN) throw new Refusal("Not connected. Try again in a moment.");
+    if (socket.readyState !== WebSocket.OPEN)
+      throw new Refusal("Not connected. Try again in a moment.");
     waiting.set(++lastCall, { resolve, reject });
     socket.send(JSON.stringify({ call: lastCall, action, values }, wellFormed));
   });
@@ -60,16 +69,20 @@ export function refresher(action, use, values = () => ({})) {
     else if (result) refresh(0);
   };
   const refresh = (pauseMs = REFRESH_PAUSE_MS) => {
-    if (pauseMs === 0) timer = clearTimeout(timer);
-    timer ??= setTimeout(fetchNow, pauseMs);
+    if (timer && pauseMs > 0) return;
+    clearTimeout(timer);
+    timer = setTimeout(fetchNow, pauseMs);
   };
   return refresh;
 }
 
 function receive(frame) {
-  if (frame.type === "hello") [state.hello, retryMs] = [frame, FIRST_RETRY_MS];
+  if (frame.type === "hello") {
+    state.hello = frame;
+    retryMs = FIRST_RETRY_MS;
+  }
   if (frame.type === "conversation" || frame.type === "heading") {
-    Object.assign(state, { conversation: frame.id, title: frame.title, stored: frame.stored });
+    Object.assign(state, { conversation: frame.id, stored: frame.stored });
   }
   if (frame.type !== "result") return emit(frame.type, frame);
   const caller = waiting.get(frame.call);
@@ -79,11 +92,16 @@ function receive(frame) {
 }
 
 async function closed({ code, reason }) {
-  for (const caller of waiting.values()) caller.reject(new Refusal("The connection was lost."));
+  clearTimeout(silence);
+  const loss = code === TOO_LARGE_CLOSE ? "That is too large to send." : "The connection was lost.";
+  for (const caller of waiting.values()) caller.reject(new Refusal(loss));
   waiting.clear();
   // A browser hides why a socket was refused, so ask over plain HTTP.
-  const answer = await fetch("alive").catch(() => null);
-  const refusal = [401, 403].includes(answer?.status) ? await answer.text() : code === POLICY_CLOSE ? reason : "";
+  const answer = await fetch("alive", { signal: AbortSignal.timeout(SLOWEST_RETRY_MS) }).catch(
+    () => null,
+  );
+  let refusal = code === POLICY_CLOSE ? reason : "";
+  if ([401, 403].includes(answer?.status)) refusal = await answer.text();
   deliver({ type: "offline", refusal });
   setTimeout(connect, retryMs);
   retryMs = Math.min(retryMs * 2, SLOWEST_RETRY_MS);
@@ -91,13 +109,30 @@ async function closed({ code, reason }) {
 
 const deliver = (frame) => (held ? held.push(frame) : receive(frame));
 
+/** After a laptop's sleep or a change of network, a socket can die without ever closing. */
+function expectLife() {
+  const giveUp = () => {
+    socket.onclose = null;
+    socket.close();
+    closed({});
+  };
+  clearTimeout(silence);
+  silence = setTimeout(() => {
+    call("ping").catch(() => {});
+    silence = setTimeout(giveUp, QUIET_MS);
+  }, QUIET_MS);
+}
+
 export function connect() {
   const address = new URL("socket", document.baseURI);
   address.protocol = address.protocol.replace("http", "ws");
   if (state.conversation) address.searchParams.set("c", state.stored ? state.conversation : "new");
   if (state.hello) address.searchParams.set("repo", state.hello.repo.key);
   socket = new WebSocket(address);
-  socket.onmessage = ({ data }) => deliver(JSON.parse(data));
+  socket.onmessage = ({ data }) => {
+    expectLife();
+    deliver(JSON.parse(data));
+  };
   socket.onclose = closed;
 }
 
@@ -112,8 +147,10 @@ export function release() {
 export function base64(blob) {
   return new Promise((resolve, reject) => {
     const reader = new FileReader();
-    reader.onload = () => resolve(blob.size ? reader.result.slice(reader.result.lastIndexOf(",") + 1) : "");
-    reader.onerror = () => reject(new Refusal(`Cannot read ${blob.name ?? "the file"}. Choose a file, not a folder.`));
+    reader.onload = () =>
+      resolve(blob.size ? reader.result.slice(reader.result.lastIndexOf(",") + 1) : "");
+    reader.onerror = () =>
+      reject(new Refusal(`Cannot read ${blob.name ?? "the file"}. Choose a file, not a folder.`));
     reader.readAsDataURL(blob);
   });
 }

@@ -21,8 +21,11 @@ export function byFile(sources) {
 
 /** A file's name, which opens it if this viewer may. */
 export function fileControl(kind, { path, ranges = [], detail, pinned }) {
-  const title = [path, ...ranges.map((range) => `${lines(range)}: ${range.reason ?? ""}`)].join("\n");
-  const picture = pinned || ranges[0]?.reason === "pinned" ? "pin" : isFile(path) ? "file" : "folder";
+  const title = [path, ...ranges.map((range) => `${lines(range)}: ${range.reason ?? ""}`)].join(
+    "\n",
+  );
+  const picture =
+    pinned || ranges[0]?.reason === "pinned" ? "pin" : isFile(path) ? "file" : "folder";
   const parts = [icon(picture), h("span", {}, fileName(path)), detail && h("small", {}, detail)];
   if (!offered("read_file") || !isFile(path)) return h(`span.${kind}`, { title }, parts);
   return h(`button.${kind}`, { title, onclick: () => showFile(path, ranges) }, parts);
@@ -32,7 +35,11 @@ export function sourceChips(sources) {
   const chips = byFile(sources).map((file) => fileControl("chip", file));
   const row = h("div.chips", { role: "group", "aria-label": "Sources", dir: "ltr" });
   if (chips.length <= CHIPS_SHOWN + 1) return fill(row, chips);
-  const expand = () => (fill(row, chips), chips[CHIPS_SHOWN].focus());
-  const more = h("button.chip", { onclick: expand }, h("small", {}, `${chips.length - CHIPS_SHOWN} more`));
+  const expand = () => fill(row, chips).children[CHIPS_SHOWN].focus();
+  const more = h(
+    "button.chip",
+    { onclick: expand },
+    h("small", {}, `${chips.length - CHIPS_SHOWN} more`),
+  );
   return fill(row, chips.slice(0, CHIPS_SHOWN), more);
 }

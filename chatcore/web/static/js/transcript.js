@@ -30,7 +30,8 @@ function showEmptiness() {
 }
 
 function showConversation({ id, messages, earlier, later, at, busy, wait }) {
-  const notes = log.dataset.conversation === id ? $$(":scope > .output:not(:has(~ article))", log) : [];
+  const notes =
+    log.dataset.conversation === id ? $$(":scope > .output:not(:has(~ article))", log) : [];
   log.dataset.conversation = id;
   fill(log, messages.map(drawMessage), notes);
   showEdge("earlier", earlier);
@@ -45,10 +46,15 @@ function showConversation({ id, messages, earlier, later, at, busy, wait }) {
 
 function reveal(id) {
   const article = articleOf(id);
-  scroll.pause();
-  article.scrollIntoView({ block: article.offsetHeight > innerHeight / 2 ? "start" : "center" });
-  article.classList.remove("found");
-  requestAnimationFrame(() => article.classList.add("found"));
+  const wash = getComputedStyle(article).outlineColor;
+  scroll.place(article, innerHeight / 5);
+  article.animate(
+    {
+      background: [wash, "transparent"],
+      boxShadow: [`0 0 0 10px ${wash}`, "0 0 0 10px transparent"],
+    },
+    { duration: 2000, easing: "ease-in" },
+  );
 }
 
 async function jumpTo(id) {
@@ -72,17 +78,22 @@ async function loadMore(name) {
   const page = await call(name, { message: from.message.id });
   if (end() !== from) return;
   const drawn = page.messages.map(drawMessage);
-  const add = () => (from[name === "earlier" ? "before" : "after"](...drawn), showEdge(name, page[name]), markWindow());
+  const add = () => {
+    from[name === "earlier" ? "before" : "after"](...drawn);
+    showEdge(name, page[name]);
+    markWindow();
+  };
   if (name === "earlier") scroll.holding(add);
-  else (scroll.pause(), add());
+  else add();
 }
 
 function startTurn({ question, reply }) {
   showBusy(true);
   const parent = articleOf(question.parent);
   const attached = question.parent ? parent : $("#earlier").hidden;
-  if (!attached) return void (state.sent && goToEnd());
-  const replaced = articles()[articles().indexOf(parent) + 1];
+  if (!attached) return state.sent && goToEnd();
+  const shown = articles();
+  const replaced = shown[shown.indexOf(parent) + 1];
   while (replaced?.nextSibling) replaced.nextSibling.remove();
   replaced?.remove();
   log.append(drawMessage(question), drawMessage(reply));
@@ -124,7 +135,8 @@ function endTurn(frame) {
   clearInterval(countdown);
   showBusy(false);
   update(frame);
-  $("#announcer").textContent = frame.message.note || `Reply: ${frame.message.content.slice(0, 600)}`;
+  $("#announcer").textContent =
+    frame.message.note || `Reply: ${frame.message.content.slice(0, 600)}`;
 }
 
 function notice({ id, text }) {
@@ -135,13 +147,21 @@ function notice({ id, text }) {
 
 /** What a command answered. It is not part of the conversation, and goes with a reload. */
 function showOutput({ command, text, choices = [], error }) {
-  const dismiss = () => (output.remove(), showEmptiness());
+  const dismiss = () => {
+    output.remove();
+    showEmptiness();
+  };
   const output = h(
     `div.output${error ? ".failed" : ""}`,
     { role: error ? "alert" : "status" },
     command && h("code.command", {}, command),
     h("pre", { dir: "auto" }, text),
-    choices.length > 0 && h("div.list", {}, choices.map(({ label, line, detail }) => item(null, label, () => run(line), detail))),
+    choices.length > 0 &&
+      h(
+        "div.list",
+        {},
+        choices.map(({ label, line, detail }) => item(null, label, () => run(line), detail)),
+      ),
     iconButton("close", "Dismiss", dismiss),
   );
   log.append(output);
@@ -154,7 +174,13 @@ function markWindow() {
   const marker = $(".window-marker", log);
   if (marker && marker.nextSibling === first) return;
   marker?.remove();
-  first?.before(h("p.window-marker", {}, "The model is sent the messages from here on. Earlier ones are recalled when they matter."));
+  first?.before(
+    h(
+      "p.window-marker",
+      {},
+      "The model is sent the messages from here on. Earlier ones come back when they matter.",
+    ),
+  );
 }
 
 async function goToEnd() {
@@ -165,7 +191,12 @@ async function goToEnd() {
 
 export function startTranscript() {
   log = $("#log");
-  scroll = follow($("#scroller"), $("#content"), (following) => ($("#to-end").hidden = following), () => $("#later").hidden);
+  scroll = follow(
+    $("#scroller"),
+    $("#content"),
+    (following) => ($("#to-end").hidden = following),
+    () => $("#later").hidden,
+  );
   for (const name of ["earlier", "later"]) {
     const seen = (entries) => entries.at(-1).isIntersecting && loadMore(name);
     edges[name] = new IntersectionObserver(seen, { root: $("#scroller"), rootMargin: LOAD_AHEAD });
@@ -182,5 +213,9 @@ export function startTranscript() {
   on("output", showOutput);
   on("toast", ({ text }) => toast(text));
   on("jump", jumpTo);
-  on("window", (id) => ((windowStart = id), markWindow()));
+  on("place", ({ element, y }) => scroll.place(element, y));
+  on("window", (id) => {
+    windowStart = id;
+    markWindow();
+  });
 }

@@ -1,6 +1,6 @@
 // Conversations as files: Save, Load, Clear, Download and Upload.
 import { run } from "./composer.js";
-import { $, button, chooseFiles, fill, h, iconButton, progress } from "./dom.js";
+import { $, button, chooseFiles, fill, h, iconButton, onEnter, progress } from "./dom.js";
 import { number, plural, when } from "./format.js";
 import { closeCovers } from "./frame.js";
 import { icon } from "./icons.js";
@@ -9,11 +9,20 @@ import { base64, call, on } from "./socket.js";
 
 const CHUNK_BYTES = 2 ** 20;
 const ROWS_SHOWN = 200;
-const FORMATS = { chatcore: "Chatcore JSON, with everything", openai: "OpenAI messages list", markdown: "Markdown" };
+const FORMATS = {
+  chatcore: "Chatcore JSON, with everything",
+  openai: "OpenAI messages list",
+  markdown: "Markdown",
+};
 
 async function save() {
   const { suggested } = await call("saved_files");
-  const name = await askText("Save conversation", "A name in the sessions folder, or a path", suggested, "Save");
+  const name = await askText(
+    "Save conversation",
+    "A name in the sessions folder, or a path",
+    suggested,
+    "Save",
+  );
   if (name !== null) await run(`/save ${name}`);
 }
 
@@ -23,27 +32,40 @@ function chooser(title, rows, { placeholder, empty, footer, onText }) {
   const draw = () => {
     const text = input.value.trim();
     const matching = rows.filter((row) => row.title.toLowerCase().includes(text.toLowerCase()));
-    const choice = (row) => item(null, row.title, () => (view.close(), row.choose()), row.detail);
+    const choice = (row) => item(null, row.title, row.choose, row.detail);
     fill(
       list,
       matching.slice(0, ROWS_SHOWN).map(choice),
-      matching.length > ROWS_SHOWN && h("p.hint", {}, `Type to find the other ${number(matching.length - ROWS_SHOWN)}.`),
-      !matching.length && (text && onText ? choice({ title: `Open ${text}`, choose: () => onText(text) }) : h("p.hint", {}, empty)),
+      matching.length > ROWS_SHOWN &&
+        h("p.hint", {}, `Type to find the other ${number(matching.length - ROWS_SHOWN)}.`),
+      !matching.length &&
+        (text && onText
+          ? choice({ title: `Open ${text}`, choose: () => onText(text) })
+          : h("p.hint", {}, empty)),
     );
   };
-  const input = h("input.filter", { type: "search", "aria-label": placeholder, placeholder, oninput: draw });
-  input.addEventListener("keydown", ({ key, isComposing }) => key === "Enter" && !isComposing && $(".item", list)?.click());
+  const input = h("input.filter", {
+    type: "search",
+    "aria-label": placeholder,
+    placeholder,
+    oninput: draw,
+  });
+  onEnter(input, () => $(".item", list)?.click());
   const view = dialog(title, [input, list], { footer });
+  view.addEventListener("click", ({ target }) => target.closest("button") && view.close(), true);
   arrowKeys(view, "input, .item");
   draw();
   input.focus();
-  return view;
 }
 
 async function load() {
   const { folder, files } = await call("saved_files");
   const open = (name) => run(`/load ${name}`);
-  const rows = files.map(({ name, modified }) => ({ title: name, detail: when(modified), choose: () => open(name) }));
+  const rows = files.map(({ name, modified }) => ({
+    title: name,
+    detail: when(modified),
+    choose: () => open(name),
+  }));
   chooser("Load a conversation", rows, {
     placeholder: "Find a saved file, or type a path",
     empty: "Nothing is saved yet. Save puts a conversation here.",
@@ -92,11 +114,14 @@ function offerUploaded(found) {
     detail: [plural(messages, "message"), when(updated)].filter(Boolean).join(" · "),
     choose: () => importThese([index]),
   });
-  const all = button("Import all", () => (view.close(), importThese([...found.keys()])), "primary");
-  const view = chooser(`${number(found.length)} conversations in this file`, found.map(row), {
+  const all = button("Import all", () => importThese([...found.keys()]), "primary");
+  chooser(`${number(found.length)} conversations in this file`, found.map(row), {
     placeholder: "Find a conversation",
     empty: "No title matches.",
-    footer: [h("p.grow", {}, "Choose one, or import them all. Importing twice makes no duplicates."), all],
+    footer: [
+      h("p.grow", {}, "Choose one, or import them all. Importing twice makes no duplicates."),
+      all,
+    ],
   });
 }
 
@@ -122,7 +147,16 @@ export function startTransfer() {
     control.addEventListener("click", act);
   }
   const formats = Object.entries(FORMATS);
-  const menu = ({ currentTarget }) => popover(currentTarget, "Formats", formats.map(([format, label]) => item("download", label, () => download(format))));
-  $("#download").after(iconButton("down", "Other formats", menu, { id: "formats", "data-needs": "download" }));
-  on("importing", ({ done, total }) => report(`${number(done)} of ${plural(total, "conversation")}`, done / total));
+  const menu = ({ currentTarget }) =>
+    popover(
+      currentTarget,
+      "Formats",
+      formats.map(([format, label]) => item("download", label, () => download(format))),
+    );
+  $("#download").after(
+    iconButton("down", "Other formats", menu, { id: "formats", "data-needs": "download" }),
+  );
+  on("importing", ({ done, total }) =>
+    report(`${number(done)} of ${plural(total, "conversation")}`, done / total),
+  );
 }

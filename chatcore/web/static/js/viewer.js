@@ -27,17 +27,33 @@ export async function showFile(path, ranges) {
   };
   const goTo = (line) => $(`[data-line="${line}"]`, view)?.scrollIntoView();
   const chosen = ranges.filter((range) => range.reason);
-  const why = (range) => h("button.chip", { onclick: () => goTo(range.start) }, lines(range), h("span.hint", {}, range.reason));
+  const why = (range) =>
+    h(
+      "button.chip",
+      { onclick: () => goTo(range.start) },
+      lines(range),
+      h("span.hint", {}, range.reason),
+    );
   const last = file.first + file.lines.length - 1;
   const notes = [
-    start > file.total && `There is no line ${number(start)}: the file has ${plural(file.total, "line")}. `,
-    file.lines.length < file.total && `Showing lines ${number(file.first)} to ${number(last)} of ${number(file.total)}.`,
+    start > file.total &&
+      `There is no line ${number(start)}: the file has ${plural(file.total, "line")}. `,
+    file.lines.length < file.total &&
+      `Showing lines ${number(file.first)} to ${number(last)} of ${number(file.total)}.`,
   ];
   const footer = [
-    h("div.grow", {}, h("div.chips", { role: "group", "aria-label": "Why these lines" }, chosen.map(why)), h("p", {}, notes)),
+    h(
+      "div.grow",
+      {},
+      h("div.chips", { role: "group", "aria-label": "Why these lines" }, chosen.map(why)),
+      h("p", {}, notes),
+    ),
     ...fileTools(file, chosen.length > 0, () => view.close()),
   ];
-  const view = dialog(file.path, h("pre.source", { dir: "ltr" }, file.lines.map(row)), { size: "large", footer });
+  const view = dialog(file.path, h("pre.source", { dir: "ltr" }, file.lines.map(row)), {
+    size: "large",
+    footer,
+  });
   $(".dialog-body", view).focus();
   goTo(start);
 }
@@ -46,9 +62,23 @@ export async function showPrompt(message) {
   const parts = await call("prompt", { message });
   const total = parts.reduce((sum, part) => sum + part.tokens, 0);
   const part = ({ role, content, tokens }) =>
-    h("section.prompt-part", {}, h("h3", {}, role, h("small", {}, plural(tokens, "token"))), h("pre", { dir: "auto" }, content));
-  const asJson = () => JSON.stringify(parts.map(({ role, content }) => ({ role, content })), null, 2);
-  const none = h("p.hint.padded", {}, "No prompt was kept for this answer: it came from a file, or no request was sent. Regenerate it to see one.");
+    h(
+      "section.prompt-part",
+      {},
+      h("h3", {}, role, h("small", {}, plural(tokens, "token"))),
+      h("pre", { dir: "auto" }, content),
+    );
+  const asJson = () =>
+    JSON.stringify(
+      parts.map(({ role, content }) => ({ role, content })),
+      null,
+      2,
+    );
+  const none = h(
+    "p.hint",
+    {},
+    "No prompt was kept for this answer: it came from a file, or no request was sent. Regenerate it to see one.",
+  );
   dialog("What the model saw", parts.length ? parts.map(part) : none, {
     size: parts.length ? "large" : "small",
     tools: parts.length > 0 && [
@@ -66,5 +96,6 @@ export function handleProseClick(event) {
   if (!link) return;
   event.preventDefault();
   const { path, start, end } = link.dataset;
-  if (offered("read_file")) showFile(path, start ? [{ start: Number(start), end: Number(end) }] : []);
+  if (offered("read_file"))
+    showFile(path, start ? [{ start: Number(start), end: Number(end) }] : []);
 }

@@ -10,21 +10,38 @@ const isEmpty = () => $("#main").classList.contains("empty");
 
 function indexLine(index) {
   if (!index) return null;
-  if (index.ready) return h("p", {}, `${plural(index.total, "file")} indexed. The right code goes with each question, and you can see what went.`);
+  if (index.ready)
+    return h(
+      "p",
+      {},
+      `${plural(index.total, "file")} indexed. The right code goes with each question, and you can see what went.`,
+    );
   const counted = index.total ? `: ${number(index.done)} of ${plural(index.total, "file")}` : "";
-  return h("p", {}, `Reading the repo${counted}. You can ask already.`, progress("Indexing", index.total ? index.done / index.total : null));
+  return h(
+    "p",
+    {},
+    `Reading the repo${counted}. You can ask already.`,
+    progress("Indexing", index.total ? index.done / index.total : null),
+  );
 }
 
 function greet({ index } = {}) {
   const { name } = state.hello.repo;
-  const title = offered("send") ? ["Ask about ", name ? h("span.name", {}, name) : "anything"] : "Nothing here yet";
-  fill($("#greeting"), h("h2", {}, title), offered("send") ? indexLine(index) : h("p", {}, "Messages appear as they are written."));
+  const title = offered("send")
+    ? ["Ask about ", name ? h("span.name", {}, name) : "anything"]
+    : "Nothing here yet";
+  fill(
+    $("#greeting"),
+    h("h2", {}, title),
+    offered("send") ? indexLine(index) : h("p", {}, "Messages appear as they are written."),
+  );
 }
 
 export function startWelcome() {
   const [starters, about] = [h("div.starters"), h("p.about")];
   fill($("#welcome"), starters, about);
-  const starter = ({ kind, text }) => h("button.starter", { onclick: () => run(text) }, icon(kind), h("span", {}, text));
+  const starter = ({ kind, text }) =>
+    h("button.starter", { onclick: () => run(text) }, icon(kind), h("span", {}, text));
   const refreshStarters = refresher("starters", (found) => refill(starters, found.map(starter)));
   let indexed;
 
@@ -35,7 +52,11 @@ export function startWelcome() {
     greet(status);
     if (status.index?.ready && indexed === false) emit("indexed");
     indexed = status.index?.ready;
-    const change = h("button.link", { onclick: () => changeModel(change) }, "See the models on offer");
+    const change = h(
+      "button.link",
+      { onclick: () => changeModel(change) },
+      "See the models on offer",
+    );
     refill(about, status.problem || status.model.note, " ", offered("models") && change);
   });
 }

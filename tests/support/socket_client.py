@@ -1,0 +1,52 @@
+"""The page's socket without a browser."""
+
+import json
+
+
+class Refused(Exception):
+    """An action answered with an error."""
+
+
+class Client:
+    """Opens `link` for its cookie, then the socket. `frames` holds all that has been read."""
+
+    def __init__(self, link, query="", **options):
+        import httpx
+        from websockets.sync.client import connect
+
+        cookie = httpx.get(link, timeout=60).headers.get("set-cookie", "").partition(";")[0]
+        address = link.partition("?")[0].replace("http", "ws", 1)
+        self._connecting = connect(
+            f"{address}socket?{query}",
+            additional_headers={"cookie": cookie},
+            proxy=None,
+            max_size=None,
+            **options,
+        )
+        self.socket = self._connecting.__enter__()
+        self.frames = []
+        self._calls = 0
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        self._connecting.__exit__(*error)
+
+    def next(self, type):
+        while True:
+            self.frames.append(json.loads(self.socket.recv(60)))
+            if self.frames[-1]["type"] == type:
+                return self.frames[-1]
+
+    def start(self, action, **values):
+        self._calls += 1
+        self.socket.send(json.dumps({"call": self._calls, "action": action, "values": values}))
+
+    def call(self, action, **values):
+        self.start(action, **values)
+        while (frame := self.next("result"))["call"] != self._calls:
+            pass
+        if "error" in frame:
+            raise Refused(frame["error"])
+        return frame["result"]

@@ -1,0 +1,115 @@
+"""The repo's files on the page: sources, pins, attachments and edits."""
+
+from tests.support.browser import ask, composer, expect, named, send
+from tests.support.chats import sent_text
+from tests.support.editing import block
+
+DROP = """([name, bytes]) => {
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
+    document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+}"""
+
+
+def test_the_first_screen_names_the_repo_and_a_starter_asks(shop, page):
+    expect(page.locator("header")).to_contain_text("trunk")
+    expect(page.locator("header")).to_contain_text("Stays on this machine")
+    expect(page.locator("#greeting")).to_contain_text("files indexed")
+    named(page, "Review my uncommitted changes").click()
+    expect(page.locator("article.assistant")).to_contain_text("Fine.")
+
+
+def test_a_source_chip_and_a_cited_line_open_the_file(shop, page):
+    shop.model.reply("See `auth.py:6`, and not gone.py:3.")
+    reply = ask(page, "Where is the login token checked?")
+    reply.get_by_role("link", name="auth.py:6").click()
+    expect(page.locator("dialog .marked")).to_have_text("return hmac.compare_digest(token, secret)")
+    page.keyboard.press("Escape")
+    reply.get_by_role("link", name="gone.py:3").click()
+    expect(page.get_by_role("alert")).to_contain_text("There is no file gone.py")
+    reply.get_by_role("button", name="auth.py").click()
+    expect(page.get_by_label("Why these lines")).not_to_be_empty()
+    named(page.get_by_role("dialog"), "Pin").click()
+    expect(named(page, "Unpin shop/auth.py")).to_be_attached()
+
+
+def test_what_the_model_saw_is_the_request(shop, page):
+    shop.model.reply("Yes.", usage=(200, 5, 100))
+    ask(page, "How is the cart total computed?")
+    expect(page.locator("#facts")).to_contain_text("50%")
+    expect(page.locator("#chart g")).to_have_count(1)
+    named(page, "What the model saw").click()
+    expect(page.get_by_role("dialog")).to_be_visible()
+    shown = page.locator(".prompt-part pre").all_text_contents()
+    assert all(message["content"] in shown for message in shop.model.requests[-1]["messages"])
+
+
+def test_the_picker_pins_from_the_tree_and_by_search_and_hides_ignored_files(shop, page):
+    named(page, "Pin files").click()
+    picker = page.get_by_role("dialog")
+    picker.get_by_text("shop", exact=True).click()
+    picker.get_by_label("shop/tax.py").check()
+    expect(picker).to_contain_text("1 file pinned")
+    expect(picker).not_to_contain_text("scratch.tmp")
+    expect(picker).not_to_contain_text(".env")
+    picker.get_by_label("Find a file").fill("usrgd")
+    picker.get_by_label("docs/user guide.md").check()
+    expect(picker).to_contain_text("2 files pinned")
+    named(page, "Done").click()
+    ask(page, "Hello")
+    assert "RATE = 0.19" in sent_text(shop.model.requests[-1])
+    send(page, "/clear")
+    expect(page.locator("#facts")).to_contain_text("0 of 0")
+
+
+def test_a_mention_completes_even_a_path_with_spaces(shop, page):
+    composer(page).press_sequentially("Sum up @guide")
+    expect(page.get_by_role("option").first).to_contain_text("user guide.md")
+    composer(page).press("Enter")
+    ask(page, composer(page).input_value())
+    assert "Put things in the cart." in sent_text(shop.model.requests[-1])
+
+
+def test_a_dropped_file_goes_with_the_question_however_it_was_saved(shop, page):
+    page.evaluate(DROP, ["photo.png", list(b"\x89PNG\0\0\0\rIHDR\0\0")])
+    expect(page.get_by_role("alert")).to_contain_text("binary")
+    page.evaluate(DROP, [".env", list(b"A=1")])
+    expect(page.get_by_role("alert")).to_contain_text("secrets")
+    page.evaluate(DROP, ["notes.txt", list("café crème\r\n".encode("utf-16"))])
+    expect(named(page, "Remove notes.txt")).to_be_visible()
+    ask(page, "Read this")
+    assert "café crème" in sent_text(shop.model.requests[-1])
+    expect(page.locator("article.user")).to_contain_text("notes.txt")
+
+
+def test_edits_are_shown_as_diffs_and_written_only_when_accepted(shop, page):
+    tax, cart = shop.root / "shop/tax.py", shop.root / "shop/cart.py"
+    shop.model.reply(
+        "Two changes.\n\n"
+        + block("shop/tax.py", "RATE = 0.19\n", "RATE = 0.21\n")
+        + block("shop/cart.py", "    return sum(prices)\n", "    return sum(prices, 0)\n")
+    )
+    reply = ask(page, "Change the rate in shop/tax.py and shop/cart.py")
+    expect(reply).to_contain_text("Update 2 files?")
+    expect(reply.locator(".add mark").first).to_contain_text("21")
+    expect(reply.get_by_text("<<<<<<< SEARCH").first).to_be_hidden()
+    assert "0.19" in tax.read_text()
+    page.reload()
+    named(page, "Reject shop/cart.py").click()
+    expect(reply).to_contain_text("Rejected")
+    named(page, "Accept").click()
+    expect(reply).to_contain_text("Changed 1 file")
+    assert ("0.21" in tax.read_text(), ", 0" in cart.read_text()) == (True, False)
+    named(page, "Undo last accept").click()
+    expect(reply).to_contain_text("Undone")
+    assert "0.19" in tax.read_text()
+
+
+def test_an_edit_that_does_not_match_says_why_and_can_be_sent_back(shop, page):
+    shop.model.reply(block("shop/tax.py", "RATE = 0.5\n", "RATE = 0.6\n"))
+    reply = ask(page, "Change the rate in shop/tax.py")
+    expect(reply.locator(".problem")).to_contain_text("RATE = 0.19")
+    expect(named(page, "Accept")).to_have_count(0)
+    named(page, "Have the model try again").click()
+    expect(reply).to_contain_text("Fine.")
+    assert "Send every edit to that file again" in sent_text(shop.model.requests[-1])

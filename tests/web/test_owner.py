@@ -1,0 +1,93 @@
+"""The process: starting, restarting and stopping."""
+
+import signal
+import socket
+import subprocess
+import sys
+import threading
+
+import httpx
+import pytest
+
+from chatcore.errors import ChatcoreError
+from chatcore.web.server import listen
+from tests.support.browser import ask, composer, expect, last_reply, named, send, wait_until_ready
+from tests.support.chats import wait_until
+
+
+def test_a_tab_outlives_a_crash_and_exit_asks_before_it_stops(repo, server, home, launch, visit):
+    site = launch(repo.commit({"a.py": "x = 1\n"}).root, server, "The first question")
+    page = visit(site.link)
+    expect(page.locator("article.user")).to_contain_text("The first question")
+    expect(named(page, "Regenerate")).to_be_visible()
+    server.reply(["Partly", " never"], gate=(gate := threading.Event()))
+    send(page, "The second")
+    database = [home / "data" / name for name in ("chatcore.db", "chatcore.db-wal")]
+    wait_until(lambda: any(b"Partly" in file.read_bytes() for file in database))
+    site.process.kill()
+    site.process.wait()
+    gate.set()
+    expect(page.get_by_role("alert")).to_contain_text("Reconnecting")
+    send(page, "Too early")
+    expect(composer(page)).to_have_value("Too early")
+
+    again = launch(repo.root, server, port=site.port)
+    expect(page.locator("#offline")).to_be_hidden()
+    expect(last_reply(page)).to_contain_text("Partly")
+    expect(last_reply(page)).to_contain_text("interrupted")
+    ask(page, "The third")
+    page.reload()
+    wait_until_ready(page)
+    expect(page.locator("article")).to_have_count(6)
+
+    page.get_by_label("Token budget").fill("5")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("100 or more")
+    page.get_by_label("Token budget").fill("3000")
+    page.keyboard.press("Enter")
+    expect(page.locator("#budget")).to_contain_text("3,000")
+    assert "3000" in (home / "config" / "config.toml").read_text()
+
+    send(page, "/exit")
+    named(page, "Cancel").click()
+    assert again.process.poll() is None
+    send(page, "/exit")
+    named(page, "Yes").click()
+    expect(page.locator("#offline")).to_contain_text("stopped")
+    assert again.process.wait(30) == 0
+
+
+def test_a_second_instance_takes_the_next_port_and_leaves_the_first_alone(
+    shop, tmp_path, server, launch
+):
+    second = launch(tmp_path, server, port=shop.site.port)
+    assert second.port > shop.site.port
+    with httpx.Client(follow_redirects=True, timeout=60) as browser:
+        browser.get(shop.site.link)
+        assert browser.get(second.address).status_code == 401
+        browser.get(second.link)
+        assert [browser.get(site.address).status_code for site in (shop.site, second)] == [200, 200]
+    if sys.platform != "win32":
+        second.process.send_signal(signal.SIGTERM)
+        assert second.process.wait(30) == 0
+
+
+def test_no_free_port_is_a_clear_error(monkeypatch):
+    monkeypatch.setattr("chatcore.web.server.PORTS_TRIED", 1)
+    with (
+        socket.create_server(("127.0.0.1", 0)) as taken,
+        pytest.raises(ChatcoreError, match="busy"),
+    ):
+        listen("127.0.0.1", taken.getsockname()[1])
+
+
+def test_the_quick_import_leaves_gradio_and_what_it_put_off_working():
+    script = """if True:
+        import sys
+        from chatcore.web.gradio_import import import_gradio
+        import_gradio()
+        assert "pandas" not in sys.modules
+        import gradio.caching
+        assert gradio.caching.pd.DataFrame({"a": [1]}).shape == (1, 1)
+    """
+    subprocess.run([sys.executable, "-c", script], check=True)
