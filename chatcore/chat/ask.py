@@ -1,7 +1,8 @@
 """A question on its way to becoming a turn."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from chatcore.chat.actor import Actor
 from chatcore.errors import ChatcoreError, MessageTooLong
@@ -11,8 +12,7 @@ MAX_ATTACHED_CHARACTERS = 5_000_000
 MAX_ATTACHMENTS = 20
 
 
-@dataclass(frozen=True)
-class Ask:
+class Ask(Struct, frozen=True):
     question: Message
     actor: Actor
     placed: bool = False

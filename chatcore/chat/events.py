@@ -4,8 +4,9 @@ A turn is Started, then Context, then any number of the others, and always End.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from chatcore.history.messages import Message
 from chatcore.providers.protocol import Progress, Reasoning, Text
@@ -32,29 +33,25 @@ __all__ = [
 ]
 
 
-@dataclass(frozen=True)
-class Started:
+class Started(Struct, frozen=True):
     """The question is stored, and the empty reply is now the end of the current branch."""
 
     question: Message
     reply: Message
 
 
-@dataclass(frozen=True)
-class Context:
+class Context(Struct, frozen=True):
     """A request is about to go out. `reply` has its model, route, sources and recalled turns."""
 
     reply: Message
     prompt: "Prompt"
 
 
-@dataclass(frozen=True)
-class Notice:
+class Notice(Struct, frozen=True):
     text: str
 
 
-@dataclass(frozen=True)
-class Retry:
+class Retry(Struct, frozen=True):
     """An attempt failed, and the next starts in `seconds`. The reply goes back to `reply`."""
 
     reason: str
@@ -64,25 +61,21 @@ class Retry:
     reply: Message
 
 
-@dataclass(frozen=True)
-class Lookup:
+class Lookup(Struct, frozen=True):
     title: str
 
 
-@dataclass(frozen=True)
-class Proposed:
+class Proposed(Struct, frozen=True):
     proposal: "Proposal"
 
 
-@dataclass(frozen=True)
-class End:
+class End(Struct, frozen=True):
     """The reply as stored, with its status, error and usage."""
 
     reply: Message
 
 
-@dataclass(frozen=True)
-class Changed:
+class Changed(Struct, frozen=True):
     """Something other than this process's turn changed the conversation. Read it again."""
 
     messages: tuple[Message, ...] = ()

@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, replace
 from functools import cache
 from typing import TYPE_CHECKING
+
+from msgspec.structs import asdict, replace
 
 from chatcore.chat.actor import Actor
 from chatcore.chat.models import Pick

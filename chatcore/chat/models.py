@@ -1,8 +1,10 @@
 """The model for a turn and its budget, corrected by what its server has reported."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from chatcore.errors import SettingError
 from chatcore.prompt.budget import Budget
@@ -19,15 +21,13 @@ _SMALLEST_WINDOW = 512
 _PLAUSIBLE_WINDOW = 1500
 
 
-@dataclass(frozen=True)
-class Pick:
+class Pick(Struct, frozen=True):
     model: Model
     info: ModelInfo
     budget: Budget
 
 
-@dataclass(frozen=True)
-class _Learnt:
+class _Learnt(Struct, frozen=True):
     ratio: float = 1.0
     window: int | None = None
     refuses_tools: bool = False

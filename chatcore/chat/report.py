@@ -1,6 +1,8 @@
 """The state of the budget, for the context panel, the prompt line and /context."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+from msgspec import Struct
 
 from chatcore.chat.actor import OWNER, Actor
 from chatcore.chat.ask import Ask, question_from
@@ -13,8 +15,7 @@ from chatcore.prompt.budget import Budget
 from chatcore.workspace.snippets import Snippet
 
 
-@dataclass(frozen=True)
-class ContextReport:
+class ContextReport(Struct, frozen=True):
     """What the next question will be sent with, taking code and recall as in the last prompt."""
 
     limit: int

@@ -4,9 +4,9 @@ import asyncio
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from chatcore.chat.actor import OWNER, Actor
@@ -26,8 +26,7 @@ _INTERRUPTED = "[interrupted: Chatcore stopped during this reply]"
 _LONGEST_TITLE = 200
 
 
-@dataclass(frozen=True)
-class Subscription:
+class Subscription(Struct, frozen=True):
     messages: list[Message]
     """The current branch, with a streaming reply as far as it has come."""
     number: int

@@ -1,8 +1,9 @@
 """What a command is given, and what it hands back for a front end to draw."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from chatcore.chat.actor import Actor
 from chatcore.chat.core import Core
@@ -16,8 +17,7 @@ class CommandError(ChatcoreError):
     """An unknown command, or one with an argument that it cannot use."""
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(Struct, frozen=True):
     session: Session
     actor: Actor
     argument: str
@@ -30,16 +30,14 @@ class Call:
         return self.session.core
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(Struct, frozen=True):
     label: str
     line: str
     """The command that picking it runs."""
     detail: str = ""
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(Struct, frozen=True):
     text: str = ""
     """Plain text, never markup. Its columns are lined up with spaces."""
     session: Session | None = None
@@ -61,8 +59,7 @@ class Outcome:
         return f"{self.text}\n{columns([(line, label.strip()) for line, label in rows])}".strip()
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(Struct, frozen=True):
     name: str
     help: str
     run: Callable[[Call], Outcome]

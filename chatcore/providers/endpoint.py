@@ -8,10 +8,11 @@ import ssl
 import sys
 from collections.abc import AsyncGenerator, Iterator, Mapping
 from contextlib import aclosing, contextmanager, suppress
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 from urllib.parse import urlsplit
+
+from msgspec import Struct
 
 from chatcore.errors import SettingError
 from chatcore.providers.failures import Advice, Failure, explain
@@ -54,8 +55,7 @@ class Reader(Protocol):
     def finish(self) -> Iterator[Delta]: ...
 
 
-@dataclass(frozen=True)
-class Key:
+class Key(Struct, frozen=True):
     variable: str = ""
     required: bool = False
     fixed: str = ""

@@ -5,8 +5,9 @@ import math
 import re
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct, field
 
 from chatcore.providers.protocol import PromptTooLong, ProviderError, ToolsRefused
 
@@ -46,8 +47,7 @@ _TRANSIENT = {408, 409, 429, 498}
 _STATUS_OF_TYPE = {"invalid_request_error": 400, "permission_error": 403, "not_found_error": 404}
 
 
-@dataclass(frozen=True)
-class Failure:
+class Failure(Struct, frozen=True):
     """An error as a server gave it, with the key already taken out."""
 
     status: int
@@ -56,8 +56,7 @@ class Failure:
     sent_tools: bool = False
 
 
-@dataclass(frozen=True)
-class Advice:
+class Advice(Struct, frozen=True):
     """The words that fit one server."""
 
     server: str

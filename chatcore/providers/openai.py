@@ -5,8 +5,10 @@ import json
 import re
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing
-from dataclasses import dataclass, field, replace
 from typing import Any
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from chatcore.history.messages import Usage
 from chatcore.providers.endpoint import Endpoint
@@ -45,8 +47,7 @@ _NOT_FOR_CHAT = re.compile(
 _WINDOW_FIELDS = ("max_model_len", "context_length", "context_window", "loaded_context_length")
 
 
-@dataclass(frozen=True)
-class Dialect:
+class Dialect(Struct, frozen=True):
     """Where the servers differ. Many refuse a field that they do not know."""
 
     reply_limit: str = "max_tokens"
@@ -205,8 +206,7 @@ def _call(call: ToolCall) -> Frame:
     return {"id": call.id, "type": "function", "function": function, **echo}
 
 
-@dataclass
-class _PartialCall:
+class _PartialCall(Struct):
     index: Any
     id: Any
     name: str = ""

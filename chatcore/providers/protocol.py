@@ -1,23 +1,22 @@
 """What the core asks of a model provider, and what a provider may answer."""
 
 from collections.abc import AsyncIterator, Sequence
-from dataclasses import dataclass
 from typing import Any, Literal, NotRequired, Protocol, TypedDict
+
+from msgspec import Struct
 
 from chatcore.errors import ChatcoreError
 from chatcore.history.messages import Usage
 
 
-@dataclass(frozen=True)
-class Tool:
+class Tool(Struct, frozen=True):
     name: str
     description: str
     parameters: dict[str, Any]
     """A JSON Schema object."""
 
 
-@dataclass(frozen=True)
-class ToolCall:
+class ToolCall(Struct, frozen=True):
     id: str
     name: str
     arguments: dict[str, Any]
@@ -34,8 +33,7 @@ class PromptMessage(TypedDict):
     """On a tool message: the call that it is the result of."""
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Struct, frozen=True):
     model: str
     """The name without its provider."""
     messages: Sequence[PromptMessage]
@@ -49,33 +47,28 @@ class Request:
     cache_key: str = ""
 
 
-@dataclass(frozen=True)
-class Text:
+class Text(Struct, frozen=True):
     text: str
 
 
-@dataclass(frozen=True)
-class Reasoning:
+class Reasoning(Struct, frozen=True):
     text: str
 
 
-@dataclass(frozen=True)
-class Progress:
+class Progress(Struct, frozen=True):
     """A wait that the user should see, such as a download or the model reading the prompt."""
 
     label: str
     fraction: float | None = None
 
 
-@dataclass(frozen=True)
-class Note:
+class Note(Struct, frozen=True):
     """Something to tell the user once, while a model is being prepared."""
 
     text: str
 
 
-@dataclass(frozen=True)
-class Finish:
+class Finish(Struct, frozen=True):
     reason: Literal["stop", "length", "tools", "filtered"] = "stop"
     usage: Usage | None = None
 
@@ -83,8 +76,7 @@ class Finish:
 Delta = Text | Reasoning | ToolCall | Progress | Finish
 
 
-@dataclass(frozen=True)
-class ModelInfo:
+class ModelInfo(Struct, frozen=True):
     window: int | None = None
     """The context window in tokens; None where it cannot be found out."""
     max_reply: int | None = None

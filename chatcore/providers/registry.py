@@ -4,8 +4,9 @@ import asyncio
 import re
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing, suppress
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from chatcore.errors import ChatcoreError, SettingError
 from chatcore.providers.anthropic import Anthropic
@@ -20,8 +21,7 @@ from chatcore.providers.wire import HttpProvider
 BASE_URL_KEY = "CHATCORE_API_KEY"
 
 
-@dataclass(frozen=True)
-class ProviderRow:
+class ProviderRow(Struct, frozen=True):
     url: str
     key_variable: str = ""
     wire: Literal["openai", "anthropic", "ollama"] = "openai"
@@ -52,8 +52,7 @@ _WIRES: dict[str, type[HttpProvider]] = {
 }
 
 
-@dataclass(frozen=True)
-class Model:
+class Model(Struct, frozen=True):
     id: str
     """As in "provider/name"."""
     name: str
@@ -72,8 +71,7 @@ class Model:
                     yield step
 
 
-@dataclass(frozen=True)
-class Offer:
+class Offer(Struct, frozen=True):
     provider: str
     models: list[str]
     """Full ids."""

@@ -4,13 +4,13 @@ import asyncio
 import random
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from chatcore.providers.protocol import Delta, Progress, Provider, ProviderError, Request
 
 
-@dataclass(frozen=True)
-class Policy:
+class Policy(Struct, frozen=True):
     attempts: int = 4
     first_wait: float = 1
     """Seconds; each further wait is twice as long."""
@@ -21,8 +21,7 @@ class Policy:
     silence_within_reply: float = 90
 
 
-@dataclass(frozen=True)
-class Retrying:
+class Retrying(Struct, frozen=True):
     """Comes before each wait. Whatever the failed attempt had sent is void."""
 
     seconds: float

@@ -1,10 +1,9 @@
 """The models that are known by a short name."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 
-@dataclass(frozen=True)
-class Known:
+class Known(Struct, frozen=True):
     repo: str
     file: str
     """Empty where the GGUF file is converted here from the published weights."""

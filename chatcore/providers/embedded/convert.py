@@ -2,13 +2,13 @@
 
 import json
 import os
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import gguf
 import numpy as np
 from filelock import FileLock
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from chatcore.errors import FileError
@@ -19,8 +19,7 @@ SOURCE_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model
 _Q8 = gguf.GGMLQuantizationType.Q8_0
 
 
-@dataclass(frozen=True)
-class _Weight:
+class _Weight(Struct, frozen=True):
     name: str
     """As llama.cpp knows it."""
     bits: NDArray[np.uint16]

@@ -12,8 +12,10 @@ import subprocess
 import sys
 from collections.abc import AsyncGenerator
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from chatcore.providers.embedded.catalogue import KNOWN
 from chatcore.providers.endpoint import Endpoint, Key
@@ -25,8 +27,7 @@ _LOG_BYTES = 400
 _LOG_PREFIX = re.compile(r"^[\d.]+ E ")
 
 
-@dataclass
-class Loaded:
+class Loaded(Struct):
     name: str
     client: OpenAICompatible
     info: ModelInfo

@@ -3,7 +3,8 @@
 import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from chatcore.history.messages import Usage
 from chatcore.providers.embedded.catalogue import KNOWN, short_name
