@@ -3,8 +3,11 @@
 import re
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 
+_EDIT_START = re.compile(r"<{5,9} ?SEARCH")
+EDIT_END = re.compile(r"\s*>{5,9} ?REPLACE.*")
 _CODE_LIKE_MARKS = re.compile(r"__+|(?<=[A-Za-z0-9])\*+(?=[A-Za-z0-9])")
 
 
@@ -14,6 +17,7 @@ def new_parser() -> MarkdownIt:
     # A reference would let a later line change an earlier block. Entities stay as typed.
     parser.disable(["image", "reference", "entity", "html_block", "html_inline"])
     parser.inline.ruler.before("emphasis", "code_like_marks", _code_like_marks)
+    parser.block.ruler.before("fence", "bare_edit", _bare_edit, {"alt": ["paragraph"]})
     return parser
 
 
@@ -25,4 +29,17 @@ def _code_like_marks(state: StateInline, silent: bool) -> bool:
     if not silent:
         state.pending += match[0]
     state.pos = match.end()
+    return True
+
+
+def _bare_edit(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Read an edit that the model did not put in a fence as code, and not as Markdown."""
+    if not _EDIT_START.match(state.src, state.bMarks[start] + state.tShift[start]):
+        return False
+    if not silent:
+        spans = ((at, state.bMarks[at], state.eMarks[at]) for at in range(start, end))
+        state.line = next((at + 1 for at, *span in spans if EDIT_END.match(state.src, *span)), end)
+        token = state.push("fence", "code", 0)
+        token.map = [start, state.line]
+        token.content = state.getLines(start, state.line, state.blkIndent, True)
     return True

@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
-from markdown_it import MarkdownIt
-from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.markdown import CodeBlock, Heading, Markdown, TableElement
@@ -13,7 +11,7 @@ from rich.syntax import Syntax
 from rich.table import Table
 from rich.text import Text
 
-from chatcore.markdown import new_parser
+from chatcore.markdown import EDIT_END, new_parser
 from chatcore.terminal.wording import printable
 
 MAX_HIGHLIGHTED_CHARACTERS = 20_000
@@ -21,32 +19,9 @@ MAX_HIGHLIGHTED_CHARACTERS = 20_000
 
 _PREVIEWED_CHARACTERS = 3_000
 """Of an unfinished block that is longer, only the end is shown, as plain text."""
-_EDIT_START = re.compile(r"<{5,9} ?SEARCH")
-_EDIT_END = re.compile(r"\s*>{5,9} ?REPLACE.*")
-
-
-def _bare_edit(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """Read an edit that the model did not put in a fence as code, and not as Markdown."""
-    if not _EDIT_START.match(state.src, state.bMarks[start] + state.tShift[start]):
-        return False
-    if not silent:
-        spans = ((at, state.bMarks[at], state.eMarks[at]) for at in range(start, end))
-        state.line = next((at + 1 for at, *span in spans if _EDIT_END.match(state.src, *span)), end)
-        token = state.push("fence", "code", 0)
-        token.map = [start, state.line]
-        token.content = state.getLines(start, state.line, state.blkIndent, True)
-    return True
-
-
-def _parser(*without: str) -> MarkdownIt:
-    # An underlined heading would change the line before it.
-    parser = new_parser().disable(["lheading", *without])
-    parser.block.ruler.before("fence", "bare_edit", _bare_edit, {"alt": ["paragraph"]})
-    return parser
-
-
-_PARSER = _parser()
-_BLOCKS = _parser("inline")
+# An underlined heading would change the line before it.
+_PARSER = new_parser().disable("lheading")
+_BLOCKS = new_parser().disable(["lheading", "inline"])
 
 
 def highlighted(lines: Sequence[str], language: str) -> list[Text]:
@@ -154,7 +129,7 @@ class MarkdownStream:
         return lines
 
     def _open_fence(self, fence: Token) -> Iterator[Text]:
-        self._closing = re.compile(rf" {{0,3}}{fence.markup}+\s*") if fence.markup else _EDIT_END
+        self._closing = re.compile(rf" {{0,3}}{fence.markup}+\s*") if fence.markup else EDIT_END
         self._language, self._code = "".join(fence.info.split()[:1]), []
         if self._gap:
             yield Text()
