@@ -7,8 +7,6 @@ from chatcore.chat.actor import OWNER, Actor
 from chatcore.chat.core import Core
 from chatcore.chat.session import Session
 from chatcore.errors import FileError, StoreError
-from chatcore.history.adopt import adopt_all
-from chatcore.history.exports import file_name, holds_other, save_conversation
 from chatcore.history.messages import Conversation
 
 
@@ -18,6 +16,8 @@ class WouldOverwrite(FileError):
 
 def save(session: Session, name: str, folder: Path, *, overwrite: bool = False) -> Path:
     """A bare name means `folder`, and no name means the conversation's title."""
+    from chatcore.history.exports import file_name, holds_other, save_conversation
+
     conversation = session.conversation()
     path = _path(name or file_name(conversation.title), folder)
     if _is_bare(name) and path.suffix.lower() not in (".json", ".md"):
@@ -62,6 +62,7 @@ def bring_in(
     progress: Callable[[int, int], None] | None = None,
 ) -> Session:
     """Store what `read_conversations` gave, and open the most recent of them."""
+    from chatcore.history.adopt import adopt_all
 
     def may_pin(path: str) -> bool:
         try:

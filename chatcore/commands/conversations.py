@@ -5,7 +5,6 @@ from pathlib import Path
 
 from chatcore.chat import transfer
 from chatcore.commands.call import Call, Choice, CommandError, Outcome, number_in
-from chatcore.history.files import read_conversations
 
 _LISTED = 30
 _QUICK_BACKLOG = 300
@@ -35,6 +34,8 @@ def save(call: Call) -> Outcome:
 
 def load(call: Call) -> Outcome:
     """`/load FILE #3` and `/load FILE #all` pick from a file of many conversations."""
+    from chatcore.history.files import read_conversations
+
     core = call.core
     if not call.argument:
         names = transfer.saved_names(core)
