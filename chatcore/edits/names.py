@@ -7,13 +7,15 @@ FENCE = re.compile(r"(\s*)(`{3,}|~{3,})([^`]*)$")
 
 _MAX_LINE = 400
 _LINES_READ = 12
+_WRAPPED = re.compile(r"(\*\*|[`\"'*])(.+)\1|<(?:file|path)\w*>(.+)</\w+>")
 _LEAD = re.compile(
     r"(?:#+|//+|/\*+|<!--|--|[-*>;]|\d+[.)]) +"
     r"|(?:(?:new|create|update|edit|modify|in) +)?(?:file ?(?:name|path)?|path)\W{0,2}[:=]\** *",
     re.IGNORECASE,
 )
+"""A comment sign, a bullet or a label such as `File:`."""
 _TRAIL = re.compile(r"(?: *(?:\*/|-->|:| \([^()]*\)|:\d+(?:[-–]\d+)?|#L\d+(?:-L?\d+)?))$")
-_WRAPPED = re.compile(r"(\*\*|[`\"'*])(.+)\1|<(?:file|path)\w*>(.+)</\w+>")
+"""The end of a comment, a remark in brackets, or line numbers."""
 _PATH = re.compile(r"[^\s`\"'*<>|?,;=]+")
 _LIKE_A_FILE = re.compile(r".*[/\\][^/\\]+|.*\.\w*[A-Za-z]\w*|\w+file|LICENSE|README")
 _PROSE = re.compile(
