@@ -1,9 +1,19 @@
 """Token counts, and cutting text to a count."""
 
-from functools import cache, cached_property
+import binascii
+import itertools
+import threading
+from contextlib import suppress
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from chatcore.token_table import TokenTable, vocabulary
+from msgspec import DecodeError, msgpack
+
+from chatcore.disk import write_atomically
+from chatcore.errors import FileError
+from chatcore.folders import user_folder
 
 if TYPE_CHECKING:
     import tiktoken
@@ -17,64 +27,71 @@ _CL100K_WORDS = (
     r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}++|\p{N}{1,3}+| ?[^\s\p{L}\p{N}]++[\r\n]*+"
     r"|\s++$|\s*[\r\n]|\s+(?!\S)|\s"
 )
-_TABLE_CHARACTERS = 300_000
-"""By then the table has cost about as much time as loading tiktoken does."""
+_VOCABULARY_SIZE = 100_256
+_CACHE_NAME = "cl100k_base.msgpack"
+_loading = threading.Lock()
 
 
-class _Tokenizer:
-    """cl100k_base: from the table at first, and from tiktoken once that is worth its loading."""
-
-    def __init__(self) -> None:
-        self._table = TokenTable()
-        self._allowance = _TABLE_CHARACTERS
-
-    def encode(self, text: str) -> list[int]:
-        tokens: list[int] = []
-        start = 0
-        self._allowance -= len(text)
-        while len(text) - start > _PIECE:
-            end = text.rfind("\n", start, start + _PIECE) + 1 or start + _PIECE
-            tokens += self._encode_piece(text[start:end])
-            start = end
-        return tokens + self._encode_piece(text[start:])
-
-    def decode(self, tokens: list[int]) -> str:
-        return self._table.decode(tokens).decode(errors="ignore")
-
-    def _encode_piece(self, text: str) -> list[int]:
-        if self._allowance >= 0 and (tokens := self._table.encode(text)) is not None:
-            return tokens
-        self._allowance = -1
-        # encode_ordinary treats "<|endoftext|>" as the plain text that it is.
-        return self._tiktoken.encode_ordinary(text)
-
-    @cached_property
-    def _tiktoken(self) -> "tiktoken.Encoding":
-        import tiktoken
-
-        # get_encoding would also hash the vocabulary, and copy it to a shared temporary folder.
-        ranks = {token: rank for rank, token in enumerate(vocabulary())}
-        return tiktoken.Encoding(
-            "cl100k_base", pat_str=_CL100K_WORDS, mergeable_ranks=ranks, special_tokens={}
-        )
+def _encoding() -> "tiktoken.Encoding":
+    with _loading:
+        return _load()
 
 
-_tokenizer = cache(_Tokenizer)
+@cache
+def _load() -> "tiktoken.Encoding":
+    """cl100k_base. tiktoken's own loader takes twice as long, a third of a script's start."""
+    import tiktoken
+
+    return tiktoken.Encoding(
+        "cl100k_base", pat_str=_CL100K_WORDS, mergeable_ranks=_ranks(), special_tokens={}
+    )
+
+
+def _ranks() -> dict[bytes, int]:
+    with suppress(OSError, FileError, DecodeError):
+        cached = (user_folder("cache") / _CACHE_NAME).read_bytes()
+        ranks = dict(zip(msgpack.decode(cached, type=list[bytes]), itertools.count()))
+        if len(ranks) == _VOCABULARY_SIZE:
+            return ranks
+    tokens = _shipped_tokens()
+    with suppress(OSError, FileError):
+        write_atomically(user_folder("cache") / _CACHE_NAME, msgpack.encode(tokens))
+    return dict(zip(tokens, itertools.count()))
+
+
+def _shipped_tokens() -> list[bytes]:
+    plug_in = find_spec("tiktoken_ext.offline_encodings")
+    assert plug_in and plug_in.origin
+    # Each line is a token in Base64 and its rank, which is the line's number.
+    fields = (Path(plug_in.origin).parent / "data" / "cl100k_base.tiktoken").read_bytes().split()
+    return list(map(binascii.a2b_base64, fields[::2]))
+
+
+def _encode(text: str) -> list[int]:
+    # encode_ordinary treats "<|endoftext|>" as the plain text that it is.
+    encode = _encoding().encode_ordinary
+    tokens: list[int] = []
+    start = 0
+    while len(text) - start > _PIECE:
+        end = text.rfind("\n", start, start + _PIECE) + 1 or start + _PIECE
+        tokens += encode(text[start:end])
+        start = end
+    return tokens + encode(text[start:])
 
 
 def count_tokens(text: str) -> int:
-    return len(_tokenizer().encode(text))
+    return len(_encode(text))
 
 
 def head(text: str, tokens: int) -> str:
     """The longest start of `text` within `tokens`."""
     # No run of ordinary text averages 32 characters a token, so the rest need not be read.
-    kept = _tokenizer().encode(text[: max(tokens, 0) * 32])[: max(tokens, 0)]
-    return _tokenizer().decode(kept)
+    kept = _encode(text[: max(tokens, 0) * 32])[: max(tokens, 0)]
+    return _encoding().decode(kept, errors="ignore")
 
 
 def tail(text: str, tokens: int) -> str:
     """The longest end of `text` within `tokens`."""
     if tokens <= 0:
         return ""
-    return _tokenizer().decode(_tokenizer().encode(text[-tokens * 32 :])[-tokens:])
+    return _encoding().decode(_encode(text[-tokens * 32 :])[-tokens:], errors="ignore")

@@ -1,12 +1,11 @@
-import json
-from pathlib import Path
+import subprocess
+import sys
 
 import pytest
 import tiktoken
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
-from chatcore.token_table import TokenTable
 from chatcore.tokens import count_tokens, head, tail
 
 
@@ -23,51 +22,29 @@ def test_counts_agree_with_tiktokens_own_loader(reference, text):
     assert count_tokens(text) == len(reference.encode_ordinary(text))
 
 
-@pytest.fixture(scope="module")
-def table(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("CHATCORE_HOME", str(tmp_path_factory.mktemp("table")))
-        return TokenTable()
+def test_the_whole_vocabulary_is_known(reference):
+    words = [reference.decode([rank], errors="ignore") for rank in range(0, 100_256, 7)]
+    assert [count_tokens(w) for w in words] == [len(reference.encode_ordinary(w)) for w in words]
 
 
-@settings(max_examples=600)
-@given(
-    st.text(max_size=30)
-    | code_like
-    | st.text("'sſSK\x1c\x85\xa0\u2028\u3000²Ⅷ٣ _\n\v\u0301", max_size=6)
-)
-def test_the_table_gives_tiktokens_tokens_or_declines(reference, table, text):
-    assert table.encode(text) in (None, reference.encode_ordinary(text))
+def counted_by_a_new_process():
+    program = "from chatcore.tokens import count_tokens; print(count_tokens('hello tokenizer'))"
+    return int(subprocess.check_output([sys.executable, "-c", program]))
 
 
-def test_the_table_reads_real_code_as_tiktoken_does(reference, table):
-    code = Path(json.__file__).with_name("decoder.py").read_text("utf-8") + "naïve… 漢字 → ✓"
-    assert table.encode(code) == reference.encode_ordinary(code)
-
-
-def test_the_table_has_the_whole_vocabulary(reference, table):
-    ranks = list(range(100_256))
-    assert table.decode(ranks) == reference.decode_bytes(ranks)
-
-
-@pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[::-1]])
-def test_a_damaged_table_is_built_again(home, damage):
-    expected = TokenTable().encode("hello world")
+def test_the_cached_vocabulary_counts_alike_and_is_mended_when_damaged(home):
+    assert counted_by_a_new_process() == 2
     (file,) = (home / "cache").iterdir()
     sound = file.read_bytes()
-    file.write_bytes(damage(sound))
-    assert TokenTable().encode("hello world") == expected == [15339, 1917]
-    assert file.read_bytes() == sound
+    for data in (sound, sound[:1000], b"\x90"):
+        file.write_bytes(data)
+        assert counted_by_a_new_process() == 2
+        assert file.read_bytes() == sound
 
 
 def test_tokens_are_counted_where_nothing_can_be_cached(home):
     (home / "cache").write_text("a file in the folder's place")
-    assert TokenTable().encode("hello world") == [15339, 1917]
-
-
-def test_text_that_is_too_much_for_the_table_is_counted_alike(reference):
-    text = "it's x = [1234, 'é']  \n" * 20_000
-    assert count_tokens(text) == len(reference.encode_ordinary(text))
+    assert counted_by_a_new_process() == 2
 
 
 def test_a_special_token_is_plain_text():

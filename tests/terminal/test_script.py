@@ -182,7 +182,7 @@ def imported(stderr):
 
 def test_a_script_loads_no_drawing_library_and_no_model(script):
     loaded = imported(script("where is cart_total?", PYTHONPROFILEIMPORTTIME="1").stderr)
-    assert not loaded & {"tiktoken", "soupsieve", "numpy", "git"}, "too slow for a first request"
+    assert not loaded & {"soupsieve", "numpy", "git"}, "too slow for a first request"
     assert "httpx" in loaded
     assert not loaded & {"rich", "prompt_toolkit", "gradio", "xllamacpp", "onnxruntime"}
 
