@@ -122,7 +122,18 @@ def _from_bytes(data: bytes) -> list[Conversation]:
     decoded = decode(data)
     if decoded is None:
         raise _foreign("it is binary, not")
+    if not decoded.encoding.startswith("utf"):
+        _refuse_damaged_utf8(data)
     return _from_text(decoded.text)
+
+
+def _refuse_damaged_utf8(data: bytes) -> None:
+    """Read by a code page because of one stray byte, every accent in the file would be wrong."""
+    text = data.decode(errors="replace")
+    stray = text.count("\ufffd")
+    if 0 < stray <= len(text) - len(text.encode("ascii", "ignore")) - stray:
+        line = text.count("\n", 0, text.index("\ufffd")) + 1
+        raise FileError(f"it is UTF-8, but line {line:,} holds bytes that are not. Retype them.")
 
 
 def _from_text(text: str) -> list[Conversation]:

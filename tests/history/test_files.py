@@ -259,3 +259,14 @@ FILES = [AIDER.encode(), json.dumps(CLAUDE).encode(), zipped({"conversations.jso
 def test_any_damage_to_the_bytes_gives_a_result_or_a_clear_error(read_file, file, at, new, cut):
     at %= len(file)
     assert_result_or_clear_error(read_file, file[:at] + new + file[at + cut :])
+
+
+def test_a_stray_byte_is_named_rather_than_garbling_every_accent(tmp_path):
+    path = tmp_path / "chat.json"
+    opening = '[{"role": "user", "content": "Grüße aus dem Café, schön"},\n'
+    path.write_bytes(opening.encode() + b'{"role": "assistant", "content": "\xe9"}]')
+    with pytest.raises(FileError, match="line 2 holds bytes"):
+        read_conversations(path)
+
+    path.write_bytes((opening + '{"role": "assistant", "content": "Olé"}]').encode("cp1252"))
+    assert read_conversations(path)[0].messages[0].content == "Grüße aus dem Café, schön"
