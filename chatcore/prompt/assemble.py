@@ -29,6 +29,8 @@ _LEAST_EXTRA_SHARE = 0.12
 _ASSURED_RECALL_SHARE = 0.6
 """Recall may push history out up to this share of the room, if the question needs no code."""
 _ASSURED_RECALL_SHARE_BESIDE_CODE = 0.25
+_LEAST_RECALL = 200
+"""Enough for the few short statements that match best."""
 _JOINING_SHARE = 0.02
 """Kept back from code for the blank lines between snippets."""
 
@@ -146,6 +148,8 @@ def _bearing(
 def _recall_rooms(bearing: float, free: int, code_tokens: int) -> tuple[int, int]:
     """What history has to make room for, and what recall takes if it is there."""
     wanted = int(free * min(bearing * (1 if code_tokens else 2), 1) ** 2)
+    if bearing:
+        wanted = max(wanted, min(_LEAST_RECALL, free // 4))
     assured = _ASSURED_RECALL_SHARE_BESIDE_CODE if code_tokens else _ASSURED_RECALL_SHARE
     return int(wanted * assured), wanted
 

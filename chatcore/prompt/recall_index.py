@@ -19,7 +19,7 @@ FAMILY_LETTERS = 4
 
 _SESSION_GAP_SECONDS = 30 * 60
 _SESSION_QUOTES = 48
-_LABEL = re.compile(r"(\w{2,30}): ")
+_LABEL = re.compile(r"(\w{2,30})(?: \w+)?: ")
 _SPECIFIC = re.compile(r'[a-z] [A-Z][a-z]|["`]|\d+')
 _KIND_TERMS = [frozenset(terms(markers)) for _, markers in KINDS]
 
@@ -32,6 +32,7 @@ _COLUMNS = {
     "kinds": "b",
     "length": "f",
     "tokens": "f",
+    "pieces": "f",
     "new_terms": "f",
     "specifics": "f",
     "asks": "f",
@@ -59,8 +60,9 @@ class Index:
         """Take in `branch[:before]`, and return how many quotes it has."""
         for position in range(len(self._ids), before):
             self._ids.append(branch[position].id)
-            for quote in quotes_of(branch[position], position):
-                self._add(quote)
+            pieces = list(quotes_of(branch[position], position))
+            for quote in pieces:
+                self._add(quote, len(pieces))
         return bisect_left(self._columns["position"], before)
 
     def column(self, name: str, size: int) -> NDArray[Any]:
@@ -77,7 +79,7 @@ class Index:
         quotes, counts = self._postings[term]
         return np.asarray(quotes[:end]), np.asarray(counts[:end])
 
-    def _add(self, quote: Quote) -> None:
+    def _add(self, quote: Quote, pieces: int) -> None:
         counts = Counter(terms(quote.text))
         known = len(self._postings)
         for term, count in counts.items():
@@ -97,6 +99,7 @@ class Index:
             "kinds": sum(1 << n for n, kind in enumerate(_KIND_TERMS) if counts.keys() & kind),
             "length": counts.total(),
             "tokens": quote.tokens,
+            "pieces": pieces,
             "new_terms": len(self._postings) - known,
             "specifics": len(_SPECIFIC.findall(quote.text)),
             "asks": "?" in quote.text or "？" in quote.text,

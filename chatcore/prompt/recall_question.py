@@ -23,9 +23,18 @@ _LOOKS_BACK = _any_of(
       | (?:did|had)(?:n.t)?\ (?:we|i|you) | have\ we | what\ was | what\ were
       | (?:we|i|you)(?:\ had|\ have|.ve|.d)?\ (?:said|told|asked|mentioned|decided|agreed|chose
           |picked|settled|discussed|talked|suggested|proposed|recommended|gave|showed|wanted)
-      | as\ (?:agreed|discussed|decided)
+      | as\ (?:agreed|discussed|decided|planned)
     )\b | 之前 | 以前 | 先前 | 记得 | 说过 | 决定 | 讨论过"""
 )
+_ABOUT_TALKING = frozenset(
+    stems(
+        words(
+            """earlier previously originally remember remind recap ago say said tell told ask mention
+            decide agree choose chose pick settle discuss talk suggest propose recommend want way"""
+        )
+    )
+)
+"""In a question that looks back, these words are not its subject."""
 _SMALL_TALK = frozenset(
     stems(
         words(
@@ -40,6 +49,7 @@ _SMALL_TALK = frozenset(
     )
 )
 _POINTS_AT_LAST_TURN = frozenset({"it", "that", "this", "them", "those", "these"})
+_PERSONAL = frozenset({"we", "our", "us", "my"})
 _AGREES = frozenset({"yes", "yeah", "yep", "no", "ok", "okay", "sure", "great", "good", "thanks"})
 _FOLLOW_UP_WORDS = 8
 
@@ -58,7 +68,7 @@ KINDS = (
     ),
     (
         _any_of(r"\b(?: deci[ds] | agree | cho+se | settle | pick )"),
-        "decide decision agree choose chose settle pick let instead stick prefer",
+        "decide decision agree choose chose settle pick let instead rather stick prefer go must",
     ),
 )
 """Questions that ask for a kind of statement, and the words that mark that kind."""
@@ -93,12 +103,20 @@ class Question:
         if len(text) > MAX_QUESTION_CHARACTERS:
             half = MAX_QUESTION_CHARACTERS // 2
             text = f"{text[:half]}\n{text[-half:]}"
-        return cls(text, tuple(dict.fromkeys(terms(text))))
+        asked = list(dict.fromkeys(terms(text)))
+        if _LOOKS_BACK.search(text):
+            asked = [term for term in asked if term not in _ABOUT_TALKING] or asked
+        return cls(text, tuple(asked))
 
     @property
     def looks_back(self) -> bool:
         """Whether it speaks of the conversation itself."""
         return bool(_LOOKS_BACK.search(self.text)) or self.asks_for_opening
+
+    @property
+    def is_personal(self) -> bool:
+        """Whether it speaks of "our" or "my" things, which only the user can have told of."""
+        return not _PERSONAL.isdisjoint(words(self.text))
 
     @property
     def is_follow_up(self) -> bool:

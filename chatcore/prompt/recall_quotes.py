@@ -24,9 +24,9 @@ MONTHS = (
 )
 
 _WHOLE = 900
-# The best place to cut is a blank line, then a line's end, a sentence's, a word's.
+# A piece is a paragraph. A long one is cut at a line's end, or else a sentence's or a word's.
 _PIECE = re.compile(
-    r".{1,600}\Z|.{150,600}\n\n|.{150,600}\n|.{150,600}(?:[.!?] |[。！？])|.{150,600} |.{600}",
+    r".{50,500}?\n\n|.{1,500}\Z|.{50,500}\n|.{50,500}(?:[.!?] |[。！？])|.{50,500} |.{500}",
     re.DOTALL,
 )
 _FENCE = re.compile(r"^[ \t]*(`{3,}|~{3,})", re.MULTILINE)

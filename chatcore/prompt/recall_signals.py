@@ -1,6 +1,7 @@
 """How likely each earlier quote is to hold what a question needs."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from datetime import date
@@ -9,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from chatcore.history.words import fold, root, stems, words
+from chatcore.history.words import fold, root, stems
 from chatcore.prompt.recall_index import FAMILY_LETTERS, Index
 from chatcore.prompt.recall_question import KINDS, Question, terms
 
@@ -34,6 +35,7 @@ WEIGHTS = {
 
 _THRIFT = 0.7
 """At 1, quotes are ranked by their chance for each token; at 0, by their chance alone."""
+_TERSENESS = 0.5
 _HOPELESS = 12
 """Log-odds below the best quote."""
 _SHOWN_BEARING = 0.2
@@ -60,7 +62,7 @@ class Signals:
         speakers = self._column("speaker")
         self._named = {
             word: speaks
-            for word in dict.fromkeys(words(question.text))
+            for word in dict.fromkeys(re.findall(r"\w+", fold(question.text)))
             if word in index.speakers
             and (speaks := speakers == index.speakers[word]).mean() >= _SPEAKER_SHARE
         }
@@ -73,6 +75,8 @@ class Signals:
         """1 if the question asks about the past; up to a half for words that earlier turns have."""
         if self._question.looks_back or self._named or self._date().max() >= 1:
             return 1.0
+        if self._question.is_personal:
+            return _UNSHOWN_BEARING
         if not self._terms:
             return _SHOWN_BEARING if self._spelling().any() else 0.0
         folded = fold(shown).replace("_", "")
@@ -86,7 +90,7 @@ class Signals:
         """The quotes that promise most for their size, best first, without the hopeless ones."""
         if not self.bearing(""):
             return []
-        scores = -_THRIFT * np.log(self._column("tokens"))
+        scores = self._prior() - _THRIFT * np.log(self._column("tokens"))
         for name, signal in self.all().items():
             scores += (weights or WEIGHTS)[name] * signal
         best = ranked(scores, most)
@@ -95,14 +99,15 @@ class Signals:
     def all(self) -> dict[str, Scores]:
         match = self._bm25({term: self._rarity(term) for term in self._terms})
         best, speaker, asks = _scaled(match), self._speaker(), self._column("asks")
+        prompts = best * np.maximum(asks, self._column("is_user") / 2)
+        # A short turn leans on those around it. A piece of a long message names its own subject.
+        leans = 1 / np.sqrt(self._column("pieces"))
         return {
             "match": np.log1p(match),
-            "nearby": self._nearby(),
-            "session": self._session(),
-            "answers": self._from_message(
-                best * np.maximum(asks, self._column("is_user") * 0.5), 1
-            ),
-            "continues": self._from_message(best, 2),
+            "nearby": leans * self._nearby() + (1 - leans) * best,
+            "session": leans * self._session(),
+            "answers": leans * self._from_message(prompts, 1),
+            "continues": leans * self._from_message(best, 2),
             "spelling": self._spelling(),
             "feedback": self._feedback(best * (1 + 0.4 * speaker)),
             "speaker": speaker,
@@ -112,6 +117,14 @@ class Signals:
             "specifics": np.log1p(np.minimum(self._column("specifics"), 3)),
             "asks": asks,
         }
+
+    def _prior(self) -> Scores:
+        """Either side is as likely to have said it, so the side that wrote less counts for more."""
+        tokens, is_user = self._column("tokens"), self._column("is_user")
+        by_user = float(tokens @ is_user)
+        return is_user * (
+            _TERSENESS * math.log((float(tokens.sum()) - by_user + 1) / (by_user + 1))
+        )
 
     @cached_property
     def _damping(self) -> Scores:
