@@ -152,7 +152,13 @@ def report(everyone: list[Results], largest: str) -> None:
         return [results.index_seconds[largest], *queries]
 
     rows = [
-        [r.label, *(f"{t * 1000:,.0f} ms ({t / own:.1f}x)" for t, own in zip(times(r), times(ours), strict=True))]
+        [
+            r.label,
+            *(
+                f"{t * 1000:,.0f} ms ({t / own:.1f}x)"
+                for t, own in zip(times(r), times(ours), strict=True)
+            ),
+        ]
         for r in everyone
     ]
     print_table(["Tool", f"First index of {largest}", f"Query on {largest}", "Query on all"], rows)

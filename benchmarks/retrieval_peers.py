@@ -11,7 +11,21 @@ import sys
 import time
 from pathlib import Path
 
-CODE = {".py", ".js", ".jsx", ".ts", ".tsx", ".go", ".rs", ".java", ".c", ".h", ".cc", ".cpp", ".rb"}
+CODE = {
+    ".py",
+    ".js",
+    ".jsx",
+    ".ts",
+    ".tsx",
+    ".go",
+    ".rs",
+    ".java",
+    ".c",
+    ".h",
+    ".cc",
+    ".cpp",
+    ".rb",
+}
 CHUNKS = 20
 """About as many of semble's chunks as fill a prompt."""
 
@@ -82,7 +96,9 @@ def aider_repo_map():
 
     def index(root, cache):
         RepoMap.TAGS_CACHE_DIR = str(cache / "tags")
-        repo_map = RepoMap(root=str(root), io=InputOutput(pretty=False, yes=True, fancy_input=False))
+        repo_map = RepoMap(
+            root=str(root), io=InputOutput(pretty=False, yes=True, fancy_input=False)
+        )
         files = {file.relative_to(root).as_posix(): str(file) for file in code_files(root)}
         for name, file in files.items():
             repo_map.get_tags(file, name)

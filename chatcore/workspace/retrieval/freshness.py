@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 WATCHED_FROM = 1000
 """With fewer files and folders than this, a stat of each takes only milliseconds."""
 
-_EXCLUDE = ".git/info/exclude"
 _LOCAL_DISKS = ("ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "tmpfs", "overlay")
 _UNLISTED_FOLDERS = 16
 """How many folders to watch in a subtree without listed files: it is empty, or ignored."""
@@ -55,7 +54,11 @@ def _folders(base: str, paths: Iterable[str]) -> list[str]:
     known = {os.path.normpath(base + folder) for folder in listed}
     others = {inner for folder in known for inner in _subfolders(folder)} - known - {base + ".git"}
     unlisted = [inner for top in others for inner in islice(_tree(top), _UNLISTED_FOLDERS)]
-    return [*known, *unlisted, base + ".git", base + _EXCLUDE]
+    return [
+        *known,
+        *unlisted,
+        *(base + name for name in (".git", ".git/info", ".git/info/exclude")),
+    ]
 
 
 def _is_on_local_disk(folders: Iterable[str]) -> bool:
@@ -91,32 +94,39 @@ class Snapshot:
     """One listing. Checking it costs at most a stat of each file and folder, and no run of git."""
 
     def __init__(self, workspace: Workspace) -> None:
-        began = time.time_ns()
+        self._began = time.time_ns()
         self.stamps = workspace.stamps()
-        base = os.path.join(workspace.root, "")
-        folders = _stamps(_folders(base, self.stamps))
-        # A folder that changed during the listing may hold a file that the listing missed.
-        recent = range(began - _CLOCK_TICK_NS, time.time_ns() + 1)
-        self._is_sound = not any(stamp[1] in recent for stamp in folders.values())
-        watched = {base + path: stamp for path, stamp in self.stamps.items()} | folders
-        self._locations, self._stamps = list(map(os.fsencode, watched)), list(watched.values())
-        self._folders = [*folders, base + ".git/info"] if base + _EXCLUDE in folders else folders
+        self._base = os.path.join(workspace.root, "")
+        self._is_sound = True
         self._checks = 0
+        self._folders: list[str] = []
+        self._watched: dict[bytes, Stamp] = {}
         self._watcher: INotify | None = None
 
     def is_current(self) -> bool:
         if self._watcher and not self._watcher.read(timeout=0):
             return self._is_sound
+        # A run that asks one question never earns back the cost of either step.
         self._checks += 1
-        # A run that asks one question never earns back the cost of watching.
-        if self._checks == 2 and len(self._stamps) > WATCHED_FROM:
+        if self._checks == 1:
+            self._take_in_folders()
+        elif self._checks == 2 and len(self._watched) > WATCHED_FROM:
             self._watcher = _watcher(self._folders)
         try:
-            now = map(stamp_of, map(os.lstat, self._locations))
-            self._is_sound = self._is_sound and all(map(eq, now, self._stamps))
+            now = map(stamp_of, map(os.lstat, self._watched))
+            self._is_sound = self._is_sound and all(map(eq, now, self._watched.values()))
         except OSError:
             self._is_sound = False
         return self._is_sound
+
+    def _take_in_folders(self) -> None:
+        folders = _stamps(_folders(self._base, self.stamps))
+        # A folder that changed since the listing began may hold a file that it missed.
+        since = range(self._began - _CLOCK_TICK_NS, time.time_ns() + 1)
+        self._is_sound = not any(s[1] in since or s[2] in since for s in folders.values())
+        files = {self._base + path: stamp for path, stamp in self.stamps.items()}
+        self._watched = {os.fsencode(at): stamp for at, stamp in (files | folders).items()}
+        self._folders = list(folders)
 
     def close(self) -> None:
         self._is_sound = False

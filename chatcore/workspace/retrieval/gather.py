@@ -12,7 +12,7 @@ from chatcore.workspace.retrieval.keeper import View
 from chatcore.workspace.retrieval.needs import Gathered, Need
 from chatcore.workspace.retrieval.packing import Bin, Run, pack
 from chatcore.workspace.retrieval.query import subject_terms
-from chatcore.workspace.retrieval.relevance import calls_for_code, stays_on
+from chatcore.workspace.retrieval.relevance import stays_on
 from chatcore.workspace.retrieval.selection import LEADING_FILES, Reader
 from chatcore.workspace.retrieval.subject import Anchors
 from chatcore.workspace.snippets import Snippet, snippet_of
@@ -96,7 +96,7 @@ def _pack_named(inquiry: Inquiry, bins: Sequence[Bin], open_bins: Sequence[Bin])
 def _new_subject(inquiry: Inquiry) -> Gathered:
     named = inquiry.named
     pointed = named.files or named.folders or named.definitions
-    if not (pointed or calls_for_code(inquiry.text, inquiry.strength)):
+    if not (pointed or inquiry.calls_for_code):
         return Gathered()
     bins = _bins(inquiry)
     _pack_named(inquiry, bins, bins)
@@ -154,7 +154,7 @@ def _follow_up(inquiry: Inquiry, anchors: Anchors) -> Gathered | None:
     asker = inquiry
     if wording.refers_back(need.text) and not explicit:
         asker = inquiry.in_context([snippet.path for snippet in kept])
-    if subject_terms(need.text) and calls_for_code(asker.text, asker.strength):
+    if subject_terms(need.text) and asker.calls_for_code:
         extra.room = min(extra.room, FOLLOW_UP_TOKENS)
         pack(asker.matches(_NARROW_MARGIN, 1), bins)
     elif not wording.refers_back(need.text) and subject_terms(need.text):
@@ -162,7 +162,7 @@ def _follow_up(inquiry: Inquiry, anchors: Anchors) -> Gathered | None:
     added = extra.snippets()
     order = [
         *inquiry.asked_paths,
-        *(file.path for file in asker.files[:1]),
+        *(file.path for file in asker.files[:1] if added),
         *(s.path for s in kept),
     ]
     return Gathered(

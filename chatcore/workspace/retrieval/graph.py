@@ -71,12 +71,20 @@ def _is_unmistakable(index: Index, name: str) -> bool:
     return len(terms(name)) > 1 and index.files_with(name, "symbols") == 1
 
 
+def is_linkable(definition: Definition, outline: Outline) -> bool:
+    """Every `.get(` in the repo would match a method of that name."""
+    return len(terms(definition.name)) > 1 or not any(
+        other.start < definition.start <= other.end and definition.kind == "function"
+        for other in outline.definitions
+    )
+
+
 def _used_names(file: FileText, spans: Iterable[Span]) -> Counter[str]:
     text = "\n".join(line for start, end in spans for line in file.lines[start - 1 : end])
     return Counter(_USED_NAME.findall(_COMMENT.sub("", text)))
 
 
-def opening_of(definition: Definition) -> Span:
+def _opening_of(definition: Definition) -> Span:
     return definition.start, min(definition.end, definition.start + _LONGEST_DEFINITION - 1)
 
 
@@ -98,8 +106,10 @@ def dependencies(
         related = _family(entry.path) == _family(file.path)
         for definition in entry.outline.definitions:
             name = definition.name
-            if name in used and (visible or (related and _is_unmistakable(index, name))):
-                links.setdefault(name, Link(entry.path, opening_of(definition), name))
+            if name not in used or not is_linkable(definition, entry.outline):
+                continue
+            if visible or (related and _is_unmistakable(index, name)):
+                links.setdefault(name, Link(entry.path, _opening_of(definition), name))
     return sorted(links.values(), key=lambda link: (-used[link.name], link.name))[
         :_MOST_DEFINITIONS
     ]

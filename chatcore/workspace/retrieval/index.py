@@ -114,7 +114,7 @@ def _any_of(part: str, fields: Mapping[str, Weights]) -> Query:
     schema = _schema(part)
 
     def matching(field: str, term: str) -> Query:
-        if " " in term:
+        if " " in term and field == "body":
             return Query.phrase_query(schema, field, [*term.split()])
         return Query.term_query(schema, field, term, "freq")
 

@@ -14,7 +14,7 @@ from chatcore.workspace.retrieval.needs import Need
 from chatcore.workspace.retrieval.packing import Run
 from chatcore.workspace.retrieval.query import clipped, query_of, subject_terms
 from chatcore.workspace.retrieval.ranking import RankedFile, rank
-from chatcore.workspace.retrieval.relevance import strength_of
+from chatcore.workspace.retrieval.relevance import calls_for_code, strength_of
 from chatcore.workspace.retrieval.selection import Reader, around, portion
 from chatcore.workspace.retrieval.wording import wanted_roles
 from chatcore.workspace.snippets import Snippet
@@ -69,6 +69,10 @@ class Inquiry:
     def strength(self) -> float:
         return strength_of(self.view.index, self.text, self.files)
 
+    @property
+    def calls_for_code(self) -> bool:
+        return calls_for_code(self.text, self.strength, self.files)
+
     @cached_property
     def asked_paths(self) -> list[str]:
         """The files that the message is explicitly about."""
@@ -113,17 +117,16 @@ class Inquiry:
     def mentioned(self) -> Iterator[Run]:
         """A little of the best few files that a traceback or a long report mentions."""
         places = {file.path: place for place, file in enumerate(self.files)}
-        others = [named for named in self.named.files if not named.asked_for]
-        others = [named for named in others if len(named.paths) == 1 and named.paths[0] in places]
-        # Python prints the innermost frame last, so within a file later lines win ties.
-        others = sorted(others[::-1], key=lambda named: places[named.paths[0]])
-        firsts = list({named.paths: named for named in others[::-1]}.values())[::-1]
-        for named in list(dict.fromkeys(firsts + others))[:_MOST_MENTIONED]:
+        # Python prints the innermost frame last, and that is the one to show.
+        last = {n.paths[0]: n for n in self.named.files if not n.asked_for and len(n.paths) == 1}
+        last |= {n.paths[0]: n for n in self.named.files if n.paths[0] in last and n.lines}
+        for path in sorted(last.keys() & places, key=places.__getitem__)[:_MOST_MENTIONED]:
+            named = last[path]
             if named.lines:
                 yield from self._named_lines(named, "in the traceback")
             else:
-                span = (self._best_chunks(named.paths[0]) or [(1, 30)])[0]
-                yield from self.reader.runs(named.paths[0], span, "named in the message")
+                span = (self._best_chunks(path) or [(1, 30)])[0]
+                yield from self.reader.runs(path, span, "named in the message")
 
     def neighbours(self) -> Iterator[Run]:
         """The dependencies and callers of the first few things that the message asks about."""
@@ -135,7 +138,7 @@ class Inquiry:
             spans = [(found.start, found.end) for found in chosen] or [(1, len(file.lines))]
             if path in whole and not chosen:
                 chosen = list(self.reader.outline(file).definitions)
-            yield from selection.neighbours(self.reader, file, spans, [d.name for d in chosen])
+            yield from selection.neighbours(self.reader, file, spans, chosen)
 
     def cut_notes(self, snippets: Sequence[Snippet]) -> Iterator[str]:
         for named in self.named.files:
@@ -143,8 +146,8 @@ class Inquiry:
             if named.asked_for and path not in self.need.skip and (file := self.reader.read(path)):
                 sent = {n for s in snippets if s.path == path for n in range(s.start, s.end + 1)}
                 if any(line.strip() for n, line in enumerate(file.lines, 1) if n not in sent):
-                    part = "last lines" if is_log(path) else "lines"
-                    yield f"{path} does not fit whole: {len(sent):,} {part} of {len(file.lines):,} were sent."
+                    share = f"{len(sent):,} of its {len(file.lines):,} lines"
+                    yield f"{path} does not fit whole: {share} were sent."
 
     def _likeliest(self, named: NamedFile) -> str:
         return next((file.path for file in self.files if file.path in named.paths), named.paths[0])
@@ -161,5 +164,7 @@ class Inquiry:
     def _portion(self, path: str, span: Span, reason: str, tokens: int) -> Iterator[Run]:
         if file := self.reader.read(path):
             outline = self.reader.outline(file)
-            for part in portion(file, outline, span, self._best_chunks(path), tokens):
+            for part in portion(
+                file, outline, span, self._best_chunks(path) if self.asks_more else (), tokens
+            ):
                 yield from self.reader.runs(path, part, reason)

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -23,7 +24,7 @@ from chatcore.workspace.retrieval.index import Index
 from chatcore.workspace.retrieval.mentions import Paths
 from chatcore.workspace.retrieval.needs import IndexStatus
 
-FORMAT = 2
+FORMAT = 3
 """Raise it whenever terms, chunks, outlines, roles or fields change."""
 
 _BYTES_IN_PROCESS = 300_000
@@ -80,9 +81,11 @@ class Keeper:
         return snapshot.is_current() and build.is_intact(self._folder, manifest)
 
     def _catch_up(self) -> tuple[Snapshot, build.Manifest, View]:
-        snapshot = Snapshot(self._workspace)
+        with ThreadPoolExecutor(1) as beside:
+            changed = beside.submit(changed_files, self._workspace)
+            snapshot = Snapshot(self._workspace)
+            loaded = build.load(self._folder)
         stamps = snapshot.stamps
-        loaded = build.load(self._folder)
         # Another process can be halfway through an update whenever we look.
         for _ in range(_ATTEMPTS):
             stale = build.stale_paths(loaded[0].stamps if loaded else {}, stamps)
@@ -90,8 +93,9 @@ class Keeper:
                 self._update(stamps, stale)
                 loaded = build.load(self._folder)
             if loaded:
-                changed = frozenset(changed_files(self._workspace))
-                view = View(self._workspace, loaded[1], stamps, Paths(stamps), changed)
+                view = View(
+                    self._workspace, loaded[1], stamps, Paths(stamps), frozenset(changed.result())
+                )
                 return snapshot, loaded[0], view
         raise self._failure("it was damaged as soon as it was written")
 

@@ -90,9 +90,11 @@ def _paths_of(view: View, mention: Mention, by_owner: bool, named: Named) -> lis
     if exact and os.path.isdir(view.workspace.root / exact):
         named.folders.append(exact + "/")
         return []
-    if exact and by_owner:
+    listed = view.paths.matching(mention)
+    # Where the disk ignores letter case, a listed file exists under other spellings too.
+    if exact and by_owner and exact.lower() not in map(str.lower, listed):
         return _unlock(view, exact, named)
-    return view.paths.matching(mention)
+    return listed
 
 
 def _definitions(view: View, text: str) -> list[tuple[str, Definition]]:

@@ -27,6 +27,7 @@ _GRAMMARS = {
 }
 _BY_SUFFIX = {suffix: row for suffixes, row in _GRAMMARS.items() for suffix in suffixes.split()}
 _KINDS = ("function", "type", "value")
+_TYPE_ARGUMENTS = re.compile(r"<[^()]*>$")
 _LAST_NAME = re.compile(r"(\w+)\W*$")
 
 
@@ -77,7 +78,7 @@ def outline_of(path: str, text: str) -> Outline:
         if "import" in found:
             parts = [spelled(node) for node in found["import"] + found.get("member", [])]
             imports[" ".join(parts).strip('"<>')] = None
-        elif name := _LAST_NAME.search(spelled(found["name"][0]).partition("<")[0][-200:]):
+        elif name := _LAST_NAME.search(_TYPE_ARGUMENTS.sub("", spelled(found["name"][0])[-200:])):
             kind = next(kind for kind in _KINDS if kind in found)
             (start, _), (end, column) = found[kind][0].start_point, found[kind][0].end_point
             definition = Definition(name[1], kind, start + 1, max(start + 1, end + bool(column)))

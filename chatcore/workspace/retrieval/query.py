@@ -23,7 +23,8 @@ _ASKING = frozenset(
         """explain describe tell show look work works implement implemented happen code codebase
         repo repository project file function fix bug issue problem want need like know think
         understand now thanks thank hi hello ok okay expected behavior behaviour reproduce
-        yes sure go ahead make add write more detail again simpler shorter continue use used"""
+        yes sure go ahead make add write more detail again simpler shorter continue use used
+        py js ts rs rb"""
     )
 )
 _ASKING_WEIGHT = 0.25

@@ -36,7 +36,7 @@ _TEST = re.compile(
     r"|/test/(?!.*\.py$)"
     r"|(^|/)(test_[^/]*|tests?\.\w+|conftest\.py)$|[._-](tests?|spec|unittest)\.\w+$"
 )
-_TEST_CLASS = re.compile(r"[a-z]Tests?\.\w+$")
+_TEST_CLASS = re.compile(r"[A-Za-z0-9]Tests?\.\w+$")
 _EXAMPLE = re.compile(
     r"(^|/)(_?examples|deprecated|legacy|samples|demos?|bench(es|marks?)?)/|^(docs|example|scripts|website)/"
     r"|\.(d\.[cm]?ts|pyi)$"

@@ -24,6 +24,7 @@ _CHARACTERS_PER_TOKEN = 4
 _LINES_AROUND = 15
 _LONGEST_ENCLOSING = 80
 _MOST_CALLERS = 3
+_BEST_OF_A_FILE = 6
 
 
 @dataclass
@@ -101,7 +102,9 @@ def explained(
     for path, (start, end) in chunks:
         if path not in reader.skip and (file := reader.read(path)):
             held = set(terms("\n".join([path, *file.lines[start - 1 : end]])))
-            shown = [asked[term][:30] for term in telling if term in held][:3]
+            shown = [
+                asked[term][:30] for term in telling if term in held and query.weights[term] >= 1
+            ][:3]
             reason = f"matches {', '.join(shown)}" if shown else "related code"
             changed = "; has uncommitted changes" if path in reader.view.changed else ""
             yield Run(file, start, end, reason + changed)
@@ -121,31 +124,32 @@ def around(lines: Span, definitions: Sequence[Definition]) -> Span:
 
 def portion(
     file: FileText, outline: Outline, span: Span, best: Sequence[Span], tokens: int
-) -> Iterator[Span]:
-    """`span` in chunks, in order. If it is over about `tokens`, the `best` come first."""
+) -> list[Span]:
+    """`span` in chunks. Of one over about `tokens`, the `best` and then its start."""
     chunks = [
         (max(start, span[0]), min(end, span[1]))
         for start, end in cut(file.lines, outline.definitions)
         if start <= span[1] and end >= span[0]
     ]
     sizes = {chunk: sum(map(len, file.lines[chunk[0] - 1 : chunk[1]])) for chunk in chunks}
-    room = tokens * _CHARACTERS_PER_TOKEN
-    if sum(sizes.values()) > room:
-        chunks = list(dict.fromkeys([*chunks[:1], *(c for c in best if c in sizes), *chunks]))
-    for chunk in chunks:
-        yield chunk
+    room, chosen = tokens * _CHARACTERS_PER_TOKEN, []
+    for chunk in dict.fromkeys([*(c for c in best[:_BEST_OF_A_FILE] if c in sizes), *chunks]):
         room -= sizes[chunk]
-        if room < 0:
-            return
+        if room < 0 and chosen:
+            break
+        chosen.append(chunk)
+    return sorted(chosen)
 
 
 def neighbours(
-    reader: Reader, file: FileText, spans: Sequence[Span], names: Sequence[str]
+    reader: Reader, file: FileText, spans: Sequence[Span], defined: Sequence[Definition]
 ) -> Iterator[Run]:
-    """What these lines use from other files, and the main callers of `names`."""
+    """What these lines use from other files, and the main callers of what is `defined`."""
     index, paths = reader.view.index, reader.view.paths
     name = file.path.rpartition("/")[2]
-    used = graph.dependencies(index, paths, file, reader.outline(file), spans)
+    outline = reader.outline(file)
+    names = [found.name for found in defined if graph.is_linkable(found, outline)]
+    used = graph.dependencies(index, paths, file, outline, spans)
     needed = [
         run
         for link in used

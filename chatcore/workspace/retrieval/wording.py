@@ -2,8 +2,9 @@
 
 import re
 
-from chatcore.workspace.retrieval.query import headline_of
+from chatcore.workspace.retrieval.query import headline_of, subject_terms
 from chatcore.workspace.retrieval.roles import Role
+from chatcore.workspace.retrieval.terms import terms
 
 
 def _pattern(alternatives: str) -> re.Pattern[str]:
@@ -22,30 +23,40 @@ _FILLER = _pattern(r"""
     all|there|now|i|and|again|really|work(s|ed)|did|fixed|looks|good|today|doing|later|clear
 """)
 _REFERS_BACK = _pattern(r"""
-    it|its|them|they|those|these|that one|same|again|instead|too|above|previous|you just
-    (this|that)(?! (project|repo\w*|code ?base|app|library|package))(?=\W*$| (is|was|does|to|in)\b)
-    (does|is|was|of|for|about|explain|make|do|fix|test) (this|that)(?! (project|repo|code ?base))
-    (this|that) (function|method|class|file|code|change|test|line|part|logic|bug|error|one)
-    ^(and|also|but|then|what about|what if)
+    it|its|them|they|that one|the same|again|instead|too\W*$|above|previous|you just|^what if
+    (this|that|these|those)(?=\W*$| (is|was|does|to|in|work|happen|mean)\b)
+    (do|does|is|are|was|of|for|about|explain|make|fix|test|could|would|can|will) th(is|at|ese|ose)
+    th(is|at|ese|ose) (function|method|class|file|code|change|test|line|part|logic|bug|error|one)s?
 """)
+_QUESTION = _pattern(r"^(how|where|when|what|which|why)")
+_MORE_OF_THE_SAME = frozenset(
+    terms(
+        """example test tested unit doc documentation docstring comment give summarize summary
+        elaborate simplify improve refactor better faster edge case risk alternative step one other
+        another anything else mean safe sure right wrong correct line try apply change next rest"""
+    )
+)
 _ABOUT_HERE = _pattern(r"""
     where|which (files?|functions?|class\w*|modules?|tests?)|our|we|here|repo\w*|code ?base
     (this|the|my) (project|code|app)|implement\w*|defined|handled
     ^(please )?(fix|add|refactor|rename|remove|update|change|find)
 """)
 _GENERAL = _pattern(r"""
-    ^\W*(what|who)('s| is| are| was) an?|^\W*(what|who)('s| is| are| was)(?= [\w-]+\W*$)
-    differences? between|in general|generally|best practices?|pros and cons|explain what an?
-    (in|with|using) (python|javascript|typescript|js|go|golang|rust|java|c|c\+\+|ruby|bash|sql|git)
-    poem|haiku|joke|story|recipe|weather|capital of|meaning of life
+    ^\W*(explain )?(what|who)('s| is| are| was| an?)( an?)?(?=( (?!the |this |that |it )[\w+#-]+){1,2}( is)?\W*$)
+    what does [\w-]+ mean|differences? between|in general|best practices?|pros and cons
+""")
+_OFF_TOPIC = _pattern(r"""
+    how (do i|to) .* in (python|javascript|typescript|js|go|rust|java|c|c\+\+|ruby|bash|sql)\W*$
+    (write|tell)( me)? an? (\w+ )?(poem|haiku|joke|story)|capital of|meaning of life|time is it
 """)
 _CHANGES = _pattern(r"""
-    @(diff|changes|staged)|git (diff|status)|commit message|what('s| has| have| did)? (i |we )?changed?\W*$
+    @(diff|changes|staged)|git (diff|status)|commit message
+    what('s| has| have| did)? (i |we )?changed?\W*$
     (my|our|uncommitted|(un)?staged|pending) (\w+ )?(changes|diff|edits|modifications)
     (review|check|summari[sz]e|explain|describe) (the|this|these) (current |local )?(changes|diff)
     what (did|have) (i|we) (just )?changed?|review (my work|what i)
 """)
-_PROJECT = r"(this|the|our|my) (project|repo(sitory)?|code ?base|app(lication)?|library|package)"
+_PROJECT = r"(this|the|our|my) (project|repo(sitory)?|code ?base|app(lication)?|library|tool)"
 _OVERVIEW = _pattern(rf"""
     what('s| is| does) ({_PROJECT}|this)( do| for| about| all about)?\W*$|what does {_PROJECT} do
     (overview|tour|summary|structure|layout|architecture|purpose) of {_PROJECT}
@@ -56,7 +67,8 @@ _OVERVIEW = _pattern(rf"""
 """)
 _ROLES = {
     Role.TEST: _pattern(r"""
-        (which|what|any|the|a|unit|integration|existing|add|write|our|find) (tests?|specs?)(?! client)
+        (which|what|any|the|a|unit|integration|existing|add|our|find) (tests?|specs?)(?! client)
+        write tests
         tests? (for|of|that|covers?|cases?|suite)|tested|test_\w+|^tests
     """),
     Role.DOC: _pattern(r"""
@@ -72,6 +84,7 @@ _ROLES = {
     Role.FOREIGN: _pattern(r"changelog|release notes|licen[cs]ed?|vendored|lock ?file"),
 }
 _BRIEF = 400
+_SELF_CONTAINED = 10
 
 
 def is_brief(text: str) -> bool:
@@ -93,7 +106,16 @@ def is_small_talk(text: str) -> bool:
 
 
 def refers_back(text: str) -> bool:
-    return is_brief(text) and bool(_REFERS_BACK.search(text.strip()))
+    """Whether the message leans on the one before it to say what it is about."""
+    if not is_brief(text):
+        return False
+    text = re.sub(_PROJECT, "", text.strip(), flags=re.IGNORECASE)
+    words = subject_terms(text) - _MORE_OF_THE_SAME
+    pronoun = _REFERS_BACK.search(text)
+    if not pronoun or len(words) >= _SELF_CONTAINED:
+        return not words
+    # In "how does the loader find a plugin and start it?", the question has said what "it" is.
+    return not (_QUESTION.search(text) and len(subject_terms(text[: pronoun.start()])) > 2)
 
 
 def is_about_here(text: str) -> bool:
@@ -101,7 +123,18 @@ def is_about_here(text: str) -> bool:
 
 
 def sounds_general(text: str) -> bool:
-    return is_brief(text) and bool(_GENERAL.search(text.strip())) and not is_about_here(text)
+    """Whether it could be asked without this repo. "What is a blueprint?" may still be about it."""
+    return is_off_topic(text) or _says_away_from_here(_GENERAL, text)
+
+
+def is_off_topic(text: str) -> bool:
+    return _says_away_from_here(_OFF_TOPIC, text)
+
+
+def _says_away_from_here(pattern: re.Pattern[str], text: str) -> bool:
+    text = text.strip()
+    one_line = is_brief(text) and "\n" not in text
+    return one_line and bool(pattern.search(text)) and not is_about_here(text)
 
 
 def wants_changes(text: str) -> bool:
@@ -114,5 +147,5 @@ def wants_overview(text: str) -> bool:
 
 def wanted_roles(text: str) -> frozenset[Role]:
     """The kinds of file, besides source, that a brief message asks about."""
-    asked = text.strip() if is_brief(text) else ""
+    asked = headline_of(text) if is_brief(text) else ""
     return frozenset(role for role, pattern in _ROLES.items() if pattern.search(asked))
