@@ -2,8 +2,8 @@
 
 import argparse
 import sys
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -77,7 +77,21 @@ def _common_parser(name: str, description: str) -> argparse.ArgumentParser:
     add("--max-messages", metavar="N", help="the most recent messages to send (50)")
     add("--resume", nargs="?", const="", metavar="FILE", help="the last conversation, or a file")
     add("--sessions", type=Path, metavar="DIR", help="where /save and /load find a bare name")
+    add("--share", nargs="?", const="", type=_reach, metavar="local|network|public",
+        help="also print a demo link, where each teammate has private conversations")  # fmt: skip
+    add("--share-repo", action="store_true", help="open the repo to guests' questions")
     return parser
+
+
+def _reach(text: str) -> str:
+    from chatcore.chat.sharing import REACHES
+
+    if text and text.lower() not in REACHES:
+        raise argparse.ArgumentTypeError(
+            f"say local, network or public, not {text[:40]!r}. "
+            'A first question goes after that word: --share local "a question"'
+        )
+    return text.lower()
 
 
 def _port(text: str) -> int:
@@ -89,7 +103,8 @@ def _port(text: str) -> int:
 def _page(args: argparse.Namespace, sessions: Path | None) -> int:
     from chatcore.web import serve
 
-    with closing(_core(args, sessions)) as core:
+    demo = _demo_command(args.share)
+    with _core(args, sessions) as core:
         serve(
             core,
             _first_session(core, args.resume),
@@ -97,6 +112,7 @@ def _page(args: argparse.Namespace, sessions: Path | None) -> int:
             port=args.port,
             open_browser=not args.no_browser,
             voice=args.voice,
+            demo=demo,
         )
     return 0
 
@@ -107,8 +123,33 @@ def _chat(args: argparse.Namespace, sessions: Path | None) -> int:
     hasten()
     from chatcore.terminal import run
 
-    with closing(_core(args, sessions)) as core:
-        return run(_first_session(core, args.resume), message=args.message, as_json=args.json)
+    demo = _demo_command(args.share)
+    with _core(args, sessions) as core:
+        session = _first_session(core, args.resume)
+        if demo:
+            from chatcore.commands import submit
+
+            core.notices.append(submit(session, demo).as_text())
+        return run(session, message=args.message, as_json=args.json)
+
+
+def _demo_command(reach: str | None) -> str | None:
+    """What --share stands for. With no word it asks, for nothing is public by default."""
+    if reach is None:
+        return None
+    from chatcore.chat.sharing import REACHES
+
+    while reach not in REACHES:
+        if not (sys.stdin and sys.stdin.isatty()):
+            raise ChatcoreError("Say who may open the link: --share local, network or public.")
+        options = "".join(f"  {word:<9}{detail}\n" for word, (_, detail) in REACHES.items())
+        print(
+            f"{options}Who should be able to open the link? ", end="", file=sys.stderr, flush=True
+        )
+        if not (answer := sys.stdin.readline()):
+            raise ChatcoreError("No reach was chosen, so nothing is shared.")
+        reach = answer.strip().lower()
+    return f"/share {reach} demo"
 
 
 def _config(args: argparse.Namespace) -> int:
@@ -127,8 +168,10 @@ def _config(args: argparse.Namespace) -> int:
     return 0
 
 
-def _core(args: argparse.Namespace, sessions: Path | None) -> "Core":
+@contextmanager
+def _core(args: argparse.Namespace, sessions: Path | None) -> Iterator["Core"]:
     from chatcore.chat.core import Core
+    from chatcore.library import load_sharing
     from chatcore.settings import load_settings
 
     settings = load_settings(
@@ -137,7 +180,12 @@ def _core(args: argparse.Namespace, sessions: Path | None) -> "Core":
         max_tokens=args.max_tokens,
         max_messages=args.max_messages,
     )
-    return Core(settings, args.repo, args.sessions or sessions)
+    with closing(Core(settings, args.repo, args.sessions or sessions, None, load_sharing)) as core:
+        if args.share_repo:
+            core.sharing.opens_repo = True
+        yield core
+        if core.links():
+            print("Chatcore stops here, and its shared links end with it.", file=sys.stderr)
 
 
 def _first_session(core: "Core", resume: str | None) -> "Session":

@@ -10,6 +10,7 @@ from chatcore.chat import transfer
 from chatcore.chat.core import Core
 from chatcore.chat.events import End, Event, Notice
 from chatcore.chat.report import preview
+from chatcore.chat.sharing import Sharing
 from chatcore.commands import CommandError, Outcome, submit
 from chatcore.history.files import read_conversations
 from chatcore.history.messages import Message
@@ -18,6 +19,13 @@ from chatcore.providers.protocol import Provider, ProviderError
 from chatcore.settings import load_settings
 
 StrPath = str | os.PathLike[str]
+
+
+def load_sharing(core: Core) -> Sharing:
+    """The guests' page, which takes a second to load and which most runs never need."""
+    from chatcore.web.sharing import Links
+
+    return Links(core)
 
 
 class Chat:
@@ -44,7 +52,7 @@ class Chat:
         )
         self._sessions = None if sessions is None else Path(sessions).expanduser()
         root = None if repo is None else Path(repo).expanduser()
-        self._core = Core(settings, root, self._sessions, providers)
+        self._core = Core(settings, root, self._sessions, providers, load_sharing)
         self._session = self._core.new()
 
     def __enter__(self) -> Self:
@@ -108,7 +116,7 @@ class Chat:
         return self._sessions or Path.cwd()
 
     def _apply(self, outcome: Outcome) -> Outcome:
-        if outcome.confirm:
+        if outcome.confirm or outcome.must_choose:
             raise CommandError(f"Not done, because a program cannot be asked: {outcome.text}")
         self._session = outcome.session or self._session
         return outcome

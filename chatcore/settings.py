@@ -33,6 +33,7 @@ class Settings:
     system_prompt: str = SYSTEM_PROMPT
     voice_model: str = "base"
     share_public_url: str = ""
+    share_port: int = 7960
     share_hours: int = 72
     share_turns_per_minute: int = 10
     share_max_tokens: int = 2_000_000
@@ -54,6 +55,13 @@ def _whole_number(least: int) -> Callable[[object], int]:
         return number
 
     return parse
+
+
+def _port(value: object) -> int:
+    # A network link takes the next one.
+    if not (str(value).strip().isdecimal() and 0 < (port := int(str(value))) < 65535):
+        raise ValueError("a port from 1 to 65534")
+    return port
 
 
 def _text(value: object) -> str:
@@ -101,6 +109,7 @@ KEYS = {
     "models.edit": Key("edit_model", _model),
     "voice.model": Key("voice_model", _text),
     "share.public_url": Key("share_public_url", _url),
+    "share.port": Key("share_port", _port),
     "share.hours": Key("share_hours", _whole_number(1)),
     "share.turns_per_minute": Key("share_turns_per_minute", _whole_number(1)),
     "share.max_tokens": Key("share_max_tokens", _whole_number(1)),

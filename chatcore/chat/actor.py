@@ -1,6 +1,15 @@
 """Who is asking."""
 
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from chatcore.chat.session import Session
+    from chatcore.chat.turn import Turn
+
+Permit = Callable[["Session", "Turn"], AbstractAsyncContextManager[None]]
 
 
 @dataclass(frozen=True)
@@ -12,6 +21,8 @@ class Actor:
     """Whether code is gathered for their questions. Otherwise they get pinned files alone."""
     lent_files: tuple[str, ...] = ()
     """Files that the owner pinned for a guest's own conversations."""
+    permit: Permit = lambda session, turn: nullcontext()
+    """Each of their turns runs inside this. It may wait, or refuse with a ChatcoreError."""
 
     @property
     def is_owner(self) -> bool:

@@ -11,6 +11,7 @@ from weakref import WeakValueDictionary
 from chatcore.chat.loop import Loop
 from chatcore.chat.models import Models
 from chatcore.chat.session import Session
+from chatcore.chat.sharing import LinkReport, ShareError, Sharing
 from chatcore.edits import Editor
 from chatcore.errors import StoreError
 from chatcore.folders import user_folder
@@ -47,6 +48,7 @@ class Core:
         repo: Path | None,
         sessions: Path | None = None,
         providers: Mapping[str, Provider] | None = None,
+        load_sharing: Callable[["Core"], Sharing] | None = None,
     ) -> None:
         self.settings = settings
         self.models = Models(settings, providers or {})
@@ -62,6 +64,21 @@ class Core:
         self._open: WeakValueDictionary[str, Session] = WeakValueDictionary()
         self._lock = threading.Lock()
         self._watchers: list[Callable[[], None]] = []
+        self._load_sharing = load_sharing
+        self._sharing: Sharing | None = None
+        self._loading = threading.Lock()
+
+    @property
+    def sharing(self) -> Sharing:
+        if self._load_sharing is None:
+            raise ShareError("This chat was started without sharing.")
+        with self._loading:
+            self._sharing = self._sharing or self._load_sharing(self)
+        return self._sharing
+
+    def links(self) -> list[LinkReport]:
+        """The live links. Asking does not load the guests' page."""
+        return self._sharing.links() if self._sharing else []
 
     def start_background(self) -> None:
         """Index, and follow what other processes write. For front ends that stay open."""
@@ -143,6 +160,8 @@ class Core:
     def close(self) -> None:
         if self.loop.closed:
             return
+        if self._sharing:
+            self._sharing.close()
         self.loop.cancel_all()
         self.loop.run(self.models.registry.aclose())
         self.loop.close()

@@ -51,7 +51,7 @@ class Turn:
         session = self._session
         self._task = asyncio.current_task()
         try:
-            async with self._in_turn():
+            async with self.ask.actor.permit(session, self), self._in_turn():
                 planner = Planner(session, self.ask)
                 await self._refuse_if_too_long(planner)
                 reply = Reply(session, self._placed_question(planner), self._listener)

@@ -7,7 +7,7 @@ from chatcore.chat.actor import OWNER, Actor
 from chatcore.chat.events import Listener
 from chatcore.chat.session import Session
 from chatcore.chat.transfer import saved_names
-from chatcore.commands import context, conversations, edits, turns
+from chatcore.commands import context, conversations, edits, sharing, turns
 from chatcore.commands.call import Call, Choice, Command, CommandError, Outcome, columns
 from chatcore.errors import NotAllowed
 from chatcore.history.messages import Attachment
@@ -43,7 +43,7 @@ COMMANDS = {command.name: command for command in (
             conversations.open_one, "[id]", guests="own"),
     Command("search", "Find messages by words and meaning",
             conversations.search, "words", guests="own"),
-    Command("history", "List the latest messages", context.history, "[count]", guests="joined"),
+    Command("history", "List the latest messages", context.history, "[count]", guests="own"),
     Command("context", "Show how the token budget is spent", context.show, guests="own"),
     Command("prompt", "Show what the model saw", context.prompt, "[number]", guests="own"),
     Command("files", "List the pinned and gathered files", context.files, guests="own"),
@@ -63,6 +63,9 @@ COMMANDS = {command.name: command for command in (
     Command("reject", "Discard the proposed edits, or one file's", edits.reject, "[path]", "path"),
     Command("undo", "Take back the last accepted edits", edits.undo),
     Command("fix", "Have the model redo the edits that failed", edits.fix),
+    Command("share", "Make a link for teammates; alone, also list the links and their guests",
+            sharing.share, "[reach] [role]"),
+    Command("unshare", "Revoke every link, or one", sharing.unshare, "[id]"),
     Command("exit", "Leave; everything is saved", conversations.leave),
     Command("quit", "The same as /exit", conversations.leave),
 )}

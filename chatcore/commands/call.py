@@ -48,6 +48,8 @@ class Outcome(Struct, frozen=True):
     confirm: bool = False
     """Nothing was done: `text` is a question. On yes, submit the line again as confirmed."""
     choices: tuple[Choice, ...] = ()
+    must_choose: bool = False
+    """Nothing was done: `text` is a question, and `choices` are its answers."""
     exit: bool = False
 
     def as_text(self) -> str:

@@ -81,7 +81,7 @@ class Script:
                 printer.show(event)
 
     def _apply(self, outcome: Outcome) -> None:
-        if outcome.confirm:
+        if outcome.confirm or outcome.must_choose:
             raise CommandError(f"Not done, because a script cannot be asked: {outcome.text}")
         self._session = outcome.session or self._session
         if text := outcome.as_text():

@@ -16,7 +16,9 @@ from chatcore.web.assets import Extension
 from chatcore.web.gate import OwnerDoor
 from chatcore.web.page import Page
 from chatcore.web.server import Server, listen
+from chatcore.web.sharing.dialog import SHARE_ACTIONS, SHARE_EXTENSION
 from chatcore.web.viewer import Viewer
+from chatcore.web.voice import Voice
 
 DEFAULT_PORT = 7860
 
@@ -40,11 +42,13 @@ def serve(
     port: int | None,
     open_browser: bool,
     voice: bool,
+    demo: str | None = None,
 ) -> None:
-    """Serve the page until /exit, Ctrl+C or SIGTERM."""
-    actions = dict(ALL_ACTIONS)
-    extensions: list[Extension] = []
-    owner = Owner(OWNER, actions, asked_for=session if session.header else None)
+    """Serve the page until /exit, Ctrl+C or SIGTERM. `demo` is the command for --share."""
+    microphone = Voice(core.settings.voice_model)
+    actions = {**ALL_ACTIONS, **SHARE_ACTIONS, **microphone.actions}
+    extensions: list[Extension] = [SHARE_EXTENSION, microphone.extension]
+    owner = Owner(OWNER, actions, asked_for=session if session.header or demo else None)
     door = OwnerDoor(owner)
     ended = threading.Event()
     with listen("127.0.0.1", DEFAULT_PORT if port is None else port) as listener:
@@ -59,6 +63,10 @@ def serve(
         server = Server(page.app, listener)
         try:
             core.start_background()
+            if voice:
+                microphone.preload()
+            if demo:
+                print(submit(session, demo).as_text(), flush=True)
             _wait(ended)
         finally:
             server.stop()

@@ -1,0 +1,166 @@
+"""What one link may spend. Every turn of its guests passes `permit`, however it was asked for."""
+
+import asyncio
+import math
+import time
+from collections import defaultdict, deque
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from chatcore.chat.session import Session
+from chatcore.chat.sharing import ShareError, Spent
+from chatcore.chat.turn import Turn
+from chatcore.errors import ChatcoreError
+from chatcore.history.messages import Message, Usage
+from chatcore.settings import Settings
+from chatcore.tokens import count_tokens
+
+MAX_OPEN_TURNS = 3
+"""For each guest, running or queued."""
+LONGEST_REPLY = 16_384
+"""No request allows a model more tokens than this."""
+
+_MINUTE = 60
+
+
+class Rate:
+    """At most `limit` events in any minute."""
+
+    def __init__(self, limit: int) -> None:
+        self.limit = limit
+        self._times: deque[float] = deque()
+
+    def take(self, now: float) -> int:
+        """Count an event and return 0, or else return the seconds until one is allowed."""
+        while self._times and self._times[0] <= now - _MINUTE:
+            self._times.popleft()
+        if len(self._times) >= self.limit:
+            return math.ceil(self._times[0] + _MINUTE - now)
+        self._times.append(now)
+        return 0
+
+
+class Allowance:
+    """Its coroutines run on the core's loop."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.max_tokens = settings.share_max_tokens
+        self.max_upload_bytes = settings.share_upload_mb * 2**20
+        self.spent = Spent()
+        self.spent_by: defaultdict[str, Spent] = defaultdict(Spent)
+        self._rate = Rate(settings.share_turns_per_minute)
+        self._open: list[Turn] = []
+        self._reserved = 0
+        self._settled = asyncio.Condition()
+        self._settling: set[asyncio.Task[None]] = set()
+        self._summaries: set[asyncio.Task[None]] = set()
+        self._ended = ""
+
+    @asynccontextmanager
+    async def permit(self, session: Session, turn: Turn) -> AsyncIterator[None]:
+        self._admit(turn)
+        self._open.append(turn)
+        try:
+            # A prompt and its reply, then a summary of the turns that it pushed out.
+            worst = 2 * session.core.settings.max_tokens + LONGEST_REPLY
+            await self._reserve(worst)
+            try:
+                yield
+            finally:
+                settling = self._settle(session, turn, worst, session.summarising)
+                self._settling.add(task := asyncio.create_task(settling))
+                task.add_done_callback(self._settling.discard)
+        finally:
+            self._open.remove(turn)
+
+    async def close(self, reason: str) -> None:
+        """Refuse new turns, and stop those that run or wait."""
+        self._ended = reason
+        turns = list(self._open)
+        for turn in turns:
+            turn.stop()
+        await asyncio.gather(*map(_reply_of, turns))
+        for summary in self._summaries:
+            summary.cancel()
+        await asyncio.gather(*self._settling)
+
+    def _admit(self, turn: Turn) -> None:
+        guest, attachments = turn.ask.actor.guest, turn.ask.question.attachments
+        self._check_live()
+        if sum(len(each.text.encode()) for each in attachments) > self.max_upload_bytes:
+            megabytes = self.max_upload_bytes // 2**20
+            raise ShareError(f"On this link, a message's attachments can have {megabytes} MB.")
+        if sum(other.ask.actor.guest == guest for other in self._open) >= MAX_OPEN_TURNS:
+            raise ShareError(f"You have {MAX_OPEN_TURNS} questions open. Wait for a reply.")
+        if seconds := self._rate.take(time.monotonic()):
+            raise ShareError(
+                f"This link allows {self._rate.limit:,} questions a minute, for all its guests. "
+                f"Ask again in {seconds} s."
+            )
+
+    def _check_live(self) -> None:
+        if self._ended:
+            raise ShareError(self._ended)
+        if self.spent.tokens >= self.max_tokens:
+            raise ShareError(
+                f"This link has used up its {self.max_tokens:,} tokens. You can still read and "
+                "download. Ask the owner for a new link."
+            )
+
+    async def _reserve(self, tokens: int) -> None:
+        """Near the limit, turns run one at a time, so that only the last can pass it."""
+
+        def has_room() -> bool:
+            needed = self.spent.tokens + self._reserved + tokens
+            return not self._reserved or needed <= self.max_tokens
+
+        async with self._settled:
+            await self._settled.wait_for(has_room)
+            self._check_live()
+            self._reserved += tokens
+
+    async def _settle(
+        self, session: Session, turn: Turn, reserved: int, old_summary: asyncio.Task[None] | None
+    ) -> None:
+        guest, before = turn.ask.actor.guest, session.state.summary_usage
+        try:
+            if reply := await _reply_of(turn):
+                self._charge(guest, _spent_on(reply.usage or _unreported(session, reply), 1))
+            if (summary := session.summarising) and summary is not old_summary:
+                await self._outlast(summary)
+                after = session.state.summary_usage
+                cost = (after.cost or 0) - (before.cost or 0)
+                self._charge(guest, Spent(0, after.total_tokens - before.total_tokens, cost))
+        finally:
+            async with self._settled:
+                self._reserved -= reserved
+                self._settled.notify_all()
+
+    async def _outlast(self, summary: asyncio.Task[None]) -> None:
+        if self._ended:
+            summary.cancel()
+        self._summaries.add(summary)
+        await asyncio.wait([summary])
+        self._summaries.discard(summary)
+
+    def _charge(self, guest: str, spent: Spent) -> None:
+        self.spent += spent
+        self.spent_by[guest] += spent
+
+
+async def _reply_of(turn: Turn) -> Message | None:
+    with suppress(ChatcoreError):
+        return await asyncio.shield(asyncio.wrap_future(turn.future))
+    return None
+
+
+def _spent_on(usage: Usage, questions: int) -> Spent:
+    return Spent(questions, usage.total_tokens, usage.cost or 0)
+
+
+def _unreported(session: Session, reply: Message) -> Usage:
+    """A request that was stopped before its first word is paid for all the same."""
+    if reply.status != "stopped":
+        return Usage()
+    parts = session.core.store.prompt(session.id, reply.id)
+    return Usage(sum(count_tokens(p["content"]) for p in parts), count_tokens(reply.reasoning))

@@ -1,0 +1,54 @@
+// What a guest's page adds: the terms of the link, the guest's name, and the end of the visit.
+import { $, askText, button, call, fill, h, icon, on, state } from "./extend.js";
+import { when } from "./format.js";
+
+const ROLES = {
+  watch: ["Watching live", "The owner of this conversation has let you read along. New messages appear as they are written."],
+  join: ["Joined in", "Everyone here sees what you ask, under your name. Questions are answered in turn."],
+  demo: ["Your own conversations", "No other guest sees them. They are kept on the owner's machine and deleted when the link ends, so download what you want to keep."],
+};
+const strip = h("div.guest-strip");
+const terms = h("div.guest-terms");
+const ended = h("div.guest-ended", { role: "alert" });
+
+function nameForm({ label }) {
+  const input = h("input.filter", { "aria-label": "Your name", placeholder: "Your name", autocomplete: "given-name", dir: "auto" });
+  const save = async () => {
+    show(await call("set_name", { name: input.value }));
+    $("#message").focus();
+  };
+  input.addEventListener("keydown", ({ key, isComposing }) => key === "Enter" && !isComposing && save());
+  return [h("span", {}, `You are ${label}.`), input, button("Set name", save)];
+}
+
+async function rename({ name }) {
+  const typed = await askText("Change your name", "Your name", name, "Change");
+  if (typed) show(await call("set_name", { name: typed }));
+}
+
+function show(visit) {
+  const [title, text] = ROLES[visit.role];
+  const named = [h("span", { dir: "auto" }, `You are ${visit.label}.`), h("button.link", { onclick: () => rename(visit) }, "Change name")];
+  const watching = visit.role === "watch" && h("span.live", {}, `${title}.`);
+  $("#dock").prepend(fill(strip, watching, visit.name ? named : nameForm(visit)));
+  const sees = visit.opens_repo ? "Questions can draw on the whole repo." : "Questions see only the files that the owner pinned.";
+  fill(terms, h("h2", {}, title), h("p", {}, text), visit.role !== "watch" && h("p", {}, sees), h("p", {}, `The link ends ${when(visit.expires)} at the latest.`));
+  $("#conversations")[visit.role === "demo" ? "after" : "before"](terms);
+}
+
+on("hello", async () => {
+  ended.remove();
+  $("#app").hidden = false;
+  show(await call("visit"));
+});
+
+on("offline", ({ refusal }) => {
+  if (!refusal || ended.isConnected) return;
+  // Nothing of the conversation stays on a page that may no longer see it.
+  for (const part of ["#log", "#conversations"]) fill($(part));
+  for (const open of document.querySelectorAll("dialog, [popover]")) open.remove();
+  $("#app").hidden = true;
+  document.title = "Chatcore";
+  state.title = "";
+  document.body.append(fill(ended, icon("lock"), h("h2", {}, refusal), h("p", {}, "To come back, ask the owner for a new link.")));
+});
