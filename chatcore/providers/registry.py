@@ -114,10 +114,14 @@ class Registry:
             return await self._model("local", found.name)
         return found
 
+    @property
+    def on_offer(self) -> list[str]:
+        """The providers that have a key or need none. None of them is contacted."""
+        return [name for name in self._names if name in self._custom or not self._lacks_key(name)]
+
     async def offers(self) -> list[Offer]:
-        """What the model menu shows: the providers that have a key or need none."""
-        names = [name for name in self._names if name in self._custom or not self._lacks_key(name)]
-        return list(await asyncio.gather(*map(self._offer, names)))
+        """What the model menu shows."""
+        return list(await asyncio.gather(*map(self._offer, self.on_offer)))
 
     async def aclose(self) -> None:
         await self._embedded.aclose()
