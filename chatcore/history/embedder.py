@@ -10,7 +10,7 @@ import sys
 
 import numpy as np
 import onnxruntime
-import tokenizers
+from tokenizers import Tokenizer
 
 from chatcore.history.embeddings import SCALE
 
@@ -20,9 +20,9 @@ _MAX_TOKENS = 128
 def serve(model_path: str, tokenizer_path: str) -> None:
     if sys.platform != "win32":
         os.nice(5)
-    spec = tokenizers.Tokenizer.from_file(tokenizer_path)
-    spec.truncation, spec.padding = tokenizers.Truncation(_MAX_TOKENS), None
-    tokenizer = spec.compile()
+    tokenizer = Tokenizer.from_file(tokenizer_path)
+    tokenizer.enable_truncation(_MAX_TOKENS)
+    tokenizer.no_padding()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(model_path, options)

@@ -29,8 +29,9 @@ _LOOKS_BACK = _any_of(
 _ABOUT_TALKING = frozenset(
     stems(
         words(
-            """earlier previously originally remember remind recap ago say said tell told ask mention
-            decide agree choose chose pick settle discuss talk suggest propose recommend want way"""
+            """earlier previously originally remember remind recap ago say said tell told ask
+            mention decide agree choose chose pick settle discuss talk suggest propose recommend
+            want way"""
         )
     )
 )

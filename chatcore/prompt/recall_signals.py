@@ -2,10 +2,11 @@
 
 import math
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import date
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,7 @@ from chatcore.history.words import fold, root, stems
 from chatcore.prompt.recall_index import FAMILY_LETTERS, Index
 from chatcore.prompt.recall_question import KINDS, Question, terms
 
-Scores = NDArray[np.float32]
+Scores = NDArray[np.floating[Any]]
 
 WEIGHTS = {
     "match": 0.8,
@@ -170,7 +171,7 @@ class Signals:
             quotes, counts = self.index.postings(term, self._size)
             totals = np.bincount(session[quotes], counts, len(scores))
             scores += _idf(int(np.count_nonzero(totals)), len(scores)) * totals / (totals + 1.2)
-        return _scaled(scores)[session]
+        return _scaled(scores).take(session)
 
     def _from_message(self, scores: Scores, back: int) -> Scores:
         """For each quote, the best score in the message that came `back` messages before."""
@@ -178,7 +179,7 @@ class Signals:
         best = np.zeros(position[-1] + 1 + back, np.float32)
         scored = np.flatnonzero(scores > 0)
         np.maximum.at(best, position[scored] + back, scores[scored])
-        return best[position]
+        return best.take(position)
 
     def _spelling(self) -> Scores:
         """Terms that start alike: typing slips, short forms and what the stemmer keeps apart."""
@@ -194,13 +195,13 @@ class Signals:
 
     def _feedback(self, scores: Scores) -> Scores:
         """Likeness to the best matches, in words that the question does not have."""
-        weights: Counter[str] = Counter()
+        weights: defaultdict[str, float] = defaultdict(float)
         for quote in ranked(scores, _FEEDBACK_QUOTES):
             if score := float(scores[quote]):
                 said = dict.fromkeys(terms(self.index.quotes[quote].text))
                 for term in self._shared(said):
-                    weights[term] += self._rarity(term) * score**2 / len(said) ** 0.5  # type: ignore[assignment]
-        strongest = weights.most_common(_FEEDBACK_TERMS)
+                    weights[term] += self._rarity(term) * score**2 / len(said) ** 0.5
+        strongest = sorted(weights.items(), key=lambda item: -item[1])[:_FEEDBACK_TERMS]
         likeness = self._bm25({term: weight * self._rarity(term) for term, weight in strongest})
         return np.sqrt(_scaled(likeness))
 
@@ -212,9 +213,9 @@ class Signals:
     def _speaker(self) -> Scores:
         roles = self._question.roles
         if len(self._named) == 1:
-            return next(iter(self._named.values())).astype(np.float32)
+            return np.asarray(next(iter(self._named.values())), np.float32)
         if len(roles) == 1:
-            return (self._column("is_user") == (roles == ["user"])).astype(np.float32)
+            return np.asarray(self._column("is_user") == (roles == ["user"]), np.float32)
         return self._zeros()
 
     def _date(self) -> Scores:
@@ -234,7 +235,7 @@ class Signals:
         wanted = sum(
             1 << n for n, (asks, _) in enumerate(KINDS) if asks.search(self._question.text)
         )
-        return (self.index.column("kinds", self._size) & wanted > 0).astype(np.float32)
+        return np.asarray(self.index.column("kinds", self._size) & wanted > 0, np.float32)
 
 
 def ranked(scores: Scores, most: int) -> list[int]:
