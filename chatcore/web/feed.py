@@ -121,7 +121,7 @@ class Feed:
     def _read_heading(self) -> View:
         session = self.session
         stored = session.header is not None
-        return {"id": session.id, "title": self._lens.notice(session.title), "stored": stored}
+        return {"id": session.id, "title": self._lens.title(session.title), "stored": stored}
 
     def _receive(self, number: int, event: events.Event) -> None:
         self._inbox.append(event)
@@ -166,14 +166,14 @@ class Feed:
         self._broadcast(self.snapshot())
 
     def _send_text(self) -> None:
-        if (live := self._live) is None:
+        if (live := self._live) is None or self._next_frame:
             return
         began, sent = time.thread_time(), False
         for name, part in live.parts.items():
             if patch := part.advance(self._lens.growing(part.text)):
                 self._send("patch", id=live.reply.id, part=name, patch=patch)
                 sent = True
-        if sent and self._next_frame is None:
+        if sent:
             pause = max(FRAME_SECONDS, (time.thread_time() - began) * _PAUSE_PER_WORK)
             self._next_frame = self._loop.call_later(pause, self._frame_due)
 
@@ -192,7 +192,6 @@ class Feed:
         self._send("changed")
         leaf, self._leaf = self._leaf, self.session.leaf
         if leaf == self._leaf:
-            self._send_text()
             for view in self._views(messages[-_CHANGES_SENT:]):
                 self._send("message", message=view)
         return leaf != self._leaf
@@ -205,7 +204,7 @@ class Feed:
 
     def _in_turn(self, event: events.Event) -> None:
         live = self._live
-        if isinstance(event, events.Notice) and (text := self._lens.notice(event.text)):
+        if isinstance(event, events.Notice) and (text := self._lens.aside(event.text)):
             self._send("notice", id=live and live.reply.id, text=text)
         if live is None:
             # This feed began between the reply's last word and its end.
@@ -223,11 +222,11 @@ class Feed:
                 lookups = (*live.reply.lookups, title)
                 self._update(live, msgspec.structs.replace(live.reply, lookups=lookups))
             case events.Progress(label, fraction):
-                self._wait(live, label=self._lens.notice(label), fraction=fraction)
+                self._wait(live, label=self._lens.aside(label), fraction=fraction)
             case events.Retry(reason, seconds, attempt, attempts, reply):
                 live.parts["text"].text = reply.content
                 live.parts["reasoning"].text = reply.reasoning
-                label = f"{self._lens.notice(reason)} (attempt {attempt} of {attempts})"
+                label = f"{self._lens.aside(reason)} (attempt {attempt} of {attempts})"
                 self._wait(live, label=label.strip(), until=time.time() + seconds)
             case events.Proposed(proposal) if self._lens.shows_proposals:
                 live.proposal = views.proposal_view(proposal)

@@ -14,6 +14,13 @@ from markdown_it.token import Token
 from chatcore.markdown import new_parser
 from chatcore.web.highlight import highlight, highlight_line
 
+MAX_RENDERED_CHARACTERS = 500_000
+"""A longer message is shown as plain text."""
+MAX_NESTING = 100
+"""Levels of quotes, or twice those of lists. The parser leaves out what lies deeper."""
+
+_PARSER = new_parser()
+_PARSER.options["maxNesting"] = MAX_NESTING
 _WEB_ADDRESS = re.compile(r"https?://|mailto:", re.IGNORECASE)
 _LINKABLE = re.compile(
     r"(?P<url>https?://[^\s<>\"'`]*[^\s<>\"'`.,;:!?)\]}])"
@@ -22,8 +29,9 @@ _LINKABLE = re.compile(
     r":(?P<start>\d{1,7})(?:[-–](?P<end>\d{1,7}))?(?!\d)"
 )
 _FILE_TARGET = re.compile(r"(?P<path>[^:#?]+)(?:(?::|#L)(?P<start>\d+)(?:-L?(?P<end>\d+))?)?")
-_PARSER = new_parser()
-_TYPED_FENCE = re.compile(r"^(`{3,})([^`\n]*)\n(.*?)\n\1[ \t]*$\n?", re.MULTILINE | re.DOTALL)
+_TYPED_FENCE = re.compile(
+    r"^(`{3,})([^`\n]*)\n(.*?)(?:\n\1[ \t]*$\n?|\Z)", re.MULTILINE | re.DOTALL
+)
 
 
 @dataclass(frozen=True)
@@ -182,8 +190,14 @@ def parse(text: str) -> list[Sequence[Token]]:
     return siblings(_PARSER.parse(text if text.endswith("\n") else text + "\n"))
 
 
+def _as_typed(text: str) -> str:
+    return f'<p class="typed" dir="auto">{_linked(text)}</p>'
+
+
 def render(text: str) -> str:
-    """A model's reply, or a command's output."""
+    """A model's reply."""
+    if len(text) > MAX_RENDERED_CHARACTERS:
+        return _as_typed(normalise(text))
     return "".join(block(element).html for element in parse(normalise(text)))
 
 
@@ -193,7 +207,7 @@ def render_typed(text: str) -> str:
     pieces = []
     for index in range(0, len(parts), 4):
         if words := parts[index].strip("\n"):
-            pieces.append(f'<p class="typed" dir="auto">{_linked(words)}</p>')
+            pieces.append(_as_typed(words))
         if index + 1 < len(parts):
             pieces.append(code_block(parts[index + 3] + "\n", parts[index + 2]).html)
     return "".join(pieces)

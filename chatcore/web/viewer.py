@@ -42,8 +42,15 @@ class Lens:
         """A reply's text or reasoning so far. It is cheapest if each result extends the last."""
         return text
 
+    def title(self, text: str) -> str:
+        return text
+
+    def aside(self, text: str) -> str:
+        """A turn's notice, progress or reason to retry. An empty result shows nothing."""
+        return text
+
     def notice(self, text: str) -> str:
-        """A title, or a turn's notice or wait. An empty result shows nothing."""
+        """What a command answered."""
         return text
 
     def conversation(self, conversation: Conversation) -> Conversation:

@@ -56,6 +56,18 @@ def test_conversations_have_addresses_and_can_be_renamed_deleted_and_brought_bac
     assert page.url == address
 
 
+def test_each_conversation_keeps_its_draft_and_a_question_right_after_clear_starts_anew(page):
+    ask(page, "About otters")
+    send(page, "/clear")
+    send(page, "About herons")
+    expect(page.locator("article.user .text")).to_have_text(["About herons"])
+    composer(page).fill("half a thought")
+    page.get_by_role("link", name="About otters").click()
+    expect(composer(page)).to_have_value("")
+    page.get_by_role("link", name="About herons").click()
+    expect(composer(page)).to_have_value("half a thought")
+
+
 def test_a_long_chat_loads_on_scroll_and_search_jumps_into_it(page):
     upload(page, "long.json", long_chat("harbour"))
     expect(page.get_by_text("Answer 299.")).to_be_in_viewport()

@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 
 from chatcore.edits.proposal import FileChange, Hunk, Line
 from chatcore.web.highlight import WHOLE_TEXT_LIMIT, highlight, highlight_line
-from chatcore.web.markup import render, render_typed
+from chatcore.web.markup import MAX_NESTING, MAX_RENDERED_CHARACTERS, render, render_typed
 from chatcore.web.starters import choose_starters
 from chatcore.web.views import MAX_DIFF_LINES, diff_html
 
 TAGS = {"p", "a", "br", "hr", "em", "strong", "s", "code", "pre", "div", "span", "button", "ul"}
-TAGS |= {"ol", "li", "blockquote", "table", "thead", "tbody", "tr", "th", "td", "details"}
-TAGS |= {"summary", *(f"h{n}" for n in range(1, 7))}
+TAGS |= {"ol", "li", "blockquote", "table", "thead", "tbody", "tr", "th", "td"}
+TAGS |= {f"h{n}" for n in range(1, 7)}
 HOSTILE = ["<script>", "<img src=x onerror=y>", '"', "'", "](", "[", ")", "![", "javascript:x"]
 HOSTILE += ["data:text/html,", "http://a.test/", "a.py:1", "```", "\n", "`", "<", ">", "&", " x"]
 
@@ -77,6 +77,22 @@ def test_code_past_the_limit_is_coloured_by_line():
     code = '"""\nfor\n"""\n' + "#\n" * WHOLE_TEXT_LIMIT
     assert highlight(code[:WHOLE_TEXT_LIMIT], "py")[1] == '<span class="s">for</span>'
     assert highlight(code[: WHOLE_TEXT_LIMIT + 1], "py")[1] == '<span class="k">for</span>'
+
+
+def test_a_huge_message_is_shown_whole_as_plain_text():
+    text = "**b** " + "x" * (MAX_RENDERED_CHARACTERS - 6)
+    assert "<strong>" in render(text)
+    assert Parsed(render(text + "x")).text == text + "x"
+
+
+def test_nesting_has_a_limit():
+    assert "deep" in render(">" * (MAX_NESTING - 1) + " deep")
+    assert "after" in render(">" * 50 * MAX_NESTING + " deep\n\nafter")
+
+
+def test_an_edit_without_a_fence_is_shown_as_code():
+    edit = "<<<<<<< SEARCH\n    old\n=======\n    new\n>>>>>>> REPLACE\n"
+    assert Parsed(render(f"a.py\n{edit}")).text == f"a.py{edit}"
 
 
 def test_marks_cut_across_colours():

@@ -1,10 +1,12 @@
 """Conversations to and from files. An upload comes over the socket, a piece at a time."""
 
 import asyncio
+import shutil
 import time
+import weakref
 from datetime import UTC, datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 
 from chatcore.chat.transfer import bring_in, describe_loaded, saved_names, with_messages
 from chatcore.errors import FileError
@@ -39,8 +41,9 @@ class _Upload:
     """Its folder is removed once nothing refers to it."""
 
     def __init__(self, name: str, size: int) -> None:
-        self._folder = TemporaryDirectory(prefix="chatcore-")
-        self.path = Path(self._folder.name) / file_name(name).removesuffix(".json")
+        folder = mkdtemp(prefix="chatcore-")
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        self.path = Path(folder) / file_name(name).removesuffix(".json")
         self.path.touch()
         self.room = size
 

@@ -8,7 +8,7 @@ const LEAST_SLOTS = 12;
 
 export function drawChart({ turns, limit, usage }) {
   if (!turns.length) return [];
-  const top = Math.max(limit, ...turns.map(({ prompt_tokens = 0 }) => prompt_tokens));
+  const top = Math.max(limit, ...turns.map(({ usage }) => usage.prompt_tokens ?? 0));
   const slot = WIDTH / Math.max(turns.length, LEAST_SLOTS);
   const y = (tokens) => HEIGHT - (tokens / top) * (HEIGHT - 1);
   const column = (index, tokens, kind) =>
@@ -20,9 +20,9 @@ export function drawChart({ turns, limit, usage }) {
       height: HEIGHT - y(tokens),
       rx: 1.5,
     });
-  const turn = ({ prompt_tokens = 0, cached_tokens, cost }, index) => {
+  const turn = ({ usage: { prompt_tokens = 0, cached_tokens, cost }, looked_up }, index) => {
     const words = [
-      `${number(prompt_tokens)} tokens`,
+      `${number(prompt_tokens)} tokens${looked_up ? " over several requests, for look-ups" : ""}`,
       cached_tokens != null && `${number(cached_tokens)} cached`,
       cost != null && dollars(cost),
     ];

@@ -7,8 +7,11 @@ import { ask } from "./overlay.js";
 import { call, emit, offered, on, state } from "./socket.js";
 
 const TOUCH = matchMedia("(pointer: coarse)");
+const COMMAND = /^\s*\/[\w-]+(\s|$)/;
 const SLOW_MS = 400;
 let input;
+let moved = Promise.resolve();
+let textOnLeaving = "";
 
 function edited() {
   saveDraft(input.value);
@@ -30,12 +33,21 @@ export function insertText(text) {
   edited();
 }
 
+/** Marks a call that may show another conversation: what is typed or sent meanwhile is for that one. */
+export function moving(work) {
+  textOnLeaving = input.value;
+  moved = work.catch(() => {});
+  return work;
+}
+
 /** Sends a question or a command as if typed. Where the server asks first, so does the page. */
 export async function run(text, attached = []) {
   state.sent = true;
   const queued = h("p", { dir: "auto" }, `${state.busy ? "Next" : "Working on"}: ${text}`);
   const slow = setTimeout(() => $("#queued").append(queued), SLOW_MS);
-  const answer = await call("send", { text, attachments: attached }).finally(() => {
+  const sending = moved.then(() => call("send", { text, attachments: attached }));
+  if (COMMAND.test(text)) moving(sending);
+  const answer = await sending.finally(() => {
     clearTimeout(slow);
     queued.remove();
   });
@@ -61,7 +73,7 @@ async function submit() {
   } catch (refusal) {
     addAttachments(attached);
     // A mistyped command is one Up away. A question may have taken long to write.
-    const command = /^\/[\w-]+(\s.*)?$/.test(text) && text;
+    const command = COMMAND.test(text) && !text.includes("\n") && text;
     if (!command) setText([text, input.value].filter(Boolean).join("\n"));
     emit("output", { command, text: refusal.message, error: true });
   }
@@ -92,7 +104,7 @@ export function startComposer() {
   let shown;
   on("conversation", ({ id, at }) => {
     if (shown === id) return;
-    setText(shown === undefined && input.value ? input.value : loadDraft());
+    setText(input.value && input.value !== textOnLeaving ? input.value : loadDraft());
     shown = id;
     if (!TOUCH.matches && !at && !$("dialog[open]")) input.focus();
   });

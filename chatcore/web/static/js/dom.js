@@ -62,13 +62,22 @@ export function onEnter(input, act) {
   });
 }
 
-/** Wraps an async function so that only the newest call's result is used. */
+/**
+ * For search as you type: one `ask` runs at a time, and only the newest values' result is used.
+ */
 export function newestOnly(ask, use) {
-  let newest = 0;
-  return async (...values) => {
-    const mine = ++newest;
-    const result = await ask(...values);
-    if (mine === newest) use(result, ...values);
+  let wanted;
+  let running;
+  const work = async () => {
+    for (;;) {
+      const values = wanted;
+      const result = await ask(...values);
+      if (values === wanted) return use(result, ...values);
+    }
+  };
+  return (...values) => {
+    wanted = values;
+    return (running ??= work().finally(() => (running = undefined)));
   };
 }
 

@@ -1,4 +1,5 @@
 // The frame around the conversation: the header, the folding panels, the address and the title.
+import { moving } from "./composer.js";
 import { $, $$, fill, h } from "./dom.js";
 import { icon } from "./icons.js";
 import { call, emit, offered, on, refresher, state } from "./socket.js";
@@ -32,7 +33,7 @@ export function closeCovers() {
 
 /** Shows a conversation, at a message if one is given. */
 export async function open(conversation, at) {
-  await call("open", { conversation, at });
+  await moving(call("open", { conversation, at }));
   closeCovers();
 }
 

@@ -107,8 +107,8 @@ async function editSummary(text) {
   if (await ask("Summary", field, "Keep")) await call("set_summary", { text: area.value });
 }
 
-function summary({ summary: text, sent, stored }) {
-  if (!text && sent >= stored) return [];
+function summary({ summary: text, left_out }) {
+  if (!text && !left_out) return [];
   return [
     h(
       "h3",

@@ -1,4 +1,5 @@
 // This repo's conversations, and the search through them.
+import { moving } from "./composer.js";
 import { $, button, fill, h, iconButton, newestOnly, onEnter, refill } from "./dom.js";
 import { dateGroup, when } from "./format.js";
 import { closeCovers, open } from "./frame.js";
@@ -117,7 +118,7 @@ async function search() {
 
 export async function startNew() {
   if (!offered("new")) return;
-  await call("new");
+  await moving(call("new"));
   closeCovers();
   $("#message").focus();
 }

@@ -12,21 +12,27 @@ export const isFile = (path) => !/^\(\w+\)$/.test(path);
 
 /** Best first, as the sources are. */
 export function byFile(sources) {
-  return [...Map.groupBy(sources, ({ path }) => path)].map(([path, ranges]) => ({
+  const files = [...Map.groupBy(sources, ({ path }) => path)];
+  const isShared = (name) => files.filter(([path]) => fileName(path) === name).length > 1;
+  return files.map(([path, ranges]) => ({
     path,
     ranges,
+    name: path
+      .split("/")
+      .slice(isShared(fileName(path)) ? -2 : -1)
+      .join("/"),
     detail: isFile(path) && lines(ranges[0]) + (ranges.length > 1 ? ` +${ranges.length - 1}` : ""),
   }));
 }
 
 /** A file's name, which opens it if this viewer may. */
-export function fileControl(kind, { path, ranges = [], detail, pinned }) {
+export function fileControl(kind, { path, name = fileName(path), ranges = [], detail, pinned }) {
   const title = [path, ...ranges.map((range) => `${lines(range)}: ${range.reason ?? ""}`)].join(
     "\n",
   );
   const picture =
     pinned || ranges[0]?.reason === "pinned" ? "pin" : isFile(path) ? "file" : "folder";
-  const parts = [icon(picture), h("span", {}, fileName(path)), detail && h("small", {}, detail)];
+  const parts = [icon(picture), h("span", {}, name), detail && h("small", {}, detail)];
   if (!offered("read_file") || !isFile(path)) return h(`span.${kind}`, { title }, parts);
   return h(`button.${kind}`, { title, onclick: () => showFile(path, ranges) }, parts);
 }

@@ -37,8 +37,16 @@ function greet({ index } = {}) {
   );
 }
 
+function aboutModels({ model, problem, providers }) {
+  const onclick = ({ currentTarget }) => changeModel(currentTarget);
+  return [
+    h("p", {}, problem || model.note || `Answers come from ${model.id}, on ${model.destination}.`),
+    offered("models") && h("button.link", { onclick }, `Choose a model: ${providers.join(", ")}`),
+  ];
+}
+
 export function startWelcome() {
-  const [starters, about] = [h("div.starters"), h("p.about")];
+  const [starters, about] = [h("div.starters"), h("div.about")];
   fill($("#welcome"), starters, about);
   const starter = ({ kind, text }) =>
     h("button.starter", { onclick: () => run(text) }, icon(kind), h("span", {}, text));
@@ -52,11 +60,6 @@ export function startWelcome() {
     greet(status);
     if (status.index?.ready && indexed === false) emit("indexed");
     indexed = status.index?.ready;
-    const change = h(
-      "button.link",
-      { onclick: () => changeModel(change) },
-      "See the models on offer",
-    );
-    refill(about, status.problem || status.model.note, " ", offered("models") && change);
+    refill(about, aboutModels(status));
   });
 }
