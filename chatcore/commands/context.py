@@ -36,11 +36,17 @@ def history(call: Call) -> Outcome:
     rows = [
         (
             f"{number:>{len(str(len(messages)))}} {message.author or message.role}",
-            "[pinned] " * message.pinned + (title_from(message.content) or ending_note(message)),
+            "[pinned] " * message.pinned + _opening(message, call),
         )
         for number, message in enumerate(messages[-count:], max(len(messages) - count, 0) + 1)
     ]
     return Outcome(columns(rows) or "No messages yet.")
+
+
+def _opening(message: Message, call: Call) -> str:
+    # An error names the model's address, and quotes its provider.
+    ending = ending_note(message) if call.actor.is_owner else f"[{message.status}]"
+    return title_from(message.content) or ending
 
 
 def prompt(call: Call) -> Outcome:

@@ -27,16 +27,16 @@ _POLL_SECONDS = 0.2
 
 
 class Tunnel:
-    """Starts when it is made, or raises NoPublicAddress. `directory` names the relay to use."""
+    """Starts when it is made, or raises NoPublicAddress."""
 
-    def __init__(self, port: int, directory: str = "", seconds: float = START_SECONDS) -> None:
+    def __init__(self, port: int, seconds: float = START_SECONDS) -> None:
         import_gradio()
         from gradio import networking, tunneling
 
         self._gradio: Any = None
         try:
             host, relay_port, certificate = _relay(
-                networking.GRADIO_SHARE_SERVER_ADDRESS, directory or networking.GRADIO_API_SERVER
+                networking.GRADIO_SHARE_SERVER_ADDRESS, networking.GRADIO_API_SERVER
             )
             _download_client()
             name = secrets.token_urlsafe(32)

@@ -1,5 +1,5 @@
 // What a guest's page adds: the terms of the link, the guest's name, and the end of the visit.
-import { $, askText, button, call, fill, h, icon, on, state } from "./extend.js";
+import { $, askText, button, call, fill, h, icon, on } from "./extend.js";
 import { when } from "./format.js";
 
 const ROLES = {
@@ -45,10 +45,9 @@ on("hello", async () => {
 on("offline", ({ refusal }) => {
   if (!refusal || ended.isConnected) return;
   // Nothing of the conversation stays on a page that may no longer see it.
-  for (const part of ["#log", "#conversations"]) fill($(part));
+  for (const part of ["#log", "#conversations", "#announcer"]) fill($(part));
   for (const open of document.querySelectorAll("dialog, [popover]")) open.remove();
   $("#app").hidden = true;
   document.title = "Chatcore";
-  state.title = "";
   document.body.append(fill(ended, icon("lock"), h("h2", {}, refusal), h("p", {}, "To come back, ask the owner for a new link.")));
 });
