@@ -1,4 +1,5 @@
 import base64
+import hashlib
 import io
 import os
 import shutil
@@ -124,7 +125,8 @@ def test_spoken_words_land_in_the_composer_unsent(listening, visit):
 def test_escape_drops_the_recording_and_frees_the_microphone(listening, visit):
     page = visit(listening.link, **MICROPHONE)
     page.evaluate(
-        """() => { const devices = navigator.mediaDevices, open = devices.getUserMedia.bind(devices);
+        """() => { const devices = navigator.mediaDevices;
+        const open = devices.getUserMedia.bind(devices);
         devices.getUserMedia = async (wanted) => (window.opened = await open(wanted)); }"""
     )
     start_recording(page)
@@ -215,7 +217,7 @@ class Hub(BaseHTTPRequestHandler):
             return self.send_error(404)
         self.send_response(200)
         self.send_header("Content-Length", str(len(body)))
-        self.send_header("ETag", f'"{name}"')
+        self.send_header("ETag", hashlib.sha1(body).hexdigest())
         self.send_header("X-Repo-Commit", "0" * 40)
         self.end_headers()
         return body
