@@ -7,6 +7,7 @@ import sys
 import threading
 
 import httpx
+import psutil
 import pytest
 
 from chatcore.errors import ChatcoreError
@@ -55,6 +56,31 @@ def test_a_tab_outlives_a_crash_and_exit_asks_before_it_stops(repo, server, home
     named(page, "Yes").click()
     expect(page.locator("#offline")).to_contain_text("stopped")
     assert again.process.wait(30) == 0
+
+
+def test_a_real_model_answers_about_a_pinned_file(repo, server, embedded_model, launch, visit):
+    site = launch(repo.commit({"a.py": "x = 1\n"}).root, server, "--model", embedded_model)
+    page = visit(site.link)
+    expect(page.locator("#welcome")).to_contain_text("starter model")
+    send(page, "/add a.py")
+    send(page, "What is x?")
+    expect(page.get_by_role("group", name="Sources")).to_contain_text("a.py", timeout=120_000)
+    expect(last_reply(page).locator(".text")).not_to_be_empty(timeout=120_000)
+    assert server.requests == []
+
+
+def test_a_connection_that_goes_silent_is_noticed_and_made_again(shop, page):
+    page.clock.install()
+    page.reload()
+    expect(page.locator("#budget")).to_contain_text("tokens")
+    process = psutil.Process(shop.site.process.pid)
+    process.suspend()
+    try:
+        wait_until(lambda: page.clock.run_for(20_000) or page.locator("#offline").is_visible())
+    finally:
+        process.resume()
+    expect(page.locator("#offline")).to_be_hidden()
+    expect(ask(page, "Still there?")).to_contain_text("Fine.")
 
 
 def test_a_second_instance_takes_the_next_port_and_leaves_the_first_alone(

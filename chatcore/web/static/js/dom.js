@@ -33,10 +33,11 @@ export function refill(element, ...children) {
   const nameOf = (control) => control.ariaLabel ?? control.textContent;
   const name = element.contains(document.activeElement) && nameOf(document.activeElement);
   fill(element, ...children);
-  if (name)
-    $$("button, a", element)
-      .find((control) => nameOf(control) === name)
-      ?.focus();
+  if (!name) return;
+  const successor = $$("button, a", element).find((control) => nameOf(control) === name);
+  // Where the control is gone, the keyboard at least keeps its place on the page.
+  if (!successor) element.tabIndex = -1;
+  (successor ?? element).focus({ preventScroll: true });
 }
 
 export function iconButton(name, label, onclick, properties) {

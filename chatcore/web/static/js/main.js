@@ -32,6 +32,7 @@ async function start() {
   connect();
   await laidOut();
   for (const element of $$("[data-icon]")) element.prepend(icon(element.dataset.icon));
+  for (const control of $$(".icon:not([title])")) control.title = control.ariaLabel;
   startTransfer();
   on("hello", () => {
     for (const element of $$("[data-needs]")) element.hidden = !offered(element.dataset.needs);

@@ -40,7 +40,7 @@ export function fileControl(kind, { path, name = fileName(path), ranges = [], de
 export function sourceChips(sources) {
   const chips = byFile(sources).map((file) => fileControl("chip", file));
   const row = h("div.chips", { role: "group", "aria-label": "Sources", dir: "ltr" });
-  if (chips.length <= CHIPS_SHOWN + 1) return fill(row, chips);
+  if (chips.length <= CHIPS_SHOWN) return fill(row, chips);
   const expand = () => fill(row, chips).children[CHIPS_SHOWN].focus();
   const more = h(
     "button.chip",
