@@ -164,6 +164,14 @@ def report(everyone: list[Results], largest: str) -> None:
     print_table(["Tool", f"First index of {largest}", f"Query on {largest}", "Query on all"], rows)
 
 
+def read_questions(data: Path) -> dict[str, list[dict]]:
+    questions = defaultdict(list)
+    for line in (data / "questions.jsonl").read_text("utf-8").splitlines():
+        question = json.loads(line)
+        questions[question["corpus"]].append(question)
+    return questions
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -171,10 +179,7 @@ def main() -> None:
     for peer in ("bm25s", "semble", "aider"):
         parser.add_argument(f"--{peer}", metavar="PYTHON")
     options = parser.parse_args()
-    questions = defaultdict(list)
-    for line in (options.data / "questions.jsonl").read_text("utf-8").splitlines():
-        question = json.loads(line)
-        questions[question["corpus"]].append(question)
+    questions = read_questions(options.data)
     with tempfile.TemporaryDirectory() as home:
         os.environ["CHATCORE_HOME"] = home
         everyone = [run_chatcore(options.corpora, questions)]

@@ -30,7 +30,7 @@ SHOP = {
         "    def total_with_tax(self, rate):\n"
         "        return sum(line.price for line in self.lines) * (1 + rate)\n"
     ),
-    "tests/test_sessions.py": "def test_session_cookie_is_httponly():\n    assert cookie.httponly\n",
+    "tests/test_sessions.py": "def test_session_cookie_is_httponly():\n    assert httponly\n",
     "docs/cookies.md": "# Cookies\n\nThe session cookie lasts a week.\n",
     ".gitignore": "*.log\nlocal/\n",
 }

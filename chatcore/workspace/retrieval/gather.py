@@ -49,7 +49,13 @@ def gather(view: View, need: Need, anchors: Anchors) -> Gathered:
     for snippet in gathered.subject:
         if snippet.digest and (file := inquiry.reader.read(snippet.path)):
             anchors.remember(snippet, file)
-    return replace(gathered, notes=tuple(dict.fromkeys([*inquiry.notes, *gathered.notes])))
+    notes = [*inquiry.named.notes, *gathered.notes]
+    if view.workspace.is_capped and not follows and gathered.ranked:
+        notes.append(
+            f"Only {len(view.files):,} files nearest the top of this folder were searched. "
+            "Start in a project's own folder to search all of it."
+        )
+    return replace(gathered, notes=tuple(dict.fromkeys(notes)))
 
 
 def _follows(inquiry: Inquiry) -> bool:
@@ -58,7 +64,7 @@ def _follows(inquiry: Inquiry) -> bool:
     if not subject or wording.wants_overview(need.text):
         return False
     if inquiry.asked_paths:
-        return wording.refers_back(need.text) or inquiry.asked_paths[0] in subject
+        return wording.refers_back(need.text) or not subject.isdisjoint(inquiry.asked_paths)
     if need.pasted:
         return any(file.path in subject for file in inquiry.files[:1])
     return stays_on(subject, need.text, inquiry.strength, inquiry.files)

@@ -22,7 +22,7 @@ from chatcore.workspace.snippets import Snippet
 # Added to a file's score, of which the words give up to about 10.
 _CHANGED_BONUS = 1.0
 _FOLDER_BONUS = 2.0
-_MENTION_BONUS = 1.0
+_MENTION_BONUS = 0.7
 _DEFINITION_BONUS = 2.0
 
 _MOST_MENTIONED = 4
@@ -35,7 +35,6 @@ class Inquiry:
         self.text = clipped(f"{need.text.strip()}\n{need.pasted}".strip())
         self.query = query_of(self.text)
         self.named = named_in(view, need)
-        self.notes = self.named.notes
         self.reader = Reader(view, need.skip, self.named.unlocked)
         self._nearby = nearby
 

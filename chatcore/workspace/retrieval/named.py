@@ -12,13 +12,15 @@ from chatcore.workspace.retrieval.keeper import View
 from chatcore.workspace.retrieval.mentions import Mention, mentions_in, typed_words
 from chatcore.workspace.retrieval.needs import Need
 from chatcore.workspace.retrieval.outline import Definition
-from chatcore.workspace.retrieval.query import clipped, code_names
+from chatcore.workspace.retrieval.query import clipped, code_names, subject_terms
 from chatcore.workspace.retrieval.wording import is_brief
 
 MOST_HOMONYMS = 3
 """A name with more definitions than this picks none of them."""
 
 _MOST_CANDIDATES = 40
+_FEW_WORDS = 2
+_MAIN_FILES = 2
 _HAS_SUFFIX = re.compile(r"\w\.[A-Za-z]\w{0,5}$")
 
 
@@ -121,6 +123,20 @@ def _definitions(view: View, text: str) -> list[tuple[str, Definition]]:
     return sorted(found, key=lambda place: place[1].end - place[1].start)
 
 
+def _defined_in_subject(view: View, text: str, need: Need) -> list[tuple[str, Definition]]:
+    """While config.py is the subject, "what does read do?" means its `read` and no other."""
+    names = code_names(text, capitalised=False)
+    if len(subject_terms(text)) <= _FEW_WORDS:
+        names.update(word for word in re.findall(r"\w+", text) if subject_terms(word))
+    main_paths = list(dict.fromkeys(source.path for source in need.subject))[:_MAIN_FILES]
+    return [
+        (entry.path, definition)
+        for entry in view.index.entries(main_paths)
+        for definition in entry.outline.definitions
+        if definition.name in names
+    ][:MOST_HOMONYMS]
+
+
 def named_in(view: View, need: Need) -> Named:
     named = Named()
     text = clipped(need.text)
@@ -138,5 +154,8 @@ def named_in(view: View, need: Need) -> Named:
         for mention in mentions:
             if view.paths.files(mention.spelled) or mention.spelled in named.unlocked:
                 own_words = own_words.replace(mention.spelled, " ")
-        named.definitions = _definitions(view, own_words)
+        nearby = [] if named.files else _defined_in_subject(view, own_words, need)
+        settled = {definition.name for _, definition in nearby}
+        others = [place for place in _definitions(view, own_words) if place[1].name not in settled]
+        named.definitions = nearby + others
     return named

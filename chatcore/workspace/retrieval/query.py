@@ -10,8 +10,9 @@ from chatcore.workspace.retrieval.terms import joined_pairs, terms
 MAX_QUERY_CHARACTERS = 24_000
 """Of a longer text, the start and the end guide the search."""
 
-HEADLINE_WEIGHT = 3.0
+HEADLINE_WEIGHT = 2.0
 _HEADLINE_LENGTH = 300
+_SATURATION = 1
 
 _NOISE = re.compile(r"<!--.{0,2000}?-->|https?://[^\s/]+", re.DOTALL)
 _NAME = re.compile(r"(?<![\w$])[A-Za-z_]\w{1,63}\b")
@@ -24,7 +25,7 @@ _ASKING = frozenset(
         repo repository project file function fix bug issue problem want need like know think
         understand now thanks thank hi hello ok okay expected behavior behaviour reproduce
         yes sure go ahead make add write more detail again simpler shorter continue use used
-        py js ts rs rb"""
+        walk through called py js ts rs rb"""
     )
 )
 _ASKING_WEIGHT = 0.25
@@ -59,7 +60,10 @@ def _weights(text: str) -> dict[str, float]:
     counts.update(set(joined_pairs(text)))
     return {
         # Repeats count for less and less, or a long traceback would drown the prose.
-        term: 3 * count / (count + 2) * (_ASKING_WEIGHT if term in _ASKING else 1)
+        term: (_SATURATION + 1)
+        * count
+        / (count + _SATURATION)
+        * (_ASKING_WEIGHT if term in _ASKING else 1)
         for term, count in counts.items()
         if not term.isdigit() or len(term) > 2
     }

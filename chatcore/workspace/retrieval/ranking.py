@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import starmap
 
 from chatcore.workspace.retrieval.chunks import Span
 from chatcore.workspace.retrieval.index import Entry, Index, Weights
@@ -10,25 +12,25 @@ from chatcore.workspace.retrieval.query import Query
 from chatcore.workspace.retrieval.roles import Role, module_name
 from chatcore.workspace.retrieval.terms import terms
 
-SIGNALS = {"chunks": 4.0, "body": 1.6, "titles": 1.6, "name": 2.4, "folder": 1.0, "tests": 0.9}
+SIGNALS = {"chunks": 4.0, "body": 1.6, "titles": 2.5, "name": 2.6, "folder": 1.0, "tests": 1.1}
 """What each signal, scaled from 0 to 1, adds to a file's score: its log-odds of being right."""
 
 _ROLE_PENALTY = {
     Role.SOURCE: 0.0,
-    Role.EXAMPLE: 2.0,
-    Role.CONFIG: 2.0,
-    Role.TEST: 3.0,
-    Role.DOC: 3.0,
-    Role.FOREIGN: 4.0,
+    Role.EXAMPLE: 2.5,
+    Role.CONFIG: 2.5,
+    Role.TEST: 3.5,
+    Role.DOC: 3.5,
+    Role.FOREIGN: 4.5,
 }
 _WANTED_BONUS = 2.5
-_MOST_TERMS = 48
-_SOURCE_CANDIDATES = 30
+_MOST_TERMS = 80
+_SOURCE_CANDIDATES = 40
 _OTHER_CANDIDATES = 10
-_CHUNK_CANDIDATES = 300
-_TITLE_WEIGHT = 0.5
-_MOST_PHRASES = 24
-_PHRASE_WEIGHT = 0.3
+_CHUNK_CANDIDATES = 500
+_TITLE_WEIGHT = 0.3
+_MOST_PHRASES = 32
+_PHRASE_WEIGHT = 1.0
 
 Chunks = Mapping[str, Sequence[tuple[Span, float]]]
 
@@ -36,9 +38,15 @@ Chunks = Mapping[str, Sequence[tuple[Span, float]]]
 @dataclass(frozen=True)
 class RankedFile:
     entry: Entry
-    score: float
+    signals: Mapping[str, float]
+    prior: float
+    """What its role, the message's mentions and git add."""
     chunks: Sequence[tuple[Span, float]]
     """Best first, each with its score as a share of the best chunk of any file."""
+
+    @cached_property
+    def score(self) -> float:
+        return self.prior + sum(SIGNALS[name] * value for name, value in self.signals.items())
 
     @property
     def path(self) -> str:
@@ -49,11 +57,11 @@ def _scaled(weights: Weights, factor: float) -> Weights:
     return {term: weight * factor for term, weight in weights.items()}
 
 
-def telling_terms(index: Index, weights: Weights, count: int = _MOST_TERMS) -> Weights:
+def _telling_terms(index: Index, weights: Weights) -> Weights:
     """The heaviest and rarest of the terms that the repo holds."""
     worth = {term: weight * index.rarity(term) for term, weight in weights.items()}
     best = sorted(filter(worth.__getitem__, worth), key=lambda term: (-worth[term], term))
-    return {term: weights[term] for term in best[:count]}
+    return {term: weights[term] for term in best[:_MOST_TERMS]}
 
 
 def _candidates(
@@ -76,14 +84,23 @@ def _candidates(
     return found + index.find(fields, 2, [Role.FOREIGN])
 
 
-def _name_match(index: Index, path: str, query: Query) -> float:
+def _name_match(index: Index, path: str, weights: Weights) -> float:
     """How much of the file's name the query spells. A rare name counts for more."""
     found = terms(module_name(path))
     parts = found[:-1] if len(found) > 2 else found
-    if not (spelled := [part for part in found if part in query.weights]):
-        return 0.0
-    share = 1.0 if found[-1] in spelled and len(found) > 2 else len(spelled) / len(parts)
-    return share * (0.3 + 0.7 * max(map(index.rarity, spelled)))
+    if spelled := [part for part in found if part in weights]:
+        share = 1.0 if found[-1] in spelled and len(found) > 2 else len(spelled) / len(parts)
+        return share * (0.3 + 0.7 * max(map(index.rarity, spelled)))
+    # File names glue and clip their words: autoreload, config.
+    near = [
+        term
+        for part in parts
+        for term in weights
+        if (part.endswith(term) or part.startswith(term) or term.startswith(part))
+        and len(term) > 3
+        and len(part) > 2
+    ]
+    return 0.7 * max(map(index.rarity, near), default=0)
 
 
 def _test_names(entries: Iterable[Entry]) -> Weights:
@@ -120,14 +137,14 @@ def _signals(
     index: Index, query: Query, weights: Weights, entries: Mapping[str, Entry], chunks: Chunks
 ) -> dict[str, dict[str, float]]:
     rare = {term: weight * index.rarity(term) for term, weight in weights.items()}
-    titles = _by_file(index.chunk_scores({"title": rare}, entries, _CHUNK_CANDIDATES // 2))
+    titles = _by_file(index.chunk_scores({"title": rare}, entries, _CHUNK_CANDIDATES // 3))
     body = _shares(index.file_scores("body", weights, entries))
     unchunked = {path: share for path, share in body.items() if entries[path].role is Role.FOREIGN}
     return {
         "chunks": _shares(_best_few(chunks)) | unchunked,
         "body": body,
         "titles": _shares(_best_few(titles)),
-        "name": {path: _name_match(index, path, query) for path in entries},
+        "name": {path: _name_match(index, path, query.weights) for path in entries},
         "folder": _shares(index.file_scores("folder", weights, entries)),
         "tests": _shares(index.file_scores("name", _test_names(entries.values()), entries)),
     }
@@ -156,16 +173,16 @@ def rank(
     folders: Collection[str] = (),
 ) -> list[RankedFile]:
     """Files that match, best first. Those in `also` are scored whether or not they match."""
-    weights = telling_terms(index, query.weights)
+    weights = _telling_terms(index, query.weights)
     found = _candidates(index, query, weights, wanted, folders) + index.entries(also)
     entries = {entry.path: entry for entry in found}
     chunks = _best_chunks(index, query, weights, entries)
     signals = _signals(index, query, weights, entries, chunks)
 
-    def score(entry: Entry) -> float:
+    def ranked(path: str, entry: Entry) -> RankedFile:
         prior = _WANTED_BONUS if entry.role in wanted else -_ROLE_PENALTY[entry.role]
-        match = sum(SIGNALS[name] * found.get(entry.path, 0) for name, found in signals.items())
-        return match + prior + bonus(entry.path)
+        own = {name: values.get(path, 0) for name, values in signals.items()}
+        return RankedFile(entry, own, prior + bonus(path), chunks.get(path, ()))
 
-    files = [RankedFile(e, score(e), chunks.get(e.path, ())) for e in entries.values()]
+    files = starmap(ranked, entries.items())
     return sorted(files, key=lambda file: (-round(file.score, 3), file.path))

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from chatcore.workspace.retrieval.keeper import Keeper
 
 REFRESH_SECONDS = 300
+_IDLE_SECONDS = 0.3
 
 
 class Retriever:
@@ -82,5 +83,9 @@ class Retriever:
             # The next question meets the same fault, and reports it.
             with suppress(StoreError):
                 self._kept().view(relist=relist)
+                # The first two checks of a listing set up the quick ones. No question should pay.
+                for _ in range(2):
+                    if not self._closed.wait(_IDLE_SECONDS):
+                        self._kept().view()
             relist = True
             self._closed.wait(seconds)

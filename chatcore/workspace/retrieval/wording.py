@@ -42,7 +42,8 @@ _ABOUT_HERE = _pattern(r"""
     ^(please )?(fix|add|refactor|rename|remove|update|change|find)
 """)
 _GENERAL = _pattern(r"""
-    ^\W*(explain )?(what|who)('s| is| are| was| an?)( an?)?(?=( (?!the |this |that |it )[\w+#-]+){1,2}( is)?\W*$)
+    ^(explain )?wh(at|o)('s| is| are| was)? an?( [\w+#-]+){1,2}( is)?\W*$
+    ^wh(at|o)('s| is| are| was)(?! (the|this|that|it)\b)( [\w+#-]+){1,2}\W*$
     what does [\w-]+ mean|differences? between|in general|best practices?|pros and cons
 """)
 _OFF_TOPIC = _pattern(r"""

@@ -146,7 +146,7 @@ PROJECTS = {
         "web.rs": "use crate::auth::handler::login;\nfn main() { login(); }\n",
     },
     "java": {
-        "auth/Handler.java": "import x.store.Lookup;\nclass Handler { void f() { new Lookup(); } }\n",
+        "auth/Handler.java": "import x.store.Lookup;\nclass Handler { Lookup lookup; }\n",
         "x/store/Lookup.java": "public class Lookup {}\n",
         "auth/Web.java": "class Web { void serve() { new Handler(); } }\n",
     },

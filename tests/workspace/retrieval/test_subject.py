@@ -29,6 +29,12 @@ def test_a_follow_up_sees_the_same_code(ask_shop, message):
     assert sum(snippet.tokens for snippet in second.extra) <= FOLLOW_UP_TOKENS
 
 
+def test_a_plain_word_means_the_subjects_own_definition(shop, ask_shop):
+    shop.commit({"a.py": "def read():\n    return 1\n", "read.py": "def read():\n    read()\n"})
+    first = ask_shop("explain a.py")
+    assert ask_shop("What does read do?", after=first).subject == first.subject
+
+
 def test_a_follow_up_adds_only_what_is_missing(ask_shop):
     first = ask_shop(FIRST, subject_tokens=95)
     second = ask_shop("now add a test for it", after=first, earlier=FIRST)
