@@ -18,16 +18,21 @@ import tempfile
 import threading
 import time
 from collections import Counter
-from contextlib import closing, contextmanager, suppress
-from itertools import count
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import chain, count
 from pathlib import Path
 
+import httpx
 import psutil
+from websockets.sync.client import connect
 
 from chatcore import Chat, ChatcoreError, read_conversations
 from chatcore.chat.core import Core
 from chatcore.chat.events import End, Started
 from chatcore.settings import load_settings
+from tests.support.browser import Site
+from tests.support.chats import wait_until
 from tests.support.scripted import Reply, ScriptedServer
 
 KINDS = ("reply", "save", "import", "accept")
@@ -178,16 +183,46 @@ def full_disk(disk):
     print(f"full disk: {len(errors)} of 11 actions refused with the cause; nothing shown was lost")
 
 
-def crowd(questions):
-    """Two page servers and a terminal, all asking in one conversation at once."""
-    from tests.support.crowd import ask_from_everywhere
+def ask_on_page(site, conversation, questions):
+    """Over the page's own socket, as a browser tab does."""
+    cookies = httpx.get(site.link, trust_env=False).cookies
+    with connect(
+        f"ws://127.0.0.1:{site.port}/socket?c={conversation}",
+        origin=f"http://127.0.0.1:{site.port}",
+        additional_headers={"Cookie": "; ".join(map("=".join, cookies.items()))},
+        proxy=None,
+    ) as socket:
+        for number, text in enumerate(questions):
+            socket.send(json.dumps({"call": number, "action": "send", "values": {"text": text}}))
+            while (frame := json.loads(socket.recv(60))).get("call") != number:
+                pass
+            assert not frame.get("error"), frame
 
-    with scene() as (folder, server):
-        asked = ask_from_everywhere(folder / "repo", server.url, questions)
+
+def crowd(each):
+    """Two page servers and a terminal, all asking in one conversation at once."""
+    asked = [[f"Question {n} from {who}" for n in range(each)] for who in ("A", "B", "terminal")]
+    with scene() as (folder, server), ExitStack() as running, ThreadPoolExecutor() as threads:
+        chat = running.enter_context(open_chat(folder, server.url))
+        chat.ask("Opening")
+        conversation = json.loads(chat.save("opening").read_bytes())["id"]
+        sites = [Site(folder / "repo", server) for _ in range(2)]
+        for site in sites:
+            running.callback(site.stop)
+        pages = threads.map(ask_on_page, sites, [conversation] * 2, asked)
+        terminal = [sys.executable, "-m", "chatcore", "chat", "--resume", "--repo", folder / "repo"]
+        subprocess.run(
+            [*terminal, "--model", "openai/test", "--base-url", server.url],
+            input="\n".join(asked[2]).encode(),
+            capture_output=True,
+            check=True,
+        )
+        list(pages)
+        wait_until(lambda: sum(m.status == "done" for m in chat.messages) == 6 * each + 2)
         (messages,) = stored_conversations(folder)
-    assert sorted(message.content for message in messages[::2]) == sorted(asked)
-    assert all(reply.role == "assistant" and reply.status == "done" for reply in messages[1::2])
-    print(f"two servers and a terminal: {len(asked)} turns in one conversation, all paired")
+    assert sorted(message.content for message in messages[2::2]) == sorted(chain(*asked))
+    assert [message.role for message in messages] == ["user", "assistant"] * (3 * each + 1)
+    print(f"two servers and a terminal: {3 * each} turns on one branch, all answered and paired")
 
 
 def resources(chat):
@@ -229,6 +264,7 @@ def main():
         kills(args.kills)
     if args.small_disk:
         full_disk(args.small_disk)
+    crowd(30)
     if args.turns:
         soak(args.turns)
 
