@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from chatcore.history.words import STOP_WORDS, fold, root, stems, word_spans, words
 
@@ -20,8 +21,7 @@ Marks = tuple[tuple[int, int], ...]
 _Group = tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Query:
+class Query(Struct, frozen=True):
     text: str
     groups: tuple[_Group, ...]
     """The words of each unbroken run: several for an identifier or for Chinese."""

@@ -3,8 +3,9 @@
 import threading
 import time
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import zip_longest
+
+from msgspec import Struct
 
 from chatcore.errors import ChatcoreError, StoreError
 from chatcore.history.database import Database
@@ -21,8 +22,7 @@ _CATCH_UP_SECONDS = 0.5
 _RETRY_SECONDS = 60
 
 
-@dataclass(frozen=True)
-class Hit:
+class Hit(Struct, frozen=True):
     conversation: str
     title: str
     message: str

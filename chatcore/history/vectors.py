@@ -1,8 +1,9 @@
 """The index of messages by meaning."""
 
 import re
-from dataclasses import dataclass
 from itertools import islice
+
+from msgspec import Struct
 
 from chatcore.history.database import Database
 from chatcore.history.embeddings import DIMENSIONS, SCALE, Embedder
@@ -21,8 +22,7 @@ _BACKLOG = (
 )
 
 
-@dataclass(frozen=True, order=True)
-class Neighbour:
+class Neighbour(Struct, frozen=True, order=True):
     similarity: float
     key: int
     start: int

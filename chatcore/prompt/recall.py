@@ -2,9 +2,10 @@
 
 import threading
 from collections.abc import Container, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import date
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from chatcore.history.messages import Message
 from chatcore.prompt.recall_quotes import Quote, date_line, frame_tokens, lay_out
@@ -21,8 +22,7 @@ _MISFITS = 20
 """After this many quotes that are too long for what is left, the block counts as full."""
 
 
-@dataclass(frozen=True)
-class Recalled:
+class Recalled(Struct, frozen=True):
     text: str = ""
     ids: tuple[str, ...] = ()
     """The messages that are quoted, whole or in part, oldest first."""

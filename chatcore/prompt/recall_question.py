@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import date
+
+from msgspec import Struct
 
 from chatcore.history.words import STOP_WORDS, character_pairs, fold, identifiers, stems, words
 from chatcore.prompt.recall_quotes import MONTHS
@@ -94,8 +95,7 @@ def terms(text: str) -> list[str]:
     return stems(kept + identifiers(text)) + character_pairs(text)
 
 
-@dataclass(frozen=True)
-class Question:
+class Question(Struct, frozen=True):
     text: str
     terms: tuple[str, ...]
 

@@ -1,6 +1,6 @@
 """Asking for a running summary of the turns that left the window."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from chatcore.history.store import State
 from chatcore.history.tree import Branch
@@ -26,8 +26,7 @@ _INSTRUCTIONS = (
 )
 
 
-@dataclass(frozen=True)
-class SummaryRequest:
+class SummaryRequest(Struct, frozen=True):
     messages: list[PromptMessage]
     reply_tokens: int
     through: str
