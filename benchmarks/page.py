@@ -29,6 +29,8 @@ from tests.support.browser import QUIET_FLAGS, chromium_path
 PARTS = ("chatcore", "open-webui", "gradio", "chatcore-10k", "long")
 REPLY_TOKENS, SHORT_TOKENS, RATE = 2_000, 20, 200
 LONG_TOKENS, LONG_RATE = 20_000, 1_000
+NEW_WINDOW_SECONDS = 1.5
+"""Chromium is busy with a new window's own controls for a while, which is no page's doing."""
 TYPING_SECONDS = 2
 AFTERMATH_SECONDS = 1
 """Work that a reply causes this soon after its end is counted as the reply's."""
@@ -119,11 +121,13 @@ class Tab:
 def visiting(browser: Browser, contender: Contender, samples: Samples) -> Iterator[tuple]:
     """Start the contender and open its chat, timing both. Yields the tab and the process."""
     contender.reset()
-    first_tab, began = Tab(browser, contender), time.time()
+    first_tab, tab = Tab(browser, contender), Tab(browser, contender)
+    tab.page.wait_for_timeout(NEW_WINDOW_SECONDS * 1000)
+    began = time.time()
     with contender.running() as process:
         samples["start"].append(first_tab.visit(contender.address) - began)
         first_tab.context.close()
-        tab, began = Tab(browser, contender), time.time()
+        began = time.time()
         samples["open"].append(tab.visit(contender.chat_address, NEWEST) - began)
         yield tab, process
         tab.context.close()

@@ -1,5 +1,6 @@
 """The state of the budget, for the context panel, the prompt line and /context."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from msgspec import Struct
@@ -13,6 +14,8 @@ from chatcore.history.messages import Attachment, Message, Source, Usage
 from chatcore.prompt.assemble import Parts, Prompt
 from chatcore.prompt.budget import Budget
 from chatcore.workspace.snippets import Snippet
+
+_SAMPLE_QUESTION = "Where is the main function defined, and what does run_command return?"
 
 
 class ContextReport(Struct, frozen=True):
@@ -56,6 +59,18 @@ def preview(
     session.sync()
     planner = Planner(session, Ask(question_from(text, actor, attachments), actor))
     return planner.prompt(core.loop.run(core.models.pick(core.settings, planner.model_name)))
+
+
+def rehearse(session: Session) -> None:
+    """Build a prompt and drop it, so that the first question finds all that it needs loaded.
+
+    That is the libraries, the tokenizer and this conversation's index for recall.
+    """
+    repo = session.core.repo
+    if not session.turns and (repo is None or repo.retriever.status.ready):
+        # A real question meets the same fault, and reports it.
+        with suppress(ChatcoreError):
+            preview(session, _SAMPLE_QUESTION)
 
 
 def context_report(session: Session, actor: Actor = OWNER) -> ContextReport:

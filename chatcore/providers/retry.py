@@ -2,12 +2,18 @@
 
 import asyncio
 import random
+import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
 from msgspec import Struct
 
 from chatcore.providers.protocol import Delta, Progress, Provider, ProviderError, Request
+
+BATCH_SECONDS = 0.03
+"""Deltas that come faster are left to gather, as waking for each costs more than reading it."""
+_AT_HAND_SECONDS = 0.001
+"""A delta that took no longer had arrived already."""
 
 
 class Policy(Struct, frozen=True):
@@ -71,13 +77,17 @@ async def _watched(provider: Provider, request: Request, policy: Policy) -> Asyn
     patience = policy.silence_before_reply
     try:
         while True:
+            asked = time.perf_counter()
             async with asyncio.timeout(patience):
                 delta = await anext(deltas, None)
+            waited = time.perf_counter() - asked
             if delta is None:
                 return
             if not isinstance(delta, Progress):
                 patience = policy.silence_within_reply
             yield delta
+            if _AT_HAND_SECONDS < waited < BATCH_SECONDS:
+                await asyncio.sleep(BATCH_SECONDS)
     except TimeoutError:
         message = f"The model sent nothing for {patience:g} seconds."
         raise ProviderError(message, retryable=True) from None

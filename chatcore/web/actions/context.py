@@ -1,6 +1,6 @@
 """What goes into the prompt."""
 
-from chatcore.chat.report import context_report
+from chatcore.chat.report import context_report, rehearse
 from chatcore.tokens import count_tokens
 from chatcore.web.tab import Tab
 from chatcore.web.views import View
@@ -25,6 +25,11 @@ def context(tab: Tab) -> View:
         "last_reply": replies[-1].id if replies else None,
         "settings": {"max_tokens": settings.max_tokens, "max_messages": settings.max_messages},
     }
+
+
+def get_ready(tab: Tab) -> None:
+    """Called once a conversation is drawn, while its reader thinks of a question."""
+    rehearse(tab.session)
 
 
 def prompt(tab: Tab, *, message: str) -> list[View]:

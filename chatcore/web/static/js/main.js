@@ -8,7 +8,7 @@ import { toast } from "./overlay.js";
 import { startPanel } from "./panel.js";
 import { startShortcuts } from "./shortcuts.js";
 import { startSidebar } from "./sidebar.js";
-import { Refusal, connect, offered, on, release } from "./socket.js";
+import { Refusal, connect, offered, on, refresher, release } from "./socket.js";
 import { startTranscript } from "./transcript.js";
 import { startTransfer } from "./transfer.js";
 import { startWelcome } from "./welcome.js";
@@ -40,6 +40,8 @@ async function start() {
   for (const part of [startFrame, startTranscript, startComposer, startModels, startWelcome])
     part();
   for (const part of [startSidebar, startPanel, startShortcuts]) part();
+  const getReady = refresher("get_ready", () => {});
+  for (const type of ["conversation", "indexed"]) on(type, () => getReady());
   release();
 }
 
