@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 
 from chatcore.errors import FileError
 from chatcore.workspace.paths import is_log
@@ -13,6 +13,7 @@ from chatcore.workspace.retrieval.needs import Gathered, Need
 from chatcore.workspace.retrieval.packing import Bin, Run, pack
 from chatcore.workspace.retrieval.query import subject_terms
 from chatcore.workspace.retrieval.relevance import stays_on
+from chatcore.workspace.retrieval.roles import module_name
 from chatcore.workspace.retrieval.selection import LEADING_FILES, Reader
 from chatcore.workspace.retrieval.subject import Anchors
 from chatcore.workspace.snippets import Snippet, snippet_of
@@ -25,6 +26,7 @@ _INSTRUCTIONS_REASON = "the repo's instructions for assistants"
 _WIDE_MARGIN = 9.0
 _NARROW_MARGIN = 2.0
 _FOLLOW_UP_STRENGTH = 0.5
+_CLOSEST_NEIGHBOURS = 5
 
 
 def search(view: View, text: str, max_tokens: int) -> list[Snippet]:
@@ -60,11 +62,15 @@ def gather(view: View, need: Need, anchors: Anchors) -> Gathered:
 
 def _follows(inquiry: Inquiry) -> bool:
     need = inquiry.need
-    subject = {source.path for source in need.subject if source.reason != _INSTRUCTIONS_REASON}
+    subject = [source.path for source in need.subject if source.reason != _INSTRUCTIONS_REASON]
     if not subject or wording.wants_overview(need.text):
         return False
     if inquiry.asked_paths:
-        return wording.refers_back(need.text) or not subject.isdisjoint(inquiry.asked_paths)
+        names = [*map(module_name, inquiry.asked_paths), *inquiry.query.names]
+        # A file that came along as a dependency is a new subject once it is asked about.
+        held = subject[:1] if inquiry.asked_files else subject
+        is_held = any(path in held for path in inquiry.asked_paths)
+        return is_held or wording.refers_back_before(need.text, names)
     if need.pasted:
         return any(file.path in subject for file in inquiry.files[:1])
     return stays_on(subject, need.text, inquiry.strength, inquiry.files)
@@ -108,10 +114,12 @@ def _new_subject(inquiry: Inquiry) -> Gathered:
     _pack_named(inquiry, bins, bins)
     if named.is_explicit:
         lead = LEADING_FILES if inquiry.asks_more else 0
+        neighbours = inquiry.neighbours()
         runs = chain(
+            islice(neighbours, _CLOSEST_NEIGHBOURS if inquiry.asked_files else 0),
             inquiry.matches(_WIDE_MARGIN, lead, only_leading=True),
             inquiry.mentioned(),
-            inquiry.neighbours(),
+            neighbours,
             inquiry.matches(_WIDE_MARGIN / 2, 0) if inquiry.asks_more else (),
         )
     else:
@@ -151,20 +159,18 @@ def _follow_up(inquiry: Inquiry, anchors: Anchors) -> Gathered | None:
     if all(snippet.reason == _INSTRUCTIONS_REASON for snippet in kept):
         return None
     subject.room = 0
-    explicit = inquiry.named.is_explicit or need.pasted
-    extra = Bin(need.extra_tokens if explicit else min(need.extra_tokens, FOLLOW_UP_TOKENS))
+    extra = Bin(need.extra_tokens)
     bins = [subject, extra]
-    _pack_named(inquiry, bins, [extra])
+    explicit = inquiry.named.is_explicit or need.pasted
+    leans_back = wording.refers_back(need.text) and not explicit
+    asker = inquiry.in_context([snippet.path for snippet in kept]) if leans_back else inquiry
+    # After "explain big.py", "fix it" also needs the part that the subject had no room for.
+    _pack_named(asker, bins, [extra])
     pack(inquiry.mentioned(), bins)
-    strength = 1.0 if explicit else max(inquiry.strength, _FOLLOW_UP_STRENGTH)
-    asker = inquiry
-    if wording.refers_back(need.text) and not explicit:
-        asker = inquiry.in_context([snippet.path for snippet in kept])
     if subject_terms(need.text) and asker.calls_for_code:
         extra.room = min(extra.room, FOLLOW_UP_TOKENS)
         pack(asker.matches(_NARROW_MARGIN, 1), bins)
-    elif not wording.refers_back(need.text) and subject_terms(need.text):
-        strength = inquiry.strength
+    strength = 1.0 if explicit else max(inquiry.strength, _FOLLOW_UP_STRENGTH * leans_back)
     added = extra.snippets()
     order = [
         *inquiry.asked_paths,

@@ -73,22 +73,26 @@ class Inquiry:
         return calls_for_code(self.text, self.strength, self.files)
 
     @cached_property
+    def asked_files(self) -> list[str]:
+        """The files that the message is about, and names."""
+        return list(dict.fromkeys(self._likeliest(n) for n in self.named.files if n.asked_for))
+
+    @cached_property
     def asked_paths(self) -> list[str]:
-        """The files that the message is explicitly about."""
-        files = [self._likeliest(named) for named in self.named.files if named.asked_for]
+        """Those, and the files that define the symbols that it names."""
         defining = {path for path, _ in self.named.definitions}
-        return list(dict.fromkeys(files + [f.path for f in self.files if f.path in defining]))
+        return list(
+            dict.fromkeys(self.asked_files + [f.path for f in self.files if f.path in defining])
+        )
 
     @property
     def asks_more(self) -> bool:
         """Whether the message has telling words besides the paths of the files it asks about."""
-        paths = [self._likeliest(named) for named in self.named.files if named.asked_for]
-        return bool(subject_terms(self.text) - subject_terms(" ".join(paths)))
+        return bool(subject_terms(self.text) - subject_terms(" ".join(self.asked_files)))
 
     @property
     def order(self) -> list[str]:
-        asked = [self._likeliest(named) for named in self.named.files if named.asked_for]
-        return asked + [file.path for file in self.files]
+        return self.asked_files + [file.path for file in self.files]
 
     def matches(self, margin: float, lead: int, *, only_leading: bool = False) -> Iterator[Run]:
         chunks = chain(
@@ -109,7 +113,7 @@ class Inquiry:
             yield from self._named_lines(named, "named in the message")
         share = int(tokens * _NAMED_SHARE) // max(len(asked) + len(self.named.definitions), 1)
         yield from self.definitions(min(share, tokens // 3))
-        for path in dict.fromkeys(map(self._likeliest, asked)):
+        for path in self.asked_files:
             if not is_log(path) and (file := self.reader.read(path)):
                 yield from self._portion(path, (1, len(file.lines)), "named in the message", share)
 
@@ -129,20 +133,17 @@ class Inquiry:
 
     def neighbours(self) -> Iterator[Run]:
         """The dependencies and callers of the first few things that the message asks about."""
-        whole = {self._likeliest(named) for named in self.named.files if named.asked_for}
         for path in self.asked_paths[:2]:
             if is_log(path) or not (file := self.reader.read(path)):
                 continue
             chosen = [definition for at, definition in self.named.definitions if at == path]
             spans = [(found.start, found.end) for found in chosen] or [(1, len(file.lines))]
-            if path in whole and not chosen:
-                chosen = list(self.reader.outline(file).definitions)
+            chosen = chosen or list(self.reader.outline(file).definitions)
             yield from selection.neighbours(self.reader, file, spans, chosen)
 
     def cut_notes(self, snippets: Sequence[Snippet]) -> Iterator[str]:
-        for named in self.named.files:
-            path = self._likeliest(named)
-            if named.asked_for and path not in self.need.skip and (file := self.reader.read(path)):
+        for path in self.asked_files:
+            if path not in self.need.skip and (file := self.reader.read(path)):
                 sent = {n for s in snippets if s.path == path for n in range(s.start, s.end + 1)}
                 if any(line.strip() for n, line in enumerate(file.lines, 1) if n not in sent):
                     share = f"{len(sent):,} of its {len(file.lines):,} lines"

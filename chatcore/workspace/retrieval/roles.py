@@ -34,8 +34,9 @@ _TEST = re.compile(
     r"(^|/)(tests|__tests__|__mocks__|spec|testdata|fixtures|e2e|\w+[-_]tests)/|^test(ing)?/"
     # Inside a Python package, "test" is a library for the package's users.
     r"|/test/(?!.*\.py$)"
-    r"|(^|/)(test_[^/]*|tests?\.\w+|conftest\.py)$|[._-](tests?|spec|unittest)\.\w+$"
+    r"|(^|/)(test_[^/]*|tests\.\w+|test\.[jt]s|conftest\.py)$|[._-](tests?|spec|unittest)\.\w+$"
 )
+_JAVA_MAIN = re.compile(r"^(?!.*(examples|samples|tests?)/.*src/main/).*src/main/(java|kotlin)/")
 _TEST_CLASS = re.compile(r"[A-Za-z0-9]Tests?\.\w+$")
 _EXAMPLE = re.compile(
     r"(^|/)(_?examples|deprecated|legacy|samples|demos?|bench(es|marks?)?)/|^(docs|example|scripts|website)/"
@@ -53,6 +54,9 @@ def role_of(path: str) -> Role:
     lower = path.lower()
     if _FOREIGN.search(lower):
         return Role.FOREIGN
+    # Below this folder the names are a Java package's, and say nothing of a file's role.
+    if is_code(lower) and _JAVA_MAIN.search(lower):
+        return Role.SOURCE
     if _TEST.search(lower) or _TEST_CLASS.search(path):
         return Role.TEST
     if is_code(lower):

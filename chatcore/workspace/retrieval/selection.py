@@ -132,7 +132,8 @@ def portion(
         if start <= span[1] and end >= span[0]
     ]
     sizes = {chunk: sum(map(len, file.lines[chunk[0] - 1 : chunk[1]])) for chunk in chunks}
-    room, chosen = tokens * _CHARACTERS_PER_TOKEN, []
+    room = tokens * _CHARACTERS_PER_TOKEN
+    chosen: list[Span] = []
     for chunk in dict.fromkeys([*(c for c in best[:_BEST_OF_A_FILE] if c in sizes), *chunks]):
         room -= sizes[chunk]
         if room < 0 and chosen:

@@ -1,6 +1,7 @@
 """What the wording of a message asks for. These rules know English only."""
 
 import re
+from collections.abc import Iterable
 
 from chatcore.workspace.retrieval.query import headline_of, subject_terms
 from chatcore.workspace.retrieval.roles import Role
@@ -117,6 +118,12 @@ def refers_back(text: str) -> bool:
         return not words
     # In "how does the loader find a plugin and start it?", the question has said what "it" is.
     return not (_QUESTION.search(text) and len(subject_terms(text[: pronoun.start()])) > 2)
+
+
+def refers_back_before(text: str, names: Iterable[str]) -> bool:
+    """ "Compare it with b.py" leans on the last message; "read b.py and fix it" does not."""
+    first = min((at for name in names if (at := text.lower().find(name.lower())) >= 0), default=0)
+    return is_brief(text) and bool(_REFERS_BACK.search(text[:first]))
 
 
 def is_about_here(text: str) -> bool:

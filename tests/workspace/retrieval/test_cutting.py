@@ -50,7 +50,7 @@ def test_an_identifier_matches_its_words_and_its_other_spellings(spelled):
     ("role", "paths"),
     [
         (Role.SOURCE, "pkg/test/client.py src/testing.py contest.go src/main/java/Latest.java"),
-        (Role.SOURCE, "src/main/java/com/example/App.java src/build/plan.ts lib/history.rb"),
+        (Role.SOURCE, "src/main/java/org/spec/App.java src/build/plan.ts lib/history.rb"),
         (Role.TEST, "a_test.go a.spec.ts src/test/java/A.java spec/a_spec.rb test/a.py ATest.java"),
         (Role.DOC, "README docs/a.txt guide.md"),
         (Role.EXAMPLE, "examples/a.py index.d.ts benches/a.rs"),

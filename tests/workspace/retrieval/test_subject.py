@@ -35,6 +35,25 @@ def test_a_plain_word_means_the_subjects_own_definition(shop, ask_shop):
     assert ask_shop("What does read do?", after=first).subject == first.subject
 
 
+def test_fix_it_sees_all_of_the_file_that_was_just_named(shop, ask_shop):
+    shop.commit({"big.py": "".join(f"def step{n}():\n    return {n}\n\n" for n in range(380))})
+    first = ask_shop("explain big.py")
+    second = ask_shop("ok, fix it", after=first, earlier="explain big.py")
+    assert first.extra
+    assert (second.subject, second.extra) == (first.subject, first.extra)
+
+
+@pytest.mark.parametrize(
+    ("message", "stays"),
+    [("compare it with invoices.py", True), ("read invoices.py, fix it", False)],
+)
+def test_a_named_file_joins_the_subject_only_after_a_pronoun(ask_shop, message, stays):
+    first = ask_shop(FIRST)
+    second = ask_shop(message, after=first, earlier=FIRST)
+    assert (second.subject == first.subject) == stays
+    assert paths_of(second)[0] == "billing/invoices.py"
+
+
 def test_a_follow_up_adds_only_what_is_missing(ask_shop):
     first = ask_shop(FIRST, subject_tokens=95)
     second = ask_shop("now add a test for it", after=first, earlier=FIRST)
