@@ -79,10 +79,10 @@ class Allowance:
         turns = list(self._open)
         for turn in turns:
             turn.stop()
-        await asyncio.gather(*map(_reply_of, turns))
+        await asyncio.gather(*map(_reply_of, turns), return_exceptions=True)
         for summary in self._summaries:
             summary.cancel()
-        await asyncio.gather(*self._settling)
+        await asyncio.gather(*self._settling, return_exceptions=True)
 
     def _admit(self, turn: Turn) -> None:
         guest, attachments = turn.ask.actor.guest, turn.ask.question.attachments

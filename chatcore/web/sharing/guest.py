@@ -17,7 +17,7 @@ from chatcore.chat.session import Session
 from chatcore.chat.sharing import GuestReport, Role, ShareError, Spent
 from chatcore.errors import ChatcoreError, StoreError
 from chatcore.providers.protocol import ProviderError
-from chatcore.web.actions import BROWSE_REPO, KEEP_CONVERSATIONS, TAKE_PART, WATCH, reading
+from chatcore.web.actions import BROWSE_REPO, KEEP_CONVERSATIONS, TAKE_PART, WATCH
 from chatcore.web.sharing.allowance import Rate
 from chatcore.web.sharing.lenses import public_model
 from chatcore.web.tab import Tab
@@ -146,14 +146,15 @@ def _is_odd(character: str) -> bool:
 
 
 def status(tab: Tab) -> View:
-    """The owner's status, without the model's address or, unless the repo is open, the branch."""
-    view = reading.status(tab)
-    if model := view["model"]:
-        view["model"] = model | {
-            "id": public_model(model["id"]),
-            "destination": "the owner's model",
-        }
-    return view if tab.actor.sees_repo else view | {"branch": None}
+    """In place of the owner's, which names the model's address and runs git for the branch."""
+    repo = tab.core.repo
+    view = {"index": repo.retriever.status} if repo and tab.actor.sees_repo else {}
+    try:
+        name = public_model(tab.core.model().id)
+    except ChatcoreError:
+        return {**view, "model": None, "problem": "No model is ready. Tell the owner."}
+    model = {"id": name, "destination": "the owner's model", "note": ""}
+    return {**view, "model": model, "problem": ""}
 
 
 @contextmanager

@@ -112,6 +112,7 @@ class SharedLens(GuestLens):
         super().__init__(session)
         self._opens_repo = opens_repo
         self._cleaned = lru_cache(maxsize=256)(self.notice)
+        self._quotes_a_question = lru_cache(maxsize=1)(self._is_a_questions_start)
 
     def message(self, message: Message) -> Message:
         if self._session.tree.position(message.id) is None:
@@ -142,10 +143,9 @@ class SharedLens(GuestLens):
     def title(self, text: str) -> str:
         """A title is the start of a question: maybe cut inside a secret, or since replaced."""
         with self._session.lock:
-            branch, every = self._session.messages, list(self._session.tree.by_id.values())
-            first = next((message for message in branch if message.role == "user"), None)
-        if first and any(m.role == "user" and title_from(m.content) == text for m in every):
-            return title_from(self._cleaned(first.content))
+            first = next((m for m in self._session.messages if m.role == "user"), None)
+            if first and self._quotes_a_question(text):
+                return title_from(self._cleaned(first.content))
         return self._cleaned(text)
 
     def conversation(self, conversation: Conversation) -> Conversation:
@@ -156,3 +156,7 @@ class SharedLens(GuestLens):
             pinned_files=(),
             summary=None,
         )
+
+    def _is_a_questions_start(self, title: str) -> bool:
+        every = self._session.tree.by_id.values()
+        return any(m.role == "user" and title_from(m.content) == title for m in every)

@@ -4,11 +4,13 @@ import hmac
 import secrets
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from chatcore.chat.core import Core
 from chatcore.chat.session import Session
 from chatcore.chat.sharing import LinkReport, ShareError, Terms
+from chatcore.errors import StoreError
 from chatcore.web.gate import same_secret
 from chatcore.web.sharing.addresses import Address
 from chatcore.web.sharing.allowance import Allowance
@@ -114,11 +116,10 @@ class Link:
 
 def delete_conversations(core: Core, of: Callable[[str], bool]) -> None:
     """Delete the conversations of the guests whose id passes the test."""
-    rows = core.store.database.query(
-        "SELECT id, guest FROM conversations WHERE repo = ? AND guest != '' AND deleted IS NULL",
-        core.store.repo,
-    )
-    with core.store.database.transaction():
-        for id, guest in rows:
+    store = core.store
+    query = "SELECT id, guest FROM conversations WHERE repo = ? AND guest != ''"
+    # A full disk must not keep a link alive. What is left goes when sharing next starts.
+    with suppress(StoreError), store.database.transaction():
+        for id, guest in store.database.query(query, store.repo):
             if of(guest):
-                core.store.delete(id)
+                store.delete(id)

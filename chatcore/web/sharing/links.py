@@ -1,6 +1,5 @@
 """All the links of one process. They live in memory alone, so none outlasts it."""
 
-import logging
 import threading
 import time
 
@@ -9,7 +8,6 @@ from msgspec.structs import replace
 from chatcore.chat.core import Core
 from chatcore.chat.session import Session
 from chatcore.chat.sharing import LinkReport, Reach, ShareError, Terms
-from chatcore.errors import ChatcoreError
 from chatcore.web.sharing.entrance import Entrance
 from chatcore.web.sharing.lenses import secrets_warning
 from chatcore.web.sharing.link import Link, delete_conversations
@@ -81,10 +79,7 @@ class Links:
     def _keep(self) -> None:
         # A timer would not count the hours for which a laptop sleeps.
         while not self._closed.wait(_CHECK_SECONDS):
-            try:
-                self._end_overdue()
-            except ChatcoreError as error:
-                logging.getLogger("chatcore").warning("While ending a link: %s", error)
+            self._end_overdue()
             self._close_unused()
 
     def _end_overdue(self) -> None:

@@ -8,6 +8,7 @@ import threading
 
 import pytest
 
+from chatcore import read_conversations
 from tests.support.browser import ask, composer, expect, last_reply, named, send
 from tests.support.chats import wait_until
 from tests.support.secrets import AWS_KEY
@@ -74,6 +75,7 @@ def test_watch_live_join_in_and_be_cut_off(shop, visit):
 
     named(owner.locator(".share-link", has_text="Watch"), "Revoke").click()
     expect(watcher.get_by_role("heading", name="The owner has revoked this link.")).to_be_visible()
+    expect(watcher.locator(".guest-ended a")).to_have_count(0)
     assert "first half" not in watcher.content()
     expect(composer(joiner)).to_be_visible()
     owner.keyboard.press("Escape")
@@ -150,5 +152,9 @@ def test_a_demo_works_behind_nginx(host, nginx, visit, tmp_path, scheme, forward
 
     host.run("/unshare")
     expect(guest.get_by_role("heading", name="The owner has revoked this link.")).to_be_visible()
+    with guest.expect_download() as download:
+        guest.get_by_role("link", name="Download the 3 messages").click()
+    (kept,) = read_conversations(download.value.path())
+    assert [message.content for message in kept.messages[:2]] == ["From a file", "Hello"]
     log = (tmp_path / "access.log").read_text()
     assert log.count(link.partition("token=")[2]) == 1 and '" 404 ' not in log

@@ -1,6 +1,6 @@
 // What a guest's page adds: the terms of the link, the guest's name, and the end of the visit.
 import { $, askText, button, call, fill, h, icon, on } from "./extend.js";
-import { when } from "./format.js";
+import { plural, when } from "./format.js";
 
 const ROLES = {
   watch: ["Watching live", "The owner of this conversation has let you read along. New messages appear as they are written."],
@@ -10,6 +10,7 @@ const ROLES = {
 const strip = h("div.guest-strip");
 const terms = h("div.guest-terms");
 const ended = h("div.guest-ended", { role: "alert" });
+let role;
 
 function nameForm({ label }) {
   const input = h("input.filter", { "aria-label": "Your name", placeholder: "Your name", autocomplete: "given-name", dir: "auto" });
@@ -27,7 +28,8 @@ async function rename({ name }) {
 }
 
 function show(visit) {
-  const [title, text] = ROLES[visit.role];
+  role = visit.role;
+  const [title, text] = ROLES[role];
   const named = [h("span", { dir: "auto" }, `You are ${visit.label}.`), h("button.link", { onclick: () => rename(visit) }, "Change name")];
   const watching = visit.role === "watch" && h("span.live", {}, `${title}.`);
   $("#dock").prepend(fill(strip, watching, visit.name ? named : nameForm(visit)));
@@ -42,12 +44,25 @@ on("hello", async () => {
   show(await call("visit"));
 });
 
+/** A demo guest's conversation is their own, and this page has the last copy of it. */
+function keepsake() {
+  const shown = [...document.querySelectorAll("#log > article")].map(({ message, parts }) => ({
+    role: message.role,
+    content: message.content || parts.text.textContent,
+    timestamp: message.timestamp,
+  }));
+  if (role !== "demo" || !shown.length) return null;
+  const href = URL.createObjectURL(new Blob([JSON.stringify(shown, null, 2)], { type: "application/json" }));
+  return h("a.link", { href, download: "conversation.json" }, `Download the ${plural(shown.length, "message")} that this page held`);
+}
+
 on("offline", ({ refusal }) => {
   if (!refusal || ended.isConnected) return;
+  fill(ended, icon("lock"), h("h2", {}, refusal), h("p", {}, "To come back, ask the owner for a new link."), keepsake());
   // Nothing of the conversation stays on a page that may no longer see it.
   for (const part of ["#log", "#conversations", "#announcer"]) fill($(part));
   for (const open of document.querySelectorAll("dialog, [popover]")) open.remove();
   $("#app").hidden = true;
   document.title = "Chatcore";
-  document.body.append(fill(ended, icon("lock"), h("h2", {}, refusal), h("p", {}, "To come back, ask the owner for a new link.")));
+  document.body.append(ended);
 });
