@@ -40,8 +40,14 @@ class Script:
     def run(self, message: str | None) -> int:
         for notice in self._session.core.notices:
             _notify(notice)
-        if message is not None:
-            self._do(message, () if os.isatty(0) or is_command(message) else _attached())
+        if message is not None and is_command(message):
+            self._do(message)
+        elif message is not None:
+            attachments = () if os.isatty(0) else _attached()
+            # Only now: the command that fed us may have been changing files.
+            if repo := self._session.core.repo:
+                repo.retriever.look_ahead()
+            self._do(message, attachments)
         else:
             if os.isatty(0):
                 _notify("Type one question a line. Ctrl+D ends.")

@@ -1,6 +1,8 @@
 """The one object that the rest of Chatcore uses to find code."""
 
 import threading
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -11,9 +13,11 @@ from chatcore.workspace.retrieval.subject import Anchors
 from chatcore.workspace.snippets import Snippet
 
 if TYPE_CHECKING:
-    from chatcore.workspace.retrieval.keeper import Keeper
+    from chatcore.workspace.retrieval.keeper import Keeper, View
 
 REFRESH_SECONDS = 300
+
+_AHEAD_SECONDS = 1
 _IDLE_SECONDS = 0.3
 
 
@@ -24,6 +28,7 @@ class Retriever:
         self._workspace = workspace
         self._keeper: Keeper | None = None
         self._lock = threading.Lock()
+        self._ahead: tuple[float, Future[View]] | None = None
         self._anchors = Anchors()
         self._closed = threading.Event()
         self._refresher = threading.Thread(
@@ -38,6 +43,12 @@ class Retriever:
         """Build or refresh the index in the background, now and then at intervals."""
         if self._refresher.ident is None:
             self._refresher.start()
+
+    def look_ahead(self) -> None:
+        """A question is on its way: let git list the files while the process is still loading."""
+        beside = ThreadPoolExecutor(1)
+        self._ahead = time.monotonic(), beside.submit(lambda: self._kept().view())
+        beside.shutdown(wait=False)
 
     def refresh(self) -> None:
         self._kept().view(relist=True)
@@ -60,12 +71,16 @@ class Retriever:
         """The code that a message calls for, as it is on disk now."""
         from chatcore.workspace.retrieval.wording import is_small_talk
 
+        ahead, self._ahead = self._ahead, None
         if not need.pasted and is_small_talk(need.text):
             return Gathered()
         from chatcore.workspace.retrieval.gather import gather
 
         try:
-            view = self._kept().view()
+            if ahead and time.monotonic() - ahead[0] < _AHEAD_SECONDS:
+                view = ahead[1].result()
+            else:
+                view = self._kept().view()
         except StoreError as error:
             return Gathered(notes=(f"No code was looked up. {error}",))
         return gather(view, need, self._anchors)
