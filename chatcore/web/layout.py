@@ -73,3 +73,14 @@ def gradio_assets() -> Path:
     import gradio
 
     return Path(gradio.__file__).parent / "templates" / "frontend" / "assets"
+
+
+def gradio_file(path: Path) -> bytes:
+    """One of `gradio_assets`, as the page needs it."""
+    if path.name.startswith("index-") and path.suffix == ".css":
+        # It would restyle every button, field and table of ours.
+        return b""
+    if path.name.startswith("statustracker-"):
+        # The loading screen never stops its clock, which keeps the tab drawing 60 frames a second.
+        return path.read_bytes().replace(b"window.requestAnimationFrame", b"()=>{}")
+    return path.read_bytes()

@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-import re
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
@@ -20,12 +19,10 @@ from chatcore.web.assets import Assets, Extension, served
 from chatcore.web.document import Document
 from chatcore.web.feed import Feed
 from chatcore.web.gate import Door, Gate
-from chatcore.web.layout import build_blocks, gradio_app, gradio_assets
+from chatcore.web.layout import build_blocks, gradio_app, gradio_assets, gradio_file
 from chatcore.web.tab import Tab, refuse
 from chatcore.web.viewer import Lens, Viewer
 
-_GRADIO_RESET = re.compile(r"index-[\w-]+\.css")
-"""It would restyle every button, field and table of ours, so it is served empty."""
 _NOT_HERE = "That conversation is not in this repo, or was deleted. This is a new one."
 _OTHER_REPO = "Chatcore now serves another repo at this address. Reload to open it."
 
@@ -92,10 +89,8 @@ class Page:
 
     async def _gradio_file(self, request: Request) -> Response:
         name = request.path_params["name"]
-        if _GRADIO_RESET.fullmatch(name):
-            return served(name, b"")
         path = self._gradio_files.get(name)
-        return served(name, path.read_bytes() if path else None)
+        return served(name, gradio_file(path) if path else None)
 
     async def _connect(self, socket: WebSocket) -> None:
         viewer: Viewer = socket.scope["viewer"]
