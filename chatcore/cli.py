@@ -101,6 +101,8 @@ def _port(text: str) -> int:
 
 
 def _page(args: argparse.Namespace, sessions: Path | None) -> int:
+    if args.message in ("chat", "config"):
+        raise ChatcoreError(f"The command comes before its options: chatcore {args.message} ...")
     from chatcore.web import serve
 
     demo = _demo_command(args.share)

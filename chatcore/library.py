@@ -1,5 +1,6 @@
 """Chat: the blocking face of the core, for programs."""
 
+import atexit
 import os
 import queue
 from collections.abc import Generator, Mapping
@@ -54,6 +55,8 @@ class Chat:
         root = None if repo is None else Path(repo).expanduser()
         self._core = Core(settings, root, self._sessions, providers, load_sharing)
         self._session = self._core.new()
+        # Later than this, the loop's thread is frozen, and whatever waits for it waits forever.
+        atexit.register(self._core.close)
 
     def __enter__(self) -> Self:
         return self
@@ -62,6 +65,7 @@ class Chat:
         self.close()
 
     def close(self) -> None:
+        atexit.unregister(self._core.close)
         self._core.close()
 
     @property

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from weakref import WeakValueDictionary
 
+from chatcore.chat.events import call_back
 from chatcore.chat.loop import Loop
 from chatcore.chat.models import Models
 from chatcore.chat.session import Session
@@ -112,7 +113,7 @@ class Core:
         return (headers and self.open(headers[0].id)) or self.new()
 
     def delete(self, session: Session) -> None:
-        session.stop(wait=True)
+        session.stop_all()
         self.store.delete(session.id)
         session.sync()
         self.announce()
@@ -133,17 +134,17 @@ class Core:
 
     def announce(self) -> None:
         for callback in list(self._watchers):
-            callback()
+            call_back(callback)
 
-    def model(self) -> Model:
-        """The chat's model. Raises a ChatcoreError that says why, if it cannot be used."""
-        return self.loop.run(self.models.registry.resolve(self.settings.model_for()))
+    def model(self, name: str | None = None) -> Model:
+        """That model, or the chat's. Raises a ChatcoreError that says why, if it cannot be used."""
+        return self.loop.run(self.models.registry.resolve(name or self.settings.model_for()))
 
     def offers(self) -> list[Offer]:
         return self.loop.run(self.models.registry.offers())
 
     def choose_model(self, name: str, *, remember: bool = False) -> Model:
-        model = self.loop.run(self.models.registry.resolve(name))
+        model = self.model(name)
         # Without this run's --base-url, the same name would send code to the provider itself.
         if remember and not self.settings.base_url:
             self.configure("defaults.model", model.id)
@@ -162,15 +163,21 @@ class Core:
             return
         if self._sharing:
             self._sharing.close()
-        self.loop.cancel_all()
-        self.loop.run(self.models.registry.aclose())
-        self.loop.close()
+        for session in self._sessions():
+            session.stop_all()
+            session.save_unsaved()
+        self.loop.close(self.models.registry.aclose)
         if self.repo:
             self.repo.retriever.close()
         self.search.close()
         with suppress(StoreError):
-            self.store.purge(older_than=0)
+            self.store.purge_own()
+            self.store.purge()
         self.store.database.close()
+
+    def _sessions(self) -> list[Session]:
+        with self._lock:
+            return list(self._open.values())
 
     async def _follow_store(self) -> None:
         seen = None
@@ -181,12 +188,11 @@ class Core:
             await asyncio.sleep(_POLL_SECONDS)
 
     def _poll(self, seen: object) -> object:
-        self.store.purge()
-        with self._lock:
-            sessions = list(self._open.values())
-        for session in sessions:
+        for session in self._sessions():
             session.sync()
+            session.save_unsaved()
         version = self.store.database.query("PRAGMA data_version")
         if seen not in (None, version):
             self.announce()
+        self.store.purge()
         return version

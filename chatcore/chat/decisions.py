@@ -14,6 +14,11 @@ def proposals_of(session: Session, messages: list[str]) -> dict[str, Proposal]:
     return repo.editor.proposals(session.id, messages) if repo else {}
 
 
+def last_accepted(session: Session) -> str | None:
+    """The reply whose edits an undo would take back."""
+    return repo_of(session).editor.last_accepted(session.id)
+
+
 def newest_proposal(session: Session) -> Proposal | None:
     recent = [message.id for message in session.messages[-_SEARCHED_MESSAGES:]]
     proposals = proposals_of(session, recent)
@@ -37,21 +42,16 @@ def decide(
             raise EditError("No edits have been proposed.")
         message = newest.message
     # Accepting a second attempt also settles the first.
-    undecided = editor.pending(session.id)
+    affected = {message, *editor.pending(session.id), last_accepted(session)}
     act = editor.accept if verdict == "accept" else editor.reject
     try:
         return act(session.id, message, path)
     finally:
         # A refusal may have found a conflict, which every open window should show.
-        _touch(session, {message, *undecided})
+        session.rewrite(filter(None, affected))
 
 
 def undo_edits(session: Session) -> Proposal:
     proposal = repo_of(session).editor.undo(session.id)
-    _touch(session, {proposal.message})
+    session.rewrite(filter(None, [proposal.message, last_accepted(session)]))
     return proposal
-
-
-def _touch(session: Session, messages: set[str]) -> None:
-    with session.lock:
-        session.change([session.message(message) for message in messages])

@@ -3,6 +3,7 @@
 A turn is Started, then Context, then any number of the others, and always End.
 """
 
+import logging
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -29,6 +30,7 @@ __all__ = [
     "Retry",
     "Started",
     "Text",
+    "call_back",
     "ending_note",
 ]
 
@@ -96,7 +98,15 @@ Event = (
     | Changed
 )
 Listener = Callable[[Event], None]
-"""Called on the thread that caused the event, with the session locked: it must not block."""
+"""Called on the thread that caused the event: it must not block."""
+
+
+def call_back(callback: Callable[..., None], *values: object) -> None:
+    """A fault in one listener harms neither the turn nor the other listeners."""
+    try:
+        callback(*values)
+    except Exception:
+        logging.getLogger("chatcore").exception("A listener failed")
 
 
 def ending_note(reply: Message) -> str:

@@ -50,7 +50,7 @@ def as_seen(messages: Sequence[PromptMessage], tools: Sequence[Tool]) -> list[di
     """A request as text, for "What the model saw"."""
     seen = [{"role": "tools", "content": _described().text}] if tools else []
     for message in messages:
-        calls = [_call_text(call) for call in message.get("tool_calls", ())]
+        calls = [call_text(call) for call in message.get("tool_calls", ())]
         seen.append({"role": message["role"], "content": "\n".join([message["content"], *calls])})
     return seen
 
@@ -69,6 +69,10 @@ class Lookups:
         return self._steps >= MAX_STEPS or self._left < _LEAST_STEP_TOKENS
 
     @property
+    def held_back(self) -> list[str]:
+        return [line for result in self.results for line in result.held_back]
+
+    @property
     def _left(self) -> int:
         return int(self._room * _ALL_RESULTS_SHARE) - self.tokens
 
@@ -78,7 +82,7 @@ class Lookups:
         said = Passage.masked(preamble, "the reply").within(_PREAMBLE_TOKENS)
         echoed = [_modest(call) for call in calls]
         self.tokens += said.tokens + sum(
-            count_tokens(_call_text(call)) + _CALL_OVERHEAD for call in echoed
+            count_tokens(call_text(call)) + _CALL_OVERHEAD for call in echoed
         )
         each = min(self._left // len(calls), int(self._room * _ONE_RESULT_SHARE))
         results = [
@@ -94,11 +98,11 @@ class Lookups:
         return results
 
 
-def _call_text(call: ToolCall) -> str:
+def call_text(call: ToolCall) -> str:
     return f"{call.name}({json.dumps(call.arguments, ensure_ascii=False)})"
 
 
 def _modest(call: ToolCall) -> ToolCall:
     """The call as it is sent back, without arguments that would break the budget."""
-    fits = count_tokens(_call_text(call)) <= _ARGUMENT_TOKENS
+    fits = count_tokens(call_text(call)) <= _ARGUMENT_TOKENS
     return call if fits else replace(call, name=call.name[:64], arguments={})

@@ -7,10 +7,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from chatcore.errors import SettingError
+from chatcore.history.messages import Usage
 from chatcore.prompt.budget import Budget
+from chatcore.providers.prices import priced
 from chatcore.providers.protocol import ModelInfo, PromptTooLong, Provider
 from chatcore.providers.registry import Model, ProviderRow, Registry
 from chatcore.settings import Settings
+from chatcore.tokens import count_tokens
 
 _TELLING_SIZE = 300
 """In a shorter prompt the server's template outweighs the difference between tokenizers."""
@@ -18,7 +21,6 @@ _LARGEST_RATIO = 3.0
 _RATIO_STEP = 0.04
 """Smaller changes are ignored: each one moves the budget, and with it the cached prefix."""
 _SMALLEST_WINDOW = 512
-_PLAUSIBLE_WINDOW = 1500
 
 
 class Pick(Struct, frozen=True):
@@ -48,7 +50,15 @@ class Models:
         budget = Budget.of(info, settings.max_tokens, settings.max_messages, learnt.ratio)
         return Pick(model, info, budget)
 
-    def learn_count(self, model: Model, ours: int, theirs: int) -> None:
+    def spent(self, pick: Pick, ours: int, output: str, reported: Usage | None) -> Usage:
+        """What one request of `ours` tokens by our count cost: as reported, or else estimated."""
+        if reported and reported.prompt_tokens:
+            self._learn_count(pick.model, ours, reported.prompt_tokens)
+            return priced(pick.model, reported)
+        corrected = pick.budget.corrected
+        return priced(pick.model, Usage(corrected(ours), corrected(count_tokens(output))))
+
+    def _learn_count(self, model: Model, ours: int, theirs: int) -> None:
         """The ratio never goes below 1, so that a prompt fits by either count."""
         if ours < _TELLING_SIZE:
             return
@@ -64,9 +74,12 @@ class Models:
         return replace(pick, info=replace(pick.info, tools=False))
 
     def refitted(self, pick: Pick, ours: int, error: PromptTooLong) -> Pick:
-        """A smaller budget, after the server refused a prompt of `ours` tokens by our count."""
+        """A smaller budget, after the server refused a prompt of `ours` tokens by our count.
+
+        Raises `error` if no smaller one is worth trying.
+        """
         if error.prompt_tokens:
-            self.learn_count(pick.model, ours, error.prompt_tokens)
+            self._learn_count(pick.model, ours, error.prompt_tokens)
         ratio = self._learnt.get(pick.model.id, _Learnt()).ratio
 
         def under(window: int) -> Pick:
@@ -77,11 +90,15 @@ class Models:
         if error.window and (stated := under(error.window)).budget != pick.budget:
             self._learn(pick.model, window=error.window)
             return stated
-        # A quarter of this guess goes to the reply, so the prompt shrinks by about a third.
-        guess = max(int(ours * ratio * 0.9), _SMALLEST_WINDOW)
-        if guess >= _PLAUSIBLE_WINDOW:
-            self._learn(pick.model, window=guess)
-        return under(guess)
+        # Some servers count the room for the reply too, and most windows are a power of two.
+        refused = int(ours * ratio) + pick.budget.reply_tokens
+        if refused <= _SMALLEST_WINDOW:
+            raise error
+        return under(2 ** ((refused - 1).bit_length() - 1))
+
+    def keep_window(self, pick: Pick) -> None:
+        """A guessed window is kept only once it has worked."""
+        self._learn(pick.model, window=pick.info.window)
 
     def _learn(self, model: Model, **facts: Any) -> None:
         self._learnt[model.id] = replace(self._learnt.get(model.id, _Learnt()), **facts)

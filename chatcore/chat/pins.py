@@ -1,5 +1,6 @@
 """Choosing which of the repo's files a conversation always, or never, sends."""
 
+import posixpath
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
     from chatcore.chat.session import Session
 
 MAX_PINNED_FILES = 100
+MAX_DROPPED_FILES = 1000
+"""The list is read and written with every change to the conversation."""
 
 
 def repo_of(session: "Session") -> "Repo":
@@ -42,12 +45,18 @@ def pin_files(session: "Session", name: str, actor: Actor = OWNER) -> list[str]:
 def drop_files(session: "Session", name: str, actor: Actor = OWNER) -> list[str]:
     """Unpin what `name` covers, or all with no name. A file that is not pinned is not gathered."""
     _check_allowed(session, actor)
-    name = name.replace("\\", "/").removeprefix("./").rstrip("/")
+    name = posixpath.normpath(name.removeprefix("@").replace("\\", "/"))
+    name = "" if name in (".", "/") else name
     pinned = session.state.pinned_files
     unpinned = [path for path in pinned if not name or path == name or path.startswith(f"{name}/")]
     named = [] if unpinned or not name else _files_named(repo_of(session), name, actor)
     gone = {*unpinned, *named}
     barred = [path for path in named if path not in pinned]
+    if len({*session.state.dropped_files, *barred}) > MAX_DROPPED_FILES:
+        raise FileError(
+            f"At most {MAX_DROPPED_FILES:,} files can be dropped, and {name} adds {len(barred):,}. "
+            "Drop only those that get in the way."
+        )
     session.change(
         state=lambda state: replace(
             state,
@@ -68,9 +77,7 @@ def _files_named(repo: "Repo", name: str, actor: Actor) -> list[str]:
     workspace = repo.workspace
     path = workspace.resolve(name.removeprefix("@"), named_by_owner=actor.is_owner)
     if (workspace.root / path).is_dir():
-        inside = [
-            file for file in workspace.files() if path in ("", ".") or file.startswith(f"{path}/")
-        ]
+        inside = [file for file in workspace.files() if not path or file.startswith(f"{path}/")]
         if not inside:
             raise FileError(f"{name} holds no text files that git keeps.")
         return inside

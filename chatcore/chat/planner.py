@@ -1,5 +1,6 @@
 """The first half of a turn: route the question, gather code and turns, and fit the budget."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -8,15 +9,16 @@ from chatcore.chat.ask import Ask
 from chatcore.chat.lookups import tool_tokens, tools_for
 from chatcore.chat.models import Pick
 from chatcore.edits import INSTRUCTIONS as EDIT_INSTRUCTIONS
-from chatcore.errors import FileError
+from chatcore.errors import FileError, MessageTooLong
 from chatcore.history.messages import Intent, Message
 from chatcore.prompt.assemble import Prompt, assemble
 from chatcore.prompt.budget import Budget
 from chatcore.prompt.essentials import Draft, room_beside_question
+from chatcore.prompt.passages import Passage
 from chatcore.routing import route
-from chatcore.tokens import head
-from chatcore.workspace.files import FileText
+from chatcore.workspace.files import FileText, Workspace
 from chatcore.workspace.retrieval import Gathered, Need
+from chatcore.workspace.snippets import Snippet, snippet_of
 
 if TYPE_CHECKING:
     from chatcore.chat.session import Session
@@ -65,10 +67,16 @@ class Planner:
 
     def standing_prompt(self, budget: Budget) -> Prompt:
         """What any next question would be sent with, before code is gathered for it."""
-        return self._assemble(budget, 0, gathering=False)
+        try:
+            return self._assemble(budget, 0, gathering=False)
+        except MessageTooLong as error:
+            # The panel must still open, for the limit is raised there.
+            bare = replace(self._draft(budget), instructions="")
+            prompt = assemble(bare, lambda subject, extra: None, self._session.recall)
+            return replace(prompt, notices=(str(error),))
 
     def _assemble(self, budget: Budget, reserved: int, *, gathering: bool) -> Prompt:
-        files, problems = read_pins(self._session, self._ask.actor, masked=self._ask.masked)
+        files, problems = _read_pins(self._session, self._ask.actor, masked=self._ask.masked)
         guidance = self._guidance(bool(files)) if gathering else ""
         draft = replace(self._draft(budget), files=files, guidance=guidance, reserved=reserved)
         skip = frozenset([*(file.path for file in files), *self.state.dropped_files])
@@ -94,7 +102,8 @@ class Planner:
     def _instructions(self, budget: Budget) -> str:
         """A conversation that came from a file may open with a system message of its own."""
         own = [
-            head(m.content, budget.tokens // 4)
+            # Masked first: half a secret is no longer known for one.
+            Passage.masked(m.content, "the system prompt").within(budget.tokens // 4).text
             for m in self.branch.messages[:1]
             if m.role == "system"
         ]
@@ -125,14 +134,29 @@ class Planner:
             skip=skip,
             by_owner=actor.is_owner and not question.author,
         )
-        return self._repo.retriever.gather(need)
+        code = self._repo.retriever.gather(need)
+        return code if self._ask.masked else _unmasked(code, self._repo.workspace)
 
     def _latest(self, role: str) -> Message:
         recent = (m for m in reversed(self.branch.messages) if m.role == role)
         return next(recent, Message("user", ""))
 
 
-def read_pins(
+def _unmasked(code: Gathered, workspace: Workspace) -> Gathered:
+    def reread(snippet: Snippet) -> Snippet:
+        # What is no file of the repo, such as a diff, stays masked.
+        with suppress(FileError):
+            if snippet.held_back and snippet.digest:
+                file = workspace.read(snippet.path, named_by_owner=True, masked=False)
+                return snippet_of(file, snippet.start, snippet.end, reason=snippet.reason)
+        return snippet
+
+    parts = (code.subject, code.extra, code.ranked)
+    subject, extra, ranked = (tuple(map(reread, part)) for part in parts)
+    return replace(code, subject=subject, extra=extra, ranked=ranked)
+
+
+def _read_pins(
     session: "Session", actor: Actor, *, masked: bool = True
 ) -> tuple[list[FileText], list[str]]:
     """The pinned files as they are on disk now, and why any could not be read."""

@@ -101,7 +101,7 @@ def context_report(session: Session, actor: Actor = OWNER) -> ContextReport:
         gathered=gathered,
         summary=state.summary.text if state.summary and on_branch else "",
         held_back=tuple(dict.fromkeys([*prompt.held_back, *state.held_back])),
-        notices=tuple(text for text in prompt.notices if not text.startswith("Context at")),
+        notices=prompt.notices,
         usage=session.usage,
         refreshed=core.repo.retriever.status.refreshed if core.repo else "",
     )

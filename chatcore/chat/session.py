@@ -3,19 +3,20 @@
 import asyncio
 import threading
 from collections.abc import Callable, Iterable
+from concurrent.futures import wait
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from chatcore.chat.actor import OWNER, Actor
 from chatcore.chat.ask import Ask, question_from
-from chatcore.chat.events import Changed, Event, Listener
+from chatcore.chat.events import Changed, Event, Listener, call_back
 from chatcore.chat.turn import Turn
 from chatcore.errors import ChatcoreError, NotAllowed, StoreError
 from chatcore.history.messages import Attachment, Conversation, Intent, Message, Summary, Usage
-from chatcore.history.store import Header, State
+from chatcore.history.store import ConversationDeleted, Header, State
 from chatcore.history.tree import Tree
 from chatcore.prompt.recall import Recall
 
@@ -50,7 +51,8 @@ class Session:
         """Hold it to read `tree` in step with the events."""
         self.queue = asyncio.Lock()
         self.turns: list[Turn] = []
-        """The running turn, then those that wait."""
+        """Those that have not ended, oldest first."""
+        self.running: Turn | None = None
         self.summarising: asyncio.Task[None] | None = None
         self.unsaved: list[Message] = []
         """Replies that the disk had no room for. They go with the next write."""
@@ -100,7 +102,7 @@ class Session:
         """`callback` gets every later event with its number. It must not block."""
 
         def close() -> None:
-            with self.lock:
+            with self.lock, suppress(ValueError):
                 self._subscribers.remove(callback)
 
         with self.lock:
@@ -112,7 +114,7 @@ class Session:
         with self.lock:
             self._number += 1
             for callback in list(self._subscribers):
-                callback(self._number, event)
+                call_back(callback, self._number, event)
 
     def send(
         self,
@@ -155,20 +157,26 @@ class Session:
         ask = Ask(self.message(id), actor, placed=True, model=model, intent=intent, masked=masked)
         return Turn(self, ask, listener)
 
-    def stop(self, actor: Actor = OWNER, *, wait: bool = False) -> None:
-        """Stop the running reply. A guest can stop only their own."""
-        for turn in self.turns[:1]:
-            if actor.is_owner or turn.ask.actor.guest == actor.guest:
-                turn.stop()
-                if wait:
-                    turn.future.exception()
+    def stop(self, actor: Actor = OWNER) -> None:
+        """Stop the running reply, or else the next. A guest can stop only their own."""
+        turn = self.running or next(iter(self.turns), None)
+        if turn and (actor.is_owner or turn.ask.actor.guest == actor.guest):
+            turn.stop()
+
+    def stop_all(self) -> None:
+        """Stop every turn, the waiting ones first, and wait while the reply is stored."""
+        turns = self.turns[::-1]
+        for turn in turns:
+            turn.stop()
+        wait([turn.future for turn in turns])
 
     def switch(self, message: str) -> None:
         """Make current the branch that holds `message`."""
         with self.lock:
+            self.sync()
             if self.tree.position(self.message(message).id) is not None:
                 return
-            if self.turns:
+            if self.turns or self.tree.unfinished:
                 raise ChatcoreError("Stop the reply before switching to another version.")
             self.change(leaf=self.tree.newest_leaf(message))
 
@@ -179,10 +187,16 @@ class Session:
         self.core.announce()
 
     def pin_message(self, message: str, pinned: bool) -> None:
+        self.rewrite([message], pinned=pinned)
+
+    def rewrite(self, ids: Iterable[str], **fields: Any) -> None:
+        """Store messages again with those fields, and have every window draw them anew."""
         with self.lock:
-            if self.message(message).status == "streaming":
-                raise ChatcoreError("Wait for the reply to end before pinning it.")
-            self.change([replace(self.message(message), pinned=pinned)])
+            self.sync()
+            messages = [replace(self.message(id), **fields) for id in ids]
+            if any(message.status == "streaming" for message in messages):
+                raise ChatcoreError("Wait for the reply to end first.")
+            self.change(messages)
 
     def set_summary(self, text: str) -> None:
         def edited(state: State) -> State:
@@ -223,12 +237,37 @@ class Session:
     def sync(self) -> None:
         """Take in what other processes wrote, and close a reply whose writer died."""
         with self.lock:
-            if (changed := self._read()) is not None:
-                self.emit(Changed(changed))
-            if self.tree.unfinished and not self.turns and not self.deleted:
+            self._take_in()
+            if self.tree.unfinished and not self.running and not self.deleted:
                 # On a full disk the conversation must still open.
                 with suppress(StoreError):
-                    self._close_abandoned()
+                    if not self.core.store.is_claimed(self.id) and self.claim():
+                        self.core.store.release(self.id)
+
+    def claim(self) -> bool:
+        """Become the one process that answers here, if no other is. End with `store.release`."""
+        store = self.core.store
+        with self.lock:
+            with store.database.transaction():
+                self._take_in()
+                if self.deleted:
+                    raise ConversationDeleted
+                store.create(self.id, guest=self.guest)
+                claimed = store.claim(self.id)
+                if claimed and (orphans := self.tree.unfinished):
+                    closed = [replace(m, status="stopped", error=_INTERRUPTED) for m in orphans]
+                    store.write(self.id, closed)
+            self._take_in()
+            return claimed
+
+    def save_unsaved(self) -> None:
+        if self.unsaved:
+            with suppress(StoreError):
+                self.change()
+
+    def _take_in(self) -> None:
+        if (changed := self._read()) is not None:
+            self.emit(Changed(changed))
 
     def _read(self) -> tuple[Message, ...] | None:
         """The messages that changed in the store, or None if nothing at all did."""
@@ -241,16 +280,3 @@ class Session:
         self.tree.update(changed, header.leaf)
         self.header = header
         return tuple(changed)
-
-    def _close_abandoned(self) -> None:
-        store = self.core.store
-        if store.is_claimed(self.id):
-            return
-        with store.database.transaction():
-            self._read()
-            if not store.is_claimed(self.id):
-                closed = [
-                    replace(m, status="stopped", error=_INTERRUPTED) for m in self.tree.unfinished
-                ]
-                store.write(self.id, closed)
-        self.emit(Changed(self._read() or ()))

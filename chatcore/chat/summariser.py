@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from chatcore.chat.models import Pick
+from chatcore.chat.reply import writable
 from chatcore.history.messages import Summary, Usage
 from chatcore.history.store import State
 from chatcore.prompt.summaries import SummaryRequest, plan_summary
-from chatcore.providers.prices import priced
 from chatcore.providers.protocol import Finish, Request, Text
-from chatcore.tokens import count_tokens
+from chatcore.providers.retry import Policy, stream_with_retries
+from chatcore.tokens import MESSAGE_OVERHEAD, count_tokens
 
 if TYPE_CHECKING:
     from chatcore.chat.session import Session
@@ -41,9 +42,7 @@ async def _summarise(session: "Session", pick: Pick) -> None:
 
 
 async def _write(session: "Session", pick: Pick, plan: SummaryRequest, old: Summary | None) -> None:
-    # An attempt that is cut short still counts, so that attempts alone cannot overspend.
-    usage = Usage(sum(count_tokens(message["content"]) for message in plan.messages))
-    new = None
+    text, reported, new = "", None, None
 
     def recorded(state: State) -> State:
         summary = new if new and state.summary == old else state.summary  # The user's edit wins.
@@ -52,9 +51,11 @@ async def _write(session: "Session", pick: Pick, plan: SummaryRequest, old: Summ
     try:
         text, reported = await _ask(pick, plan)
         new = Summary(text, plan.through) if text else None
-        usage = reported or replace(usage, completion_tokens=count_tokens(text))
-        usage = await asyncio.to_thread(priced, pick.model, usage)
+        await writable(session)
     finally:
+        # An attempt that is cut short still counts, so that attempts alone cannot overspend.
+        size = sum(count_tokens(each["content"]) + MESSAGE_OVERHEAD for each in plan.messages)
+        usage = session.core.models.spent(pick, size, text, reported)
         session.change(state=recorded)
 
 
@@ -63,7 +64,8 @@ async def _ask(pick: Pick, plan: SummaryRequest) -> tuple[str, Usage | None]:
     reply_tokens = min(plan.reply_tokens, pick.budget.reply_tokens)
     request = Request(pick.model.name, plan.messages, reply_tokens, window)
     text, usage = "", None
-    async for delta in pick.model.provider.stream(request):
+    # One attempt, but under the watch for silence: a stalled summary would bar all later ones.
+    async for delta in stream_with_retries(pick.model.provider, request, Policy(attempts=1)):
         if isinstance(delta, Text):
             text += delta.text
         elif isinstance(delta, Finish):

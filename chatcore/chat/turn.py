@@ -1,7 +1,6 @@
 """One turn, from its place in the queue to its end: route, gather, fit, stream, store."""
 
 import asyncio
-import logging
 from collections.abc import AsyncIterator
 from concurrent.futures import Future
 from contextlib import asynccontextmanager, suppress
@@ -9,11 +8,12 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from chatcore.chat.answer import Answer
+from chatcore.chat.answer import Answer, explained
 from chatcore.chat.ask import Ask
-from chatcore.chat.events import Listener, Progress
+from chatcore.chat.events import Listener, Progress, call_back
+from chatcore.chat.loop import ChatClosed
 from chatcore.chat.planner import Planner
-from chatcore.chat.reply import Reply
+from chatcore.chat.reply import Ending, Reply, writable
 from chatcore.chat.summariser import make_way, summarise_later
 from chatcore.errors import ChatcoreError, MessageTooLong, StoreError
 from chatcore.history.messages import Message
@@ -34,17 +34,20 @@ class Turn:
         self._session = session
         self._listener = listener
         self._task: asyncio.Task[Message] | None = None
-        self._stopped = False
-        self.future: Future[Message] = session.core.loop.submit(self._run())
-        """The reply, whatever its status. Raises a ChatcoreError if the question was not stored."""
+        """Set for as long as stopping still makes sense."""
+        with session.lock:
+            self.future: Future[Message] = session.core.loop.submit(self._run())
+            """The reply, whatever its status. Raises ChatcoreError if the question was refused."""
+            session.turns.append(self)
 
     def stop(self) -> None:
         async def cancel() -> None:
-            if self._task and not self._stopped:
+            if self._task:
                 self._task.cancel()
-            self._stopped = True
+            self._task = None
 
-        if not self.future.done():
+        # Closing stops every turn.
+        with suppress(ChatClosed):
             self._session.core.loop.submit(cancel())
 
     async def _run(self) -> Message:
@@ -60,6 +63,9 @@ class Turn:
                 await self._answer(answer, reply)
         except asyncio.CancelledError:
             raise ChatcoreError("Stopped before the question was sent.") from None
+        finally:
+            with session.lock:
+                session.turns.remove(self)
         if answer.pick and reply.message.status == "done":
             summarise_later(session, answer.pick)
         return reply.end()
@@ -67,25 +73,22 @@ class Turn:
     @asynccontextmanager
     async def _in_turn(self) -> AsyncIterator[None]:
         """Wait for this process's earlier turns, then for any other process's."""
-        session, store = self._session, self._session.core.store
-        session.sync()
-        session.turns.append(self)
-        try:
-            async with session.queue:
-                store.create(session.id, guest=session.guest)
-                while not store.claim(session.id):
-                    session.emit(_WAITING)
-                    if self._listener:
-                        self._listener(_WAITING)
-                    await asyncio.sleep(_CLAIM_POLL_SECONDS)
-                try:
-                    session.sync()
-                    yield
-                finally:
-                    with suppress(StoreError):
-                        store.release(session.id)
-        finally:
-            session.turns.remove(self)
+        session = self._session
+        async with session.queue:
+            await writable(session)
+            while not session.claim():
+                session.emit(_WAITING)
+                if self._listener:
+                    call_back(self._listener, _WAITING)
+                await asyncio.sleep(_CLAIM_POLL_SECONDS)
+                await writable(session)
+            session.running = self
+            try:
+                yield
+            finally:
+                session.running = None
+                with suppress(StoreError):
+                    session.core.store.release(session.id)
 
     async def _refuse_if_too_long(self, planner: Planner) -> None:
         core = self._session.core
@@ -110,14 +113,23 @@ class Turn:
     async def _answer(self, answer: Answer, reply: Reply) -> None:
         saving = asyncio.create_task(reply.keep_saving())
         try:
-            await answer.write()
+            ending = await _written(answer)
+            # The text is final. A late stop must not mark it as stopped, or cost it its diff.
+            self._task = None
+            await reply.finish(ending)
+            await answer.propose_edits()
         except asyncio.CancelledError:
-            answer.break_off(status="stopped")
-        except ChatcoreError as error:
-            answer.break_off(status="failed", error=str(error))
-        except Exception as error:
-            # A custom provider can raise anything, and no error may end the chat.
-            logging.getLogger("chatcore").debug("A turn failed", exc_info=True)
-            answer.break_off(status="failed", error=f"{type(error).__name__}: {error}")
+            # Only closing gets this far, and the reply is stored by now.
+            pass
         finally:
             saving.cancel()
+
+
+async def _written(answer: Answer) -> Ending:
+    try:
+        return await answer.write()
+    except asyncio.CancelledError:
+        return Ending("stopped")
+    except Exception as error:
+        # A custom provider can raise anything, and no error may end the chat.
+        return Ending("failed", explained(error))

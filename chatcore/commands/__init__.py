@@ -129,4 +129,5 @@ def complete_argument(session: Session, name: str, typed: str, actor: Actor = OW
 
 def _unquoted(text: str) -> str:
     quoted = len(text) > 1 and text[0] + text[-1] in ('""', "''", "“”", "‘’")
-    return text[1:-1] if quoted else text
+    # In `"a" or "b"` the outer quotes are no pair.
+    return text[1:-1] if quoted and text[-1] not in text[1:-1] else text

@@ -7,6 +7,7 @@ from chatcore.commands.call import Call, CommandError, Outcome, columns, number_
 from chatcore.history.messages import Message, title_from
 
 _HISTORY_LENGTH = 20
+_NAMED_FILES = 10
 
 
 def show(call: Call) -> Outcome:
@@ -74,7 +75,8 @@ def add(call: Call) -> Outcome:
 
 def drop(call: Call) -> Outcome:
     paths = drop_files(call.session, call.argument, call.actor)
-    return Outcome(f"Dropped {', '.join(paths)}" if paths else "No file is pinned.")
+    named = f"{len(paths):,} files" if len(paths) > _NAMED_FILES else ", ".join(paths)
+    return Outcome(f"Dropped {named}" if paths else "No file is pinned.")
 
 
 def pin(call: Call) -> Outcome:

@@ -70,7 +70,7 @@ def open_one(call: Call) -> Outcome:
         headers = call.core.store.headers(call.actor.guest, _LISTED)
         choices = tuple(Choice(h.title, f"/open {h.id}", h.updated[:10]) for h in headers)
         return Outcome("Conversations" if choices else "No conversations yet.", choices=choices)
-    id, _, message = call.argument.partition(" ")
+    id, _, message = " ".join(call.argument.split()).partition(" ")
     session = call.core.open(id, call.actor.guest)
     if session is None:
         raise CommandError("There is no such conversation in this repo. /open lists them.")

@@ -31,6 +31,9 @@ def retry(call: Call) -> Outcome:
     word = call.argument.lower()
     intent = cast(Intent, word) if word in get_args(Intent) else None
     name = None if intent else call.argument or None
+    if name and call.actor.is_owner:
+        # A slip of the pen must not put a failure in the place of a good answer.
+        call.core.model(name)
     return Outcome(
         turn=call.session.retry(actor=call.actor, model=name, intent=intent, listener=call.listener)
     )

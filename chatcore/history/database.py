@@ -1,5 +1,6 @@
 """The SQLite file: opening it, its schema and its transactions."""
 
+import os
 import sqlite3
 import threading
 import time
@@ -35,6 +36,7 @@ class Database:
                 path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )
             try:
+                self._file = path.stat()
                 self._prepare()
             except BaseException:
                 self._connection.close()
@@ -51,16 +53,24 @@ class Database:
             if self._connection.in_transaction:
                 yield self._connection
                 return
+            if not os.path.samestat(self._file, self.path.stat()):
+                raise StoreError(f"{self.path} was replaced while in use. Restart Chatcore.")
             self._connection.execute("BEGIN IMMEDIATE")
             with self._connection:
                 yield self._connection
+
+    def wait_for_writers(self) -> None:
+        """Block while another writes, such as a large import, so that the next write need not."""
+        with self.transaction():
+            pass
 
     def close(self) -> None:
         with self._lock:
             self._connection.close()
 
     def _prepare(self) -> None:
-        for pragma in ("foreign_keys = ON", "synchronous = NORMAL", "secure_delete = ON"):
+        # With less than FULL, a power cut can take back every commit since the last checkpoint.
+        for pragma in ("foreign_keys = ON", "synchronous = FULL", "secure_delete = ON"):
             self._connection.execute(f"PRAGMA {pragma}")
         if self._version() == VERSION:
             return

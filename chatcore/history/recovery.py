@@ -54,7 +54,8 @@ def _set_aside(path: Path) -> Path:
 def _salvage(damaged: Path, database: Database) -> int:
     """Copy each conversation as far as it can be read. The damaged file is not written to."""
     recovered = 0
-    with closing(sqlite3.connect(f"{damaged.as_uri()}?mode=ro", uri=True)) as old:
+    read_only = f"{damaged.absolute().as_uri()}?mode=ro"
+    with closing(sqlite3.connect(read_only, uri=True)) as old, database.transaction():
         for id, repo, guest, origin, title, created, updated, leaf, state in _readable(
             old,
             "SELECT id, repo, guest, origin, title, created, updated, leaf, state"

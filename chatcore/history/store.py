@@ -3,6 +3,7 @@
 import hashlib
 import os
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -25,8 +26,16 @@ from chatcore.history.messages import (
 UNDO_SECONDS = 30
 """How long a deleted conversation can be brought back."""
 
+_REMEMBERED_DELETIONS = 500
+"""Under the 999 values that a query may have before SQLite 3.32. Older ones expire."""
+
 _SILENT_SECONDS = 15
 """A writer that has shown no life for this long is taken for dead."""
+
+
+class ConversationDeleted(StoreError):
+    def __init__(self) -> None:
+        super().__init__("This conversation was deleted. Start a new one.")
 
 
 class Window(msgspec.Struct, frozen=True):
@@ -100,6 +109,8 @@ class Store:
     def __init__(self, database: Database, repo: str) -> None:
         self.database = database
         self.repo = repo
+        self._deletions: deque[float] = deque(maxlen=_REMEMBERED_DELETIONS)
+        """When each was made, which tells them from another process's."""
 
     def headers(self, guest: str = "", limit: int = -1, offset: int = 0) -> list[Header]:
         """The conversations that have messages, most recently used first."""
@@ -161,7 +172,7 @@ class Store:
         with self.database.transaction() as db:
             header = self.header(conversation)
             if header is None:
-                raise StoreError("This conversation was deleted. Start a new one.")
+                raise ConversationDeleted
             revision = header.revision + 1
             db.executemany(
                 "INSERT INTO messages (conversation, id, revision, role, status, content, details)"
@@ -188,31 +199,33 @@ class Store:
 
     def delete(self, conversation: str) -> None:
         """Hide a conversation. `purge` erases it; until then `restore` brings it back."""
-        self._set("deleted = ?", conversation, time.time())
+        self._deletions.append(moment := time.time())
+        self._set("deleted = ?", conversation, moment)
 
     def restore(self, conversation: str, guest: str = "") -> None:
-        self._set("deleted = iif(guest = ?, NULL, deleted)", conversation, guest)
+        self._set("deleted = CASE guest WHEN ? THEN NULL ELSE deleted END", conversation, guest)
 
     def purge(self, older_than: float = UNDO_SECONDS) -> None:
-        where = "FROM conversations WHERE repo = ? AND deleted <= ?"
-        values = (self.repo, time.time() - older_than)
-        if self.database.query(f"SELECT 1 {where} LIMIT 1", *values):
-            with self.database.transaction() as db:
-                db.execute(f"DELETE {where}", values)
+        self._erase("deleted <= ?", time.time() - older_than)
+
+    def purge_own(self) -> None:
+        """Erase at once what was deleted through this Store. Others may still undo theirs."""
+        self._erase(f"deleted IN ({', '.join('?' * len(self._deletions))})", *self._deletions)
 
     def claim(self, conversation: str) -> bool:
         """Become the one process that answers in this conversation, if no other is."""
         with self.database.transaction():
             if self.is_claimed(conversation):
                 return False
-            self.keep_claim(conversation)
+            self._set("writer = ?, heartbeat = ?", conversation, os.getpid(), time.time())
             return True
 
     def keep_claim(self, conversation: str) -> None:
-        self._set("writer = ?, heartbeat = ?", conversation, os.getpid(), time.time())
+        self._set("heartbeat = ?", conversation, time.time())
 
     def release(self, conversation: str) -> None:
-        self._set("writer = NULL", conversation)
+        # While this process slept, another may have taken over.
+        self._set("writer = nullif(writer, ?)", conversation, os.getpid())
 
     def is_claimed(self, conversation: str) -> bool:
         rows = self.database.query(
@@ -260,6 +273,14 @@ class Store:
         )
         with self.database.explained():
             return [Header(*row[:-1], state=_decode_state(row[-1])) for row in rows]  # type: ignore[misc]
+
+    def _erase(self, condition: str, *values: object) -> None:
+        rows = f"FROM conversations WHERE repo = ? AND {condition}"
+        if self.database.query(f"SELECT 1 {rows} LIMIT 1", self.repo, *values):
+            with self.database.transaction() as db:
+                db.execute(f"DELETE {rows}", (self.repo, *values))
+            # secure_delete blanks the new pages; the old ones lie in the WAL until it is emptied.
+            self.database.query("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def _set(self, columns: str, conversation: str, *values: object) -> None:
         with self.database.transaction() as db:

@@ -34,7 +34,8 @@ class Tree:
         self._children: defaultdict[str | None, list[str]] = defaultdict(list)
         self._pinned: set[str] = set()
         self._unfinished: set[str] = set()
-        self._settled = Usage()
+        self.usage = Usage()
+        """What the replies of every branch spent."""
 
     def update(self, messages: Iterable[Message], leaf: str | None) -> None:
         for message in messages:
@@ -57,7 +58,7 @@ class Tree:
         if known is None:
             self._children[message.parent].append(message.id)
         if message.usage and not (known and known.usage):
-            self._settled += message.usage
+            self.usage += message.usage
         self.by_id[message.id] = message
         if (index := self._positions.get(message.id)) is not None:
             self.messages[index] = message
@@ -90,11 +91,6 @@ class Tree:
     @property
     def unfinished(self) -> list[Message]:
         return [self.by_id[id] for id in self._unfinished]
-
-    @property
-    def usage(self) -> Usage:
-        """What the replies of every branch spent."""
-        return self._settled
 
 
 def _mark(ids: set[str], id: str, member: bool) -> None:

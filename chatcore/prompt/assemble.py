@@ -1,7 +1,7 @@
 """Sharing the budget between code, recall and history, and laying the prompt out."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from msgspec import structs
@@ -58,7 +58,11 @@ class Prompt:
     recalled: tuple[str, ...]
     held_back: tuple[str, ...]
     """The secrets that were masked."""
+    held_back_asked: tuple[str, ...]
+    """Those of them that are in the question or its attachments."""
     notices: tuple[str, ...]
+    trim_notice: str
+    """Says that this prompt moves the window; empty if it does not."""
     window: Window
     left_out: int
     """How many of the branch's oldest messages are before the window."""
@@ -73,7 +77,7 @@ class _Choice:
     code: Gathered | None
     recent: Recent
     recalled: Recalled
-    notices: Sequence[str]
+    trim_notice: str
 
 
 def assemble(draft: Draft, gather: Gather, recall: Recall) -> Prompt:
@@ -101,9 +105,9 @@ def _choose(
     before = recent.exchanges[0].start if recent.older_tokens > free else recent.recallable
     bearing = _bearing(draft, recall, recent, code, before)
     assured, _ = _recall_rooms(bearing, free, code_tokens)
-    recent, notices = _make_room(draft, recent, free, min(assured, automatic))
+    recent, trim_notice = _make_room(draft, recent, free, min(assured, automatic))
     free -= recent.older_tokens
-    if notices:
+    if trim_notice:
         # The trim has broken the provider's cache anyway, so a newer summary costs nothing now.
         summary, free = _on_branch(draft, draft.summary), free + sent.cost
         sent = _summary(draft, summary, free)
@@ -116,7 +120,7 @@ def _choose(
     room = min(wanted, free, automatic) - SEPARATOR_TOKENS
     skip = recent.shown_whole(draft.branch)
     recalled = recall.select(draft.branch.messages, recent.recallable, question, room, skip)
-    return _Choice(sent, code, recent, recalled, notices)
+    return _Choice(sent, code, recent, recalled, trim_notice)
 
 
 def _code(draft: Draft, gather: Gather, room: int, beside_history: int) -> Gathered | None:
@@ -154,21 +158,21 @@ def _recall_rooms(bearing: float, free: int, code_tokens: int) -> tuple[int, int
     return int(wanted * assured), wanted
 
 
-def _make_room(draft: Draft, recent: Recent, free: int, recall: int) -> tuple[Recent, list[str]]:
+def _make_room(draft: Draft, recent: Recent, free: int, recall: int) -> tuple[Recent, str]:
     budget = draft.budget
     # Half of recall's room will do where that saves a trim, and so the provider's cache.
     used = budget.tokens - free + recent.older_tokens + recall // 2
     crowded = recent.older_tokens > 0 and used > budget.tokens * _FULL
     if not (crowded or recent.over_message_limit):
-        return recent, []
+        return recent, ""
     trimmed = recent.trimmed(draft.branch, free - recall, budget)
     action = f"leaving out the {trimmed.start:,} oldest messages"
     if not crowded:
-        return trimmed, [f"Context at its limit of {budget.max_messages:,} messages: {action}"]
+        return trimmed, f"Context at its limit of {budget.max_messages:,} messages: {action}"
     if trimmed.start <= recent.start:
         action = "shortening older messages"
     used = min(budget.corrected(used), budget.limit)
-    return trimmed, [f"Context at {used / budget.limit:.0%} ({used:,}/{budget.limit:,}): {action}"]
+    return trimmed, f"Context at {used / budget.limit:.0%} ({used:,}/{budget.limit:,}): {action}"
 
 
 def _on_branch(draft: Draft, summary: Summary | None) -> Summary | None:
@@ -246,7 +250,9 @@ def _lay_out(draft: Draft, essentials: Essentials, choice: _Choice) -> Prompt:
         ),
         recalled=choice.recalled.ids,
         held_back=tuple(dict.fromkeys(join([system, *turns, last]).held_back)),
-        notices=(*essentials.notices, *(code.notes if code else ()), *choice.notices),
+        held_back_asked=essentials.attachments.held_back + essentials.question.held_back,
+        notices=(*essentials.notices, *(code.notes if code else ())),
+        trim_notice=choice.trim_notice,
         window=choice.recent.window,
         left_out=exchanges[0].start if exchanges else len(draft.branch.messages),
         subject=tuple(snippet.source for snippet in code.subject) if code else (),

@@ -69,8 +69,13 @@ def room_beside_question(draft: Draft) -> tuple[Passage, Passage, int]:
     budget = draft.budget
     instructions = Passage.masked(draft.instructions, "the system prompt")
     room = budget.tokens - instructions.cost - 2 * MESSAGE_OVERHEAD
+    if room <= SEPARATOR_TOKENS:
+        raise MessageTooLong(
+            f"The system prompt alone fills the budget of {budget.limit:,} tokens. "
+            "Shorten it (defaults.system_prompt), or raise the limit (--max-tokens)."
+        )
     text = spoken_text(draft.question)
-    if len(text) > max(room, 1) * _LONGEST_TOKEN:
+    if len(text) > room * _LONGEST_TOKEN:
         size = f"{len(text):,} characters"
     else:
         question = draft.outgoing(text, "your message")
@@ -79,7 +84,7 @@ def room_beside_question(draft: Draft) -> tuple[Passage, Passage, int]:
         size = f"{budget.corrected(question.tokens):,} tokens"
     raise MessageTooLong(
         f"This message is too long: it has {size}, and the budget of {budget.limit:,} tokens has "
-        f"room for {budget.corrected(max(room - SEPARATOR_TOKENS, 0)):,}. Shorten it, attach the "
+        f"room for {budget.corrected(room - SEPARATOR_TOKENS):,}. Shorten it, attach the "
         "long part as a file, or raise the limit (--max-tokens) if the model's window allows."
     )
 

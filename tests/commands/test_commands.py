@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chatcore.chat.actor import Actor
+from chatcore.chat.pins import MAX_DROPPED_FILES
 from chatcore.chat.report import context_report
 from chatcore.commands import COMMANDS, CommandError, complete_argument, is_command, submit
 from chatcore.errors import ChatcoreError, FileError, NotAllowed
@@ -184,3 +185,30 @@ def test_any_command_line_gives_an_outcome_or_a_clear_error(session, tmp_path, m
             assert str(error)
 
     check()
+
+
+def test_a_retry_on_a_misspelt_model_leaves_the_answer_in_place(session):
+    before = list(session.messages)
+    with pytest.raises(ChatcoreError, match="Name a model"):
+        submit(session, "/retry openai/")
+    assert session.messages == before
+
+
+def test_quotes_that_are_no_pair_stay(session):
+    submit(session, '/summary "a" beats "b"')
+    assert session.state.summary.text == '"a" beats "b"'
+
+
+@pytest.mark.parametrize("name", [".", "./", "@src", "src//", "src\\"])
+def test_drop_unpins_however_the_folder_is_spelt_and_bars_nothing(session, name):
+    submit(session, "/add src/b.py")
+    submit(session, f"/drop {name}")
+    assert session.state.pinned_files == session.state.dropped_files == ()
+
+
+def test_only_so_many_files_can_be_dropped(make_core, repo):
+    repo.write({f"vendor/{number}.py": "x" for number in range(MAX_DROPPED_FILES)} | {"a.py": "x"})
+    session = make_core(repo.root).new()
+    assert submit(session, "/drop vendor").text == "Dropped 1,000 files"
+    with pytest.raises(FileError, match="At most 1,000"):
+        submit(session, "/drop a.py")

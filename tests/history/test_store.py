@@ -67,3 +67,22 @@ def test_a_newer_database_is_refused_by_name(tmp_path):
         connection.execute("PRAGMA user_version = 99")
     with pytest.raises(StoreError, match=r"newer Chatcore \(format 99"):
         Database(tmp_path / "new.db")
+
+
+def test_erased_text_is_in_no_file_while_the_store_stays_open(store, tmp_path):
+    store.delete(filled(store, "a private remark"))
+    store.purge_own()
+    assert not any(b"private remark" in path.read_bytes() for path in tmp_path.glob("store.db*"))
+
+
+def test_a_commit_is_on_the_disk_before_it_returns(store):
+    full = 2
+    assert store.database.query("PRAGMA synchronous") == [(full,)]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows cannot rename an open file")
+def test_nothing_is_written_to_a_file_that_another_process_set_aside(store, tmp_path):
+    store.database.path.rename(tmp_path / "aside.db")
+    store.database.path.touch()
+    with pytest.raises(StoreError, match="Restart"):
+        filled(store)

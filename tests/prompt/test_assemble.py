@@ -93,7 +93,7 @@ def test_between_trims_a_prompt_starts_as_the_last_one_did_though_summaries_arri
         summary = Summary(f"As of turn {turn}.", messages[0].id)
         draft = draft_of(messages, "Go on", window=previous.window, summary=summary)
         prompt = assemble(draft, code_from(files[-1]), recall)
-        if prompt.notices or turn == 0:
+        if prompt.trim_notice or turn == 0:
             trims += 1
             assert summary.text in prompt.messages[0]["content"]
         else:
