@@ -24,6 +24,8 @@ from chatcore import Chat
 from chatcore.tokens import count_tokens
 from tests.support.scripted import ScriptedServer
 
+FIRST_QUERY = "where is the entry point defined?"
+"""For every tool, a first index is timed up to the answer to this."""
 AIDER_SAMPLE = 3
 """Queries a project for aider, which takes seconds for each."""
 PEER_TOKENS = 7500
@@ -54,7 +56,7 @@ def run_chatcore(corpora: Path, questions: dict[str, list[dict]]) -> Results:
     for corpus, asked in questions.items():
         began = time.perf_counter()
         with open_chat(corpora / corpus) as chat:
-            chat.preview("where is the entry point defined?")
+            chat.preview(FIRST_QUERY)
             results.index_seconds[corpus] = time.perf_counter() - began
             for question in asked:
                 began = time.perf_counter()
@@ -97,7 +99,7 @@ def run_peer(
     }
     printed = subprocess.run(
         [python, "-P", Path(__file__).with_name("retrieval_peers.py")],
-        input=json.dumps({"peer": peer, "queries": queries, "cache": cache}),
+        input=json.dumps({"peer": peer, "queries": queries, "cache": cache, "first": FIRST_QUERY}),
         env=os.environ | quiet,
         capture_output=True,
         text=True,

@@ -126,6 +126,7 @@ def run(job):
         cache = Path(job["cache"], job["peer"], Path(root).name)
         began = time.perf_counter()
         search = index(Path(root), cache)
+        search(job["first"])
         projects[root] = {"index": time.perf_counter() - began, "answers": []}
         for query in queries:
             began = time.perf_counter()

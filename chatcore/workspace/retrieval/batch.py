@@ -3,6 +3,7 @@
 It prints "done total" as it goes.
 """
 
+import gc
 import multiprocessing
 import os
 import sys
@@ -38,6 +39,8 @@ def main(root: str, folder: str) -> None:
     stamps = msgpack.decode(sys.stdin.buffer.read(), type=dict[str, Stamp])
     # Loaded once here, the decoder is there in each forked worker.
     decode(b" ")
+    # Indexing makes millions of objects and no cycles.
+    gc.disable()
     workers = min(os.cpu_count() or 1, _MOST_WORKERS)
     with ProcessPoolExecutor(workers, initializer=_end_with_parent) as pool:
         # The workers start now, since forking is unsafe once tantivy has threads.

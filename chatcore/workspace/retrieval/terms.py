@@ -19,7 +19,7 @@ STOP_WORDS = frozenset(
     who why will with would you your""".split()  # noqa: SIM905
 )
 
-_CACHED_WORDS = 1 << 16
+_CACHED_WORDS = 1 << 17
 _WORD_BYTES = bytes(
     byte if byte > 127 or chr(byte).isalnum() or byte == ord("_") else 32 for byte in range(256)
 )
@@ -54,16 +54,31 @@ def _foreign_terms(word: str) -> str:
     return " ".join(filter(None, found))
 
 
-@lru_cache(_CACHED_WORDS)
-def word_terms(word: bytes) -> str:
+def _word_terms(word: bytes) -> str:
     """A word's parts and, if it has several, their join; separated by spaces."""
     if not word.isascii():
         return _foreign_terms(word.decode())
     if len(word) > LONGEST_WORD:
         return ""
+    if word.isalpha() and word[1:].islower():
+        plain = word.decode().lower()
+        return "" if plain in STOP_WORDS else stem(plain)
     parts = [part.lower() for part in _PARTS.findall(word.decode())]
     kept = [part for part in parts if len(part) > 1 and part not in STOP_WORDS]
     return " ".join(map(stem, [*kept, "".join(parts)] if len(parts) > 1 else kept))
+
+
+class _Vocabulary(dict[bytes, str]):
+    """Asked millions of times in a first index, where `lru_cache` costs twice as much."""
+
+    def __missing__(self, word: bytes) -> str:
+        if len(self) > _CACHED_WORDS:
+            self.clear()
+        found = self[word] = _word_terms(word)
+        return found
+
+
+word_terms = _Vocabulary().__getitem__
 
 
 def distinct_terms(text: str) -> str:
