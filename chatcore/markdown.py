@@ -3,7 +3,7 @@
 import re
 
 from markdown_it import MarkdownIt
-from markdown_it.rules_block import StateBlock
+from markdown_it.rules_block import StateBlock, paragraph
 from markdown_it.rules_inline import StateInline
 
 _EDIT_START = re.compile(r"<{5,9} ?SEARCH")
@@ -18,7 +18,13 @@ def new_parser() -> MarkdownIt:
     parser.disable(["image", "reference", "entity", "html_block", "html_inline"])
     parser.inline.ruler.before("emphasis", "code_like_marks", _code_like_marks)
     parser.block.ruler.before("fence", "bare_edit", _bare_edit, {"alt": ["paragraph"]})
+    parser.block.ruler.before("table", "too_deep", _too_deep)
     return parser
+
+
+def _too_deep(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """The parser drops what lies past its limit, so open no further quote or list: two levels."""
+    return state.level + 2 >= state.md.options.maxNesting and paragraph(state, start, end, silent)
 
 
 def _code_like_marks(state: StateInline, silent: bool) -> bool:

@@ -73,6 +73,11 @@ class Editor:
         """The messages with files that are pending or failed, newest first."""
         return self._ledger.undecided(conversation)
 
+    def last_accepted(self, conversation: str) -> str | None:
+        """The message whose edits `undo` would take back."""
+        last = self._ledger.last_step(conversation)
+        return last[1] if last else None
+
     def accept(self, conversation: str, message: str, path: str | None = None) -> Proposal:
         """Write one file, or every undecided one. If any cannot be written, none is."""
         with self._journal.locked():

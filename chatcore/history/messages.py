@@ -90,6 +90,8 @@ class Message(Struct, frozen=True, omit_defaults=True):
     model: str = ""
     intent: Intent | None = None
     usage: Usage | None = None
+    largest_request: int = 0
+    """Its prompt tokens, where `usage` adds up several requests."""
     reasoning: str = ""
     sources: tuple[Source, ...] = ()
     recalled: tuple[str, ...] = ()

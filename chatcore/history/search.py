@@ -84,6 +84,11 @@ class Search:
         """How many messages search by meaning does not cover yet."""
         return self._vectors.backlog()
 
+    @property
+    def is_catching_up(self) -> bool:
+        """Whether the model is being fetched, or has a backlog, for a search that was made."""
+        return self._searched is not None and self.backlog() > 0
+
     def start(self) -> None:
         """Keep the word index up to date in the background, so that no search has to."""
         if self._started.acquire(blocking=False):

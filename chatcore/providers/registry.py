@@ -114,14 +114,10 @@ class Registry:
             return await self._model("local", found.name)
         return found
 
-    @property
-    def on_offer(self) -> list[str]:
-        """The providers that have a key or need none. None of them is contacted."""
-        return [name for name in self._names if name in self._custom or not self._lacks_key(name)]
-
-    async def offers(self) -> list[Offer]:
-        """What the model menu shows."""
-        return list(await asyncio.gather(*map(self._offer, self.on_offer)))
+    async def offers(self, *, nearby: bool = False) -> list[Offer]:
+        """The providers that have a key or need none. `nearby` asks none off this machine."""
+        names = [name for name in self._names if name in self._custom or not self._lacks_key(name)]
+        return list(await asyncio.gather(*(self._offer(name, nearby) for name in names)))
 
     async def aclose(self) -> None:
         await self._embedded.aclose()
@@ -211,10 +207,12 @@ class Registry:
             return "ollama", name
         return "local", STARTER
 
-    async def _offer(self, name: str) -> Offer:
+    async def _offer(self, name: str, nearby: bool) -> Offer:
         destination = ""
         try:
             destination = self._destination(name)
+            if nearby and destination != "this machine":
+                return Offer(name, [], destination)
             async with asyncio.timeout(LOOKUP_SECONDS + 1):
                 models = await self._provider(name).models()
         # A library user's own provider may raise anything, and must not take the menu with it.

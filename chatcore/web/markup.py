@@ -17,10 +17,10 @@ from chatcore.web.highlight import highlight, highlight_line
 MAX_RENDERED_CHARACTERS = 500_000
 """A longer message is shown as plain text."""
 MAX_NESTING = 100
-"""Levels of quotes, or twice those of lists. The parser leaves out what lies deeper."""
+"""Levels of quotes, or twice those of lists. Deeper ones are shown as text."""
 
 _PARSER = new_parser()
-_PARSER.options["maxNesting"] = MAX_NESTING
+_PARSER.options["maxNesting"] = MAX_NESTING + 2
 _WEB_ADDRESS = re.compile(r"https?://|mailto:", re.IGNORECASE)
 _LINKABLE = re.compile(
     r"(?P<url>https?://[^\s<>\"'`]*[^\s<>\"'`.,;:!?)\]}])"

@@ -5,7 +5,7 @@ from functools import lru_cache
 from html import escape
 from typing import Any
 
-from chatcore.chat.decisions import proposals_of
+from chatcore.chat.decisions import last_accepted, proposals_of
 from chatcore.chat.events import ending_note
 from chatcore.chat.session import Session
 from chatcore.edits import FileChange, Proposal
@@ -64,11 +64,12 @@ def outline(session: Session, lens: Lens, message: Message) -> View:
 def message_views(session: Session, lens: Lens, messages: Sequence[Message]) -> list[View]:
     replies = [message.id for message in messages if message.role == "assistant"]
     proposals = proposals_of(session, replies) if replies and lens.shows_proposals else {}
+    undoable = last_accepted(session) if proposals else None
     views = []
     for message in messages:
         view = outline(session, lens, message) | _rendered_text(lens, message)
         if message.id in proposals:
-            view["proposal"] = proposal_view(proposals[message.id])
+            view["proposal"] = proposal_view(proposals[message.id], message.id == undoable)
         views.append(view)
     return views
 
@@ -82,13 +83,19 @@ def _rendered_text(lens: Lens, message: Message) -> View:
     return {"text_html": render(message.content), "reasoning_html": _rendered(message.reasoning)}
 
 
-def proposal_view(proposal: Proposal) -> View:
-    fields = ("label", "path", "kind", "state", "added", "removed", "problems")
+def proposal_view(proposal: Proposal, can_undo: bool = False) -> View:
+    fields = ("label", "path", "kind", "state", "added", "removed")
     files = [
-        {name: getattr(change, name) for name in fields} | {"html": diff_html(change)}
+        {name: getattr(change, name) for name in fields}
+        | {"html": diff_html(change), "problems": list(map(markup.render_typed, change.problems))}
         for change in proposal.files
     ]
-    return {"title": proposal.title, "files": files, "retry_request": proposal.retry_request}
+    return {
+        "title": proposal.title,
+        "files": files,
+        "retry_request": proposal.retry_request,
+        "can_undo": can_undo,
+    }
 
 
 def diff_html(change: FileChange) -> str:

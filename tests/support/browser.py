@@ -34,10 +34,11 @@ def chromium_path():
 class Site:
     """A `chatcore` process that serves the page."""
 
-    def __init__(self, root, model_server, *flags, home=None, port=0):
+    def __init__(self, root, model_server, *flags, home=None, port=0, variables=()):
         command = [sys.executable, "-m", "chatcore", "--no-browser", "--port", str(port)]
         command += ["--repo", str(root), "--model", "openai/test", "--base-url", model_server.url]
         environment = os.environ | {"HF_HUB_OFFLINE": "1", "OLLAMA_HOST": model_server.root}
+        environment.update(variables)
         if home:
             environment["CHATCORE_HOME"] = str(home)
         self.process = subprocess.Popen(

@@ -31,7 +31,8 @@ def _shop(tmp_path_factory):
     subprocess.run(["git", "init", "-q", "-b", "trunk", root], check=True)
     with ScriptedServer() as model:
         model.models = ["test", "other"]
-        site = Site(root, model, home=home)
+        # With no cached models, every machine searches alike: by words.
+        site = Site(root, model, home=home, variables={"HF_HUB_CACHE": str(home / "hub")})
         yield SimpleNamespace(root=root, home=home, model=model, site=site)
         site.stop()
 

@@ -78,6 +78,8 @@ def test_a_long_chat_loads_on_scroll_and_search_jumps_into_it(page):
     expect(first).to_be_in_viewport()
     named(page, "New").click()
     page.get_by_role("searchbox").fill("harbour zeppelin")
+    # The model for it cannot be downloaded here.
+    expect(page.locator("nav")).to_contain_text("Search by meaning is off")
     page.locator("nav .hit", has_text="zeppelin").first.click()
     expect(page.locator("article", has_text="zeppelin")).to_be_in_viewport()
     send(page, "And now?")

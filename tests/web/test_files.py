@@ -4,9 +4,10 @@ from tests.support.browser import ask, composer, expect, named, send
 from tests.support.chats import sent_text
 from tests.support.editing import block
 
-DROP = """([name, bytes]) => {
+DROP = """files => {
     const dataTransfer = new DataTransfer();
-    dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
+    for (const [name, bytes] of files)
+        dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
     document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
 }"""
 
@@ -15,6 +16,10 @@ def test_the_first_screen_names_the_repo_and_a_starter_asks(shop, page):
     expect(page.locator("header")).to_contain_text("trunk")
     expect(page.locator("header")).to_contain_text("Stays on this machine")
     expect(page.locator("#greeting")).to_contain_text("files indexed")
+    offers = page.get_by_role("group", name="Models on offer")
+    for model in ("openai/other", "openai/test"):
+        offers.get_by_title(model).click()
+        expect(offers.get_by_title(model)).to_have_attribute("aria-pressed", "true")
     named(page, "Review my uncommitted changes").click()
     expect(page.locator("article.assistant")).to_contain_text("Fine.")
 
@@ -58,6 +63,7 @@ def test_the_picker_pins_from_the_tree_and_by_search_and_hides_ignored_files(sho
     named(page, "Done").click()
     ask(page, "Hello")
     assert "RATE = 0.19" in sent_text(shop.model.requests[-1])
+    expect(page.locator("#files")).to_contain_text("tokens")
     send(page, "/clear")
     expect(page.locator("#facts")).to_contain_text("0 of 0")
 
@@ -71,11 +77,14 @@ def test_a_mention_completes_even_a_path_with_spaces(shop, page):
 
 
 def test_a_dropped_file_goes_with_the_question_however_it_was_saved(shop, page):
-    page.evaluate(DROP, ["photo.png", list(b"\x89PNG\0\0\0\rIHDR\0\0")])
+    files = {
+        "photo.png": b"\x89PNG\0\0\0\rIHDR\0\0",
+        ".env": b"A=1",
+        "notes.txt": "café crème\r\n".encode("utf-16"),
+    }
+    page.evaluate(DROP, [[name, list(data)] for name, data in files.items()])
     expect(page.get_by_role("alert")).to_contain_text("binary")
-    page.evaluate(DROP, [".env", list(b"A=1")])
     expect(page.get_by_role("alert")).to_contain_text("secrets")
-    page.evaluate(DROP, ["notes.txt", list("café crème\r\n".encode("utf-16"))])
     expect(named(page, "Remove notes.txt")).to_be_visible()
     ask(page, "Read this")
     assert "café crème" in sent_text(shop.model.requests[-1])
@@ -100,15 +109,32 @@ def test_edits_are_shown_as_diffs_and_written_only_when_accepted(shop, page):
     named(page, "Accept").click()
     expect(reply).to_contain_text("Changed 1 file")
     assert ("0.21" in tax.read_text(), ", 0" in cart.read_text()) == (True, False)
-    named(page, "Undo last accept").click()
+    named(page, "Undo").click()
     expect(reply).to_contain_text("Undone")
     assert "0.19" in tax.read_text()
+
+
+def test_undo_stands_only_on_the_edits_that_it_takes_back(shop, page):
+    proposals = page.locator(".proposal")
+    for place, name in enumerate(["first.py", "second.py"]):
+        shop.model.reply(block(name, "", "x = 1\n"))
+        named(ask(page, f"Create {name}"), "Accept").click()
+        expect(named(proposals.nth(place), "Undo")).to_be_visible()
+    expect(named(proposals.first, "Undo")).to_have_count(0)
+    named(proposals.last, "Undo").click()
+    named(proposals.first, "Undo").click()
+    expect(named(page, "Accept again")).to_have_count(2)
+    assert not list(shop.root.glob("*.py"))
+    named(proposals.last, "Accept again").click()
+    expect(named(proposals.last, "Undo")).to_be_visible()
+    (shop.root / "second.py").unlink()
 
 
 def test_an_edit_that_does_not_match_says_why_and_can_be_sent_back(shop, page):
     shop.model.reply(block("shop/tax.py", "RATE = 0.5\n", "RATE = 0.6\n"))
     reply = ask(page, "Change the rate in shop/tax.py")
     expect(reply.locator(".problem")).to_contain_text("RATE = 0.19")
+    expect(reply.locator(".problem")).not_to_contain_text("```")
     expect(named(page, "Accept")).to_have_count(0)
     named(page, "Have the model try again").click()
     expect(reply).to_contain_text("Fine.")

@@ -85,9 +85,11 @@ def test_a_huge_message_is_shown_whole_as_plain_text():
     assert Parsed(render(text + "x")).text == text + "x"
 
 
-def test_nesting_has_a_limit():
-    assert "deep" in render(">" * (MAX_NESTING - 1) + " deep")
-    assert "after" in render(">" * 50 * MAX_NESTING + " deep\n\nafter")
+@pytest.mark.parametrize("extra", [0, 1, 5_000])
+@pytest.mark.parametrize(("mark", "limit"), [("> ", MAX_NESTING), ("- ", MAX_NESTING // 2)])
+def test_text_nested_past_the_limit_is_shown_as_text(mark, limit, extra):
+    shown = Parsed(render(mark * (limit + extra) + "deep\n\nafter")).text
+    assert shown == mark * extra + "deepafter"
 
 
 def test_an_edit_without_a_fence_is_shown_as_code():

@@ -46,6 +46,11 @@ def serve_to():
         server.stop()
 
 
+class Joining(Viewer):
+    def joined(self, tab):
+        self.tab = tab
+
+
 def encoded(size):
     return base64.b64encode((b"word\n" * size)[:size]).decode()
 
@@ -188,3 +193,29 @@ def test_turns_from_another_process_appear(make_core, serve_to):
         client.next("conversation")
         chats.ask(session, "second")
         assert client.next("conversation")["messages"][2]["content"] == "second"
+
+
+def test_a_reader_further_up_is_not_moved_by_a_reconnect_or_another_process(
+    make_core, server, serve_to, visit
+):
+    terminal, core = make_core(), make_core()
+    session = terminal.new()
+    for n in range(3):
+        server.reply("".join(f"Line {n}.{line}\n\n" for line in range(40)))
+        chats.ask(session, f"question {n}")
+    core.start_background()
+    viewer = Joining(Actor(), actions.ALL_ACTIONS)
+    page = visit(f"{serve_to(core, viewer)}&c={session.id}")
+    line = page.get_by_text("Line 1.20")
+    line.evaluate("element => element.scrollIntoView({block: 'center'})")
+    expect(named(page, "Go to the end")).to_be_visible()
+    place = line.bounding_box()["y"]
+
+    chats.ask(session, "from the terminal")
+    expect(page.locator("article")).to_have_count(8)
+    assert line.bounding_box()["y"] == pytest.approx(place, abs=2)
+
+    page.locator("article").last.evaluate("element => element.classList.add('stale')")
+    viewer.tab.close("")
+    expect(page.locator("article.stale")).to_have_count(0)
+    assert line.bounding_box()["y"] == pytest.approx(place, abs=2)

@@ -125,13 +125,14 @@ def test_a_retry_counts_down_and_a_failure_says_why(shop, page):
 
 
 def test_reasoning_and_look_ups_are_folded(shop, page):
-    shop.model.reply(tool_calls=[("read_file", {"path": "shop/tax.py"})])
-    shop.model.reply("It is 19%.", reasoning="Let me think")
+    shop.model.reply(tool_calls=[("read_file", {"path": "shop/tax.py"})], usage=(500, 9))
+    shop.model.reply("It is 19%.", reasoning="Let me think", usage=(600, 9))
     reply = ask(page, "Find out how tax is worked out across the shop")
     expect(reply.locator("summary").first).to_contain_text("shop/tax.py")
     expect(reply.get_by_text("Let me think")).to_be_hidden()
     reply.get_by_text("Reasoning").click()
     expect(reply.get_by_text("Let me think")).to_be_visible()
+    expect(page.locator("#chart title")).to_contain_text("600 tokens, 1,100 over all")
 
 
 def test_scrolling_up_holds_still_and_a_selection_survives(shop, page, gate):
@@ -215,6 +216,8 @@ def test_a_phone_has_no_sideways_scroll_and_panels_that_fold(shop, visit):
     ask(page, "Show me")
     assert page.locator("#scroller").evaluate("e => e.scrollWidth <= e.clientWidth")
     expect(named(page, "Send")).to_be_in_viewport(ratio=1)
+    for label in page.locator("header :is(h1, .fact > span)").all():
+        assert label.evaluate("e => e.scrollWidth <= e.clientWidth")
     named(page, "Show conversations").click()
     named(page, "New").click()
     expect(named(page, "New")).to_be_hidden()

@@ -21,7 +21,7 @@ def context(tab: Tab) -> View:
         "oldest": oldest and {"id": oldest.id, "timestamp": oldest.timestamp},
         "left_out": oldest and session.tree.position(oldest.id),
         "pinned": [{"path": f.path, "tokens": f.tokens, "cut": f.cut} for f in report.pinned_files],
-        "turns": [{"usage": m.usage, "looked_up": bool(m.lookups)} for m in replies if m.usage],
+        "turns": [{"usage": m.usage, "largest": m.largest_request} for m in replies if m.usage],
         "last_reply": replies[-1].id if replies else None,
         "settings": {"max_tokens": settings.max_tokens, "max_messages": settings.max_messages},
     }

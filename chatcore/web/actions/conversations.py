@@ -33,10 +33,11 @@ def restore(tab: Tab, *, conversation: str) -> None:
         raise ChatcoreError("It is too late to bring that conversation back.")
 
 
-def search(tab: Tab, *, query: str, by_meaning: bool = False) -> list[View]:
+def search(tab: Tab, *, query: str, by_meaning: bool = False) -> View:
     """Word matches come at once; the script asks again by meaning when typing pauses."""
-    find = tab.core.search.find if by_meaning else tab.core.search.words
-    return [
+    index = tab.core.search
+    find = index.find if by_meaning else index.words
+    hits = [
         {
             "conversation": hit.conversation,
             "message": hit.message,
@@ -46,3 +47,7 @@ def search(tab: Tab, *, query: str, by_meaning: bool = False) -> list[View]:
         }
         for hit in find(query, guest=tab.actor.guest)
     ]
+    if not (by_meaning and tab.actor.is_owner):
+        return {"hits": hits}
+    backlog = index.backlog() if index.is_catching_up else 0
+    return {"hits": hits, "backlog": backlog, "problem": index.problem}

@@ -1,7 +1,8 @@
 """The repo's files: finding, reading and pinning them, and deciding on edits to them."""
 
-from chatcore.chat.decisions import decide, undo_edits
+from chatcore.chat.decisions import decide, last_accepted, undo_edits
 from chatcore.chat.pins import drop_files, pin_files, repo_of
+from chatcore.edits import EditError
 from chatcore.errors import FileError
 from chatcore.web.highlight import highlight
 from chatcore.web.starters import Starter, starters_for
@@ -73,6 +74,7 @@ def reject(tab: Tab, *, message: str, path: str | None = None) -> None:
     decide(tab.session, "reject", message, path)
 
 
-def undo(tab: Tab) -> list[str]:
-    """Take back the conversation's last accept. Returns the files that stand undone."""
-    return [file.path for file in undo_edits(tab.session).files if file.state == "undone"]
+def undo(tab: Tab, *, message: str) -> None:
+    if last_accepted(tab.session) != message:
+        raise EditError("These are no longer the last edits that were accepted. /undo takes those.")
+    undo_edits(tab.session)

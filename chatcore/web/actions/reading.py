@@ -41,8 +41,6 @@ def status(tab: Tab) -> View:
     view: View = {"branch": repo and repo.workspace.branch(), "model": None, "problem": ""}
     if repo and tab.actor.sees_repo:
         view["index"] = repo.retriever.status
-    if tab.actor.is_owner:
-        view["providers"] = tab.core.models.registry.on_offer
     try:
         model = tab.core.model()
     except ChatcoreError as error:

@@ -6,8 +6,9 @@ from chatcore.providers.registry import Offer
 from chatcore.web.tab import Tab
 
 
-def models(tab: Tab) -> list[Offer]:
-    return tab.core.offers()
+def models(tab: Tab, *, nearby: bool = False) -> list[Offer]:
+    """The first screen asks for those nearby: no hosted provider hears of a mere visit."""
+    return tab.core.loop.run(tab.core.models.registry.offers(nearby=nearby))
 
 
 def choose_model(tab: Tab, *, name: str) -> None:

@@ -209,8 +209,8 @@ def test_demo_guests_find_neither_each_others_conversations_nor_the_owners(host)
     one, other = host.enter(link), host.enter(link)
     upload(one, json.dumps([{"role": "user", "content": "An uploaded walrus"}]))
     (theirs,) = one.call("conversations")
-    assert len(one.call("search", query="walrus")) == 1
-    assert other.call("conversations") == other.call("search", query="walrus") == []
+    assert len(one.call("search", query="walrus")["hits"]) == 1
+    assert other.call("conversations") == other.call("search", query="walrus")["hits"] == []
     for id in (theirs["id"], host.session.id):
         for action, values in (("open", {}), ("delete", {}), ("rename", {"title": "x"})):
             with pytest.raises(Refused, match="no longer there"):

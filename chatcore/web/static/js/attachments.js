@@ -37,16 +37,21 @@ export function takeAttachments() {
   return taken;
 }
 
+async function attachOne(file) {
+  const limit = state.hello.max_attachment_bytes;
+  if (file.size > limit)
+    throw new Refusal(
+      `${file.name} is too large to attach: the limit is ${limit / 1e6} MB. Attach a part of it.`,
+    );
+  addAttachments([await call("read_attachment", { name: file.name, data: await base64(file) })]);
+}
+
+/** A file that is refused does not keep the others out. */
 async function attach(files) {
-  for (const file of files) {
-    const limit = state.hello.max_attachment_bytes;
-    if (file.size > limit)
-      throw new Refusal(
-        `${file.name} is too large to attach: the limit is ${limit / 1e6} MB. Attach a part of it.`,
-      );
-    addAttachments([await call("read_attachment", { name: file.name, data: await base64(file) })]);
-  }
+  const refusals = [];
+  for (const file of files) await attachOne(file).catch(({ message }) => refusals.push(message));
   $("#message").focus();
+  if (refusals.length) throw new Refusal(refusals.join(" "));
 }
 
 function add({ currentTarget }) {

@@ -8,7 +8,9 @@ const LEAST_SLOTS = 12;
 
 export function drawChart({ turns, limit, usage }) {
   if (!turns.length) return [];
-  const top = Math.max(limit, ...turns.map(({ usage }) => usage.prompt_tokens ?? 0));
+  // The budget holds for each request, and a turn with look-ups makes several.
+  const sizes = turns.map(({ usage, largest }) => largest || (usage.prompt_tokens ?? 0));
+  const top = Math.max(limit, ...sizes);
   const slot = WIDTH / Math.max(turns.length, LEAST_SLOTS);
   const y = (tokens) => HEIGHT - (tokens / top) * (HEIGHT - 1);
   const column = (index, tokens, kind) =>
@@ -20,9 +22,11 @@ export function drawChart({ turns, limit, usage }) {
       height: HEIGHT - y(tokens),
       rx: 1.5,
     });
-  const turn = ({ usage: { prompt_tokens = 0, cached_tokens, cost }, looked_up }, index) => {
+  const turn = ({ usage: { prompt_tokens = 0, cached_tokens, cost }, largest }, index) => {
+    const size = sizes[index];
     const words = [
-      `${number(prompt_tokens)} tokens${looked_up ? " over several requests, for look-ups" : ""}`,
+      `${number(size)} tokens`,
+      largest && `${number(prompt_tokens)} over all of the turn's requests`,
       cached_tokens != null && `${number(cached_tokens)} cached`,
       cost != null && dollars(cost),
     ];
@@ -30,8 +34,8 @@ export function drawChart({ turns, limit, usage }) {
       "g",
       {},
       svg("title", {}, words.filter(Boolean).join(", ")),
-      column(index, prompt_tokens, "sent"),
-      column(index, cached_tokens ?? 0, "cached"),
+      column(index, size, "sent"),
+      column(index, cached_tokens ? (size * cached_tokens) / prompt_tokens : 0, "cached"),
     );
   };
   const label = `Prompt tokens of the last ${turns.length} turns, against a budget of ${number(limit)}`;

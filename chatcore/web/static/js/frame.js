@@ -55,7 +55,7 @@ function showStatus(status) {
     $("#destination"),
     model && [
       icon(local ? "computer" : "cloud"),
-      h("span", {}, local ? "Stays on this machine" : `Sent to ${model.destination}`),
+      h("span", {}, h("span.wordy", {}, local ? "Stays on " : "Sent to "), model.destination),
     ],
   ).title = "Where your messages and code go";
   emit("status", status);

@@ -239,7 +239,7 @@ export function redraw(article, message) {
   refill(parts.lead, lead(message));
   for (const name of wasOpen) $(`.${name}`, parts.lead)?.setAttribute("open", "");
   refill(parts.tail, tail(article));
-  if (message.proposal) foldRawEdits(parts.text);
+  if (message.proposal) foldRawEdits(parts.text, message.proposal);
   return article;
 }
 

@@ -5,13 +5,14 @@ import { item, popover } from "./overlay.js";
 import { call, offered, on } from "./socket.js";
 
 const SHOWN_PER_PROVIDER = 30;
+const CHIPS_PER_PROVIDER = 3;
 let current = "";
 
 export const shortName = (model) => model.slice(model.indexOf("/") + 1);
 
 function group({ provider, models, destination, problem }, query, choose) {
   const matching = models.filter((model) => model.toLowerCase().includes(query.toLowerCase()));
-  if (query && !matching.length) return [];
+  if (query && !matching.length && query !== `${provider}/`) return [];
   const row = (model) => {
     const element = item(null, shortName(model), () => choose(model));
     if (model === current) element.append(icon("check"));
@@ -26,9 +27,10 @@ function group({ provider, models, destination, problem }, query, choose) {
   ];
 }
 
-export async function chooseModel(anchor, choose) {
+export async function chooseModel(anchor, choose, filter) {
   const input = h("input.filter", {
     type: "search",
+    value: filter,
     "aria-label": "Find a model",
     placeholder: "Find a model, or type provider/name",
   });
@@ -41,7 +43,7 @@ export async function chooseModel(anchor, choose) {
   let offers = [];
   const draw = () => {
     const query = input.value.trim();
-    const listed = offers.some(({ models }) => models.includes(query));
+    const listed = query.endsWith("/") || offers.some(({ models }) => models.includes(query));
     const ordered = offers.toSorted((a, b) => Boolean(a.problem) - Boolean(b.problem));
     fill(
       list,
@@ -62,8 +64,26 @@ export async function chooseModel(anchor, choose) {
   draw();
 }
 
-export const changeModel = (anchor) =>
-  chooseModel(anchor, (name) => call("choose_model", { name }));
+const useModel = (name) => call("choose_model", { name });
+const changeModel = (anchor, filter) => chooseModel(anchor, useModel, filter);
+
+/** A few models of each provider on this machine, and a way into each hosted provider's list. */
+export function modelChips(offers) {
+  const chip = (picture, label, properties) =>
+    h("button.chip", properties, picture && icon(picture), h("span", {}, label));
+  const menu = (filter) => (event) => changeModel(event.currentTarget, filter);
+  const chips = ({ provider, models, destination, problem }) =>
+    destination === "this machine" || problem
+      ? models.slice(0, CHIPS_PER_PROVIDER).map((model) =>
+          chip(model === current ? "check" : "computer", shortName(model), {
+            title: model,
+            "aria-pressed": String(model === current),
+            onclick: () => useModel(model),
+          }),
+        )
+      : chip("cloud", `${provider}…`, { title: destination, onclick: menu(`${provider}/`) });
+  return [offers.map(chips), chip(null, "All models…", { onclick: menu() })];
+}
 
 export function startModels() {
   const control = $("#model");

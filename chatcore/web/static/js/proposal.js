@@ -3,7 +3,6 @@ import { run } from "./composer.js";
 import { $, $$, button, h } from "./dom.js";
 import { plural } from "./format.js";
 import { icon } from "./icons.js";
-import { toast } from "./overlay.js";
 import { call, offered } from "./socket.js";
 
 const STATES = {
@@ -16,15 +15,14 @@ const OPEN_UP_TO_LINES = 120;
 const RAW_EDIT = /^\s*(<{5,9} ?SEARCH|@@ )/m;
 
 /** The diff says the same as the blocks that the model wrote, and more clearly. */
-export function foldRawEdits(text) {
+export function foldRawEdits(text, { files }) {
   for (const code of $$(".code:not(.raw-edit)", text)) {
     if (!RAW_EDIT.test($("code", code).textContent)) continue;
-    const toggle = h(
-      "button",
-      { "aria-expanded": "false" },
-      icon("right"),
-      "The edit as the model wrote it",
-    );
+    const above = code.previousElementSibling;
+    const file = files.find(({ path }) => path === above?.textContent);
+    if (file) above.hidden = true;
+    const label = h("span", {}, `The edit${file ? ` to ${file.path}` : ""} as the model wrote it`);
+    const toggle = h("button", { "aria-expanded": "false" }, icon("right"), label);
     toggle.addEventListener("click", () => (toggle.ariaExpanded = toggle.ariaExpanded === "false"));
     code.classList.add("raw-edit");
     $(".code-head span", code).replaceWith(toggle);
@@ -60,7 +58,7 @@ function drawFile(message, file, alone) {
     "details",
     { open: undecided && (added + removed <= OPEN_UP_TO_LINES || state === "failed") },
     summary,
-    problems.map((problem) => h("pre.problem", {}, problem)),
+    problems.map((html) => h("div.prose.problem", { html })),
     html &&
       h("div.diff", { html, tabindex: 0, role: "group", "aria-label": `Changes to ${label}` }),
   );
@@ -74,13 +72,15 @@ function drawFile(message, file, alone) {
   );
 }
 
-export function drawProposal(message, { title, files, retry_request }) {
+export function drawProposal(message, { title, files, retry_request, can_undo }) {
   const count = (state) => files.filter((file) => file.state === state).length;
-  const [pending, failed, accepted] = ["pending", "failed", "accepted"].map(count);
+  const [pending, failed, accepted, undone] = ["pending", "failed", "accepted", "undone"].map(
+    count,
+  );
   const settled = accepted ? `Changed ${plural(accepted, "file")}` : "No files changed";
   const controls = offered("accept") && [
-    accepted > 0 &&
-      button("Undo last accept", async () => toast(`Undone: ${(await call("undo")).join(", ")}`)),
+    can_undo && button("Undo", () => call("undo", { message })),
+    undone > 0 && !pending && !failed && button("Accept again", () => call("accept", { message })),
     failed > 0 && button("Have the model try again", () => run(retry_request)),
     decisions(message, undefined, { accept: pending > 0 && !failed, reject: pending + failed > 0 }),
   ];
@@ -90,7 +90,7 @@ export function drawProposal(message, { title, files, retry_request }) {
     h(
       "div.proposal-head",
       {},
-      h("strong", {}, pending + failed ? title : settled),
+      h("strong", {}, pending ? title : settled),
       h("div.buttons", {}, controls),
     ),
     files.map((file) => drawFile(message, file, files.length === 1)),

@@ -43,6 +43,7 @@ export function follow(scroller, content, onChange, hasEnd) {
   );
 
   return {
+    isFollowing: () => following,
     resume() {
       set(true);
       toEnd();

@@ -1,13 +1,14 @@
 // This repo's conversations, and the search through them.
 import { moving } from "./composer.js";
-import { $, button, fill, h, iconButton, newestOnly, onEnter, refill } from "./dom.js";
-import { dateGroup, when } from "./format.js";
+import { $, button, h, iconButton, newestOnly, onEnter, refill } from "./dom.js";
+import { dateGroup, plural, when } from "./format.js";
 import { closeCovers, open } from "./frame.js";
 import { arrowKeys, askText, item, popover, toast } from "./overlay.js";
 import { call, offered, on, refresher, state } from "./socket.js";
 
 const PAGE = 60;
 const MEANING_PAUSE_MS = 250;
+const BACKLOG_POLL_MS = 1500;
 let limit = PAGE;
 let conversations = [];
 let drawn = "";
@@ -86,8 +87,17 @@ function showOlder() {
   refresh(0);
 }
 
-function drawHits(hits, text, byMeaning) {
-  if (text !== query() || (!hits.length && !byMeaning)) return;
+function searchNote({ hits, backlog, problem }, byMeaning) {
+  if (backlog) return `Getting search by meaning ready: ${plural(backlog, "message")} to go.`;
+  if (hits.length) return problem;
+  return byMeaning ? `No message matches. Try other words. ${problem ?? ""}` : "Searching…";
+}
+
+function drawHits(found, text, byMeaning) {
+  if (text !== query()) return;
+  if (!byMeaning || found.backlog)
+    pause = setTimeout(() => find(text, true), byMeaning ? BACKLOG_POLL_MS : MEANING_PAUSE_MS);
+  const note = searchNote(found, byMeaning);
   drawn = "";
   const hit = ({ conversation, message, title, html, timestamp }) =>
     h(
@@ -95,12 +105,7 @@ function drawHits(hits, text, byMeaning) {
       { title: when(timestamp) },
       link(conversation, message, h("strong", {}, title), h("span", { html })),
     );
-  fill(
-    $("#conversations"),
-    hits.length
-      ? hits.map(hit)
-      : h("p.hint", { role: "status" }, "No message matches. Try other words."),
-  );
+  refill($("#conversations"), found.hits.map(hit), note && h("p.hint", { role: "status" }, note));
 }
 
 const find = newestOnly(
@@ -108,12 +113,9 @@ const find = newestOnly(
   drawHits,
 );
 
-async function search() {
+function search() {
   clearTimeout(pause);
-  const text = query();
-  if (!text) return drawList();
-  await find(text, false);
-  if (text === query()) pause = setTimeout(() => find(text, true), MEANING_PAUSE_MS);
+  return query() ? find(query(), false) : drawList();
 }
 
 export async function startNew() {

@@ -29,19 +29,52 @@ function showEmptiness() {
   emit("emptiness", empty);
 }
 
-function showConversation({ id, messages, earlier, later, at, busy, wait }) {
-  const notes =
-    log.dataset.conversation === id ? $$(":scope > .output:not(:has(~ article))", log) : [];
+function removeFrom(node) {
+  while (node?.nextSibling) node.nextSibling.remove();
+  node?.remove();
+}
+
+/** Puts the newest page after the older messages that are on screen, if they lead up to it. */
+function joinOn({ messages, earlier, later }) {
+  const parent = articleOf(messages[0].parent);
+  if (parent || !earlier || articleOf(messages[0].id)) {
+    removeFrom(parent ? parent.nextSibling : log.firstChild);
+    log.append(...messages.map(drawMessage));
+    if (!parent) showEdge("earlier", earlier);
+    showEdge("later", later);
+  } else {
+    $("article.live", log)?.remove();
+    showEdge("later", true);
+  }
+}
+
+/** A reconnect, or a turn from another process, must not move someone who is reading further up. */
+function keepPlace(page) {
+  const anchor = articles().find((article) => article.getBoundingClientRect().bottom > 0);
+  const y = anchor?.getBoundingClientRect().top;
+  joinOn(page);
+  const successor = articleOf(anchor?.message.id);
+  if (successor) scroll.place(successor, y);
+  else scroll.resume();
+}
+
+function showConversation(page) {
+  const { id, messages, earlier, later, at, busy, wait } = page;
+  const same = log.dataset.conversation === id;
+  const reading = same && messages.length > 0 && !at && !state.sent && !scroll.isFollowing();
   log.dataset.conversation = id;
-  fill(log, messages.map(drawMessage), notes);
-  showEdge("earlier", earlier);
-  showEdge("later", later);
+  if (reading) keepPlace(page);
+  else {
+    fill(log, messages.map(drawMessage), same && $$(":scope > .output:not(:has(~ article))", log));
+    showEdge("earlier", earlier);
+    showEdge("later", later);
+  }
   showBusy(busy);
   showEmptiness();
   markWindow();
   showWait(wait ?? {});
   if (at) reveal(at);
-  else scroll.resume();
+  else if (!reading) scroll.resume();
 }
 
 function reveal(id) {
@@ -93,9 +126,7 @@ function startTurn({ question, reply }) {
   const attached = question.parent ? parent : $("#earlier").hidden;
   if (!attached) return state.sent && goToEnd();
   const shown = articles();
-  const replaced = shown[shown.indexOf(parent) + 1];
-  while (replaced?.nextSibling) replaced.nextSibling.remove();
-  replaced?.remove();
+  removeFrom(shown[shown.indexOf(parent) + 1]);
   log.append(drawMessage(question), drawMessage(reply));
   showEdge("later", false);
   showEmptiness();
@@ -185,8 +216,8 @@ function markWindow() {
 
 async function goToEnd() {
   state.sent = false;
-  if ($("#later").hidden) scroll.resume();
-  else await call("open", { conversation: state.conversation });
+  scroll.resume();
+  if (!$("#later").hidden) await call("open", { conversation: state.conversation });
 }
 
 export function startTranscript() {

@@ -3,7 +3,7 @@ import { run } from "./composer.js";
 import { $, fill, h, progress, refill } from "./dom.js";
 import { number, plural } from "./format.js";
 import { icon } from "./icons.js";
-import { changeModel } from "./models.js";
+import { modelChips } from "./models.js";
 import { emit, offered, on, refresher, state } from "./socket.js";
 
 const isEmpty = () => $("#main").classList.contains("empty");
@@ -37,29 +37,32 @@ function greet({ index } = {}) {
   );
 }
 
-function aboutModels({ model, problem, providers }) {
-  const onclick = ({ currentTarget }) => changeModel(currentTarget);
-  return [
-    h("p", {}, problem || model.note || `Answers come from ${model.id}, on ${model.destination}.`),
-    offered("models") && h("button.link", { onclick }, `Choose a model: ${providers.join(", ")}`),
-  ];
-}
+const aboutModel = ({ model, problem }) =>
+  problem || model.note || `Answers come from ${model.id}, on ${model.destination}.`;
 
 export function startWelcome() {
-  const [starters, about] = [h("div.starters"), h("div.about")];
-  fill($("#welcome"), starters, about);
+  const [starters, about] = [h("div.starters"), h("p.about")];
+  const models = h("div.chips.offers", { role: "group", "aria-label": "Models on offer" });
+  fill($("#welcome"), starters, about, models);
   const starter = ({ kind, text }) =>
     h("button.starter", { onclick: () => run(text) }, icon(kind), h("span", {}, text));
   const refreshStarters = refresher("starters", (found) => refill(starters, found.map(starter)));
+  const showModels = (offers) => refill(models, modelChips(offers));
+  const refreshModels = refresher("models", showModels, () => ({ nearby: true }));
   let indexed;
+  let model;
 
   on("hello", () => greet());
   on("indexed", () => isEmpty() && refreshStarters(0));
-  on("emptiness", (empty) => empty && refreshStarters(0));
+  on("emptiness", (empty) => {
+    if (empty) for (const refresh of [refreshStarters, refreshModels]) refresh(0);
+  });
   on("status", (status) => {
     greet(status);
     if (status.index?.ready && indexed === false) emit("indexed");
     indexed = status.index?.ready;
-    refill(about, aboutModels(status));
+    about.textContent = aboutModel(status);
+    if (isEmpty() && model !== status.model?.id) refreshModels(0);
+    model = status.model?.id;
   });
 }
