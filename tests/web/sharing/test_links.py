@@ -15,6 +15,7 @@ from chatcore.commands import CommandError
 from chatcore.web.sharing.guest import MAX_NAME_LENGTH, checked_name
 from chatcore.web.sharing.links import MAX_LINKS
 from tests.support.chats import ask, sent_text, wait_until
+from tests.support.scripted import Reply
 from tests.support.socket_client import Refused
 from tests.web.sharing.helpers import answer_to, cookie_from, folder_of, id_of, link_in, why_cut_off
 
@@ -192,3 +193,18 @@ def test_a_program_can_share_but_is_not_asked_and_its_links_end_with_it(host, se
         chat.ask("Hello")
         assert watcher.next("end")["message"]["content"] == "Hello from the scripted model."
     assert "stopped Chatcore" in why_cut_off(watcher)
+
+
+def test_a_crowd_streaming_at_once_each_get_their_own_whole_reply(host, server):
+    def reply(body):
+        name = body["messages"][-1]["content"].split()[-1]
+        return Reply([f"{name}.{at} " for at in range(60)], delay=0.005, reasoning="Hm.", gate=gate)
+
+    server.default, gate, link = reply, threading.Event(), host.share("local demo")
+    guests = {f"g{number}": host.enter(link) for number in range(15)}
+    for name, guest in guests.items():
+        guest.start("send", text=name)
+    wait_until(lambda: len(server.requests) == len(guests))
+    gate.set()
+    for name, guest in guests.items():
+        assert guest.next("end")["message"]["content"].split() == [f"{name}.{n}" for n in range(60)]
