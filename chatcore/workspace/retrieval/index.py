@@ -127,9 +127,14 @@ def _any_of(part: str, fields: Mapping[str, Weights]) -> Query:
     )
 
 
+def _one_of(part: str, field: str, values: Iterable[int]) -> Query:
+    """It adds nothing to a score. term_set_query would take half a millisecond to set up."""
+    each = [(Occur.Should, Query.term_query(_schema(part), field, v, "basic")) for v in values]
+    return Query.const_score_query(Query.boolean_query(each), 0)
+
+
 def _among(part: str, query: Query, field: str, values: Iterable[int]) -> Query:
-    allowed = Query.const_score_query(Query.term_set_query(_schema(part), field, list(values)), 0)
-    return Query.boolean_query([(Occur.Must, allowed), (Occur.Must, query)])
+    return Query.boolean_query([(Occur.Must, _one_of(part, field, values)), (Occur.Must, query)])
 
 
 class Index:
@@ -162,7 +167,7 @@ class Index:
         return self._entries(query, limit)
 
     def entries(self, paths: Collection[str]) -> list[Entry]:
-        query = Query.term_set_query(_schema("files"), "file", list(map(_file_id, paths)))
+        query = _one_of("files", "file", map(_file_id, paths))
         return self._entries(query, len(paths)) if paths else []
 
     def _entries(self, query: Query, limit: int) -> list[Entry]:
