@@ -1,5 +1,6 @@
 """One message set against the repo: what it names, what it matches, and the lines for each."""
 
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -26,6 +27,7 @@ _MENTION_BONUS = 0.7
 _DEFINITION_BONUS = 2.0
 
 _MOST_MENTIONED = 4
+_JUST_EDITED_SECONDS = 600
 _NAMED_SHARE = 0.75
 
 
@@ -130,6 +132,16 @@ class Inquiry:
             else:
                 span = (self._best_chunks(path) or [(1, 30)])[0]
                 yield from self.reader.runs(path, span, "named in the message")
+
+    def just_edited(self, tokens: int) -> Iterator[Run]:
+        """The file that changed last, if it did a moment ago: "it" may well mean that one."""
+        files = self.view.files
+        times = {path: files[path][1] / 1e9 for path in self.view.changed if path in files}
+        path = max(sorted(times), key=times.__getitem__, default="")
+        is_new = all(source.path != path for source in self.need.subject)
+        recent = path and time.time() - times[path] < _JUST_EDITED_SECONDS
+        if recent and is_new and not is_log(path) and (file := self.reader.read(path)):
+            yield from self._portion(path, (1, len(file.lines)), "edited a moment ago", tokens)
 
     def neighbours(self) -> Iterator[Run]:
         """The dependencies and callers of the first few things that the message asks about."""
