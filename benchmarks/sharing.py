@@ -34,34 +34,40 @@ from tests.support.scripted import Reply, openai_frames
 REPLY_TOKENS, RATE = 2_000, 200
 PATIENCE_SECONDS = 120
 CONFIG = "[share]\nturns_per_minute = 1000\nmax_tokens = 100000000\n"
+STREAM_HEAD = (
+    b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n"
+    b"Transfer-Encoding: chunked\r\nConnection: close\r\n\r\n"
+)
 
-Ask = Callable[[str], Awaitable[tuple[float, float]]]
-"""Sends a question. Returns when the reply's first and last tokens arrived."""
+Ask = Callable[[str], Awaitable[tuple[float, float, int]]]
+"""Sends a question. Returns when the reply's first and last tokens arrived, and in how many
+updates it came."""
 
 
 class Model:
-    """Sends one reply to everyone, a token to a write."""
+    """Sends one reply to everyone, a token to an HTTP chunk, as providers do."""
 
     def __init__(self, tokens: list[str]) -> None:
         self.text, self.first, self.last = "".join(tokens), tokens[0], tokens[-1].strip()
         self.due: dict[str, float] = {}
         """When the last token is due, by question."""
-        self._frames = openai_frames(Reply(tokens, usage=(100, len(tokens))))
+        before, frames, after = openai_frames(Reply(tokens, usage=(100, len(tokens))))
+        self._chunks = [b"%x\r\n%b\r\n" % (len(each), each) for each in (before, *frames, after)]
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         head = await reader.readuntil(b"\r\n\r\n")
         size = re.search(rb"(?i)content-length: (\d+)", head)
         body = await reader.readexactly(int(size[1]) if size else 0)
         if question := re.findall(rb"question-\w+", body):
-            before, frames, after = self._frames
-            writer.write(b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n" + before)
+            before, *frames, after = self._chunks
+            writer.write(STREAM_HEAD + before)
             began = time.monotonic()
             self.due[question[-1].decode()] = began + (len(frames) - 1) / RATE
             for at, frame in enumerate(frames):
                 if (wait := began + at / RATE - time.monotonic()) > 0:
                     await asyncio.sleep(wait)
                 writer.write(frame)
-            writer.write(after)
+            writer.write(after + b"0\r\n\r\n")
         else:
             writer.write(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n")
         writer.close()
@@ -73,6 +79,8 @@ class Round:
     late: float
     """Both of the guest who waited longest, in seconds."""
     cpu: float
+    gap: float
+    """The mean time between updates of a guest's page."""
 
 
 @asynccontextmanager
@@ -146,30 +154,31 @@ def drawn(frames: list[str]) -> str:
 
 
 def chatcore_guest(tab: ClientConnection, model: Model) -> Ask:
-    async def ask(question: str) -> tuple[float, float]:
+    async def ask(question: str) -> tuple[float, float, int]:
         await call(tab, "send", text=question)
         refreshing = refresh(tab, "status", "conversations", "context")
-        (first, last, _), _ = await asyncio.gather(follow(tab, model), refreshing)
+        (first, last, frames), _ = await asyncio.gather(follow(tab, model), refreshing)
         await refresh(tab, "context")
-        return first, last
+        return first, last, sum(frame.startswith('{"type":"patch"') for frame in frames)
 
     return ask
 
 
 def gradio_guest(http: httpx.AsyncClient, address: str, index: int, model: Model) -> Ask:
-    async def ask(question: str) -> tuple[float, float]:
+    async def ask(question: str) -> tuple[float, float, int]:
         event = {"data": [question, None], "fn_index": index, "session_hash": question}
         (await http.post(f"{address}/gradio_api/queue/join", json=event)).raise_for_status()
-        first = last = 0.0
+        first, last, updates = 0.0, 0.0, 0
         events = f"{address}/gradio_api/queue/data?session_hash={question}"
         async with http.stream("GET", events) as stream:
             async for line in stream.aiter_lines():
                 first = first or (model.first in line and time.monotonic())
                 last = last or (model.last in line and time.monotonic())
+                updates += '"process_generating"' in line
                 if '"process_completed"' in line:
                     assert json.loads(line[6:])["output"]["data"][0] == model.text, line[:500]
                     break
-        return first, last
+        return first, last, updates
 
     return ask
 
@@ -184,8 +193,10 @@ async def crowd(guests: list[Ask], process: psutil.Process, model: Model) -> Rou
     asking = (ask(question) for ask, question in zip(guests, questions, strict=True))
     times = await asyncio.wait_for(asyncio.gather(*asking), PATIENCE_SECONDS)
     await asyncio.sleep(0.5)
-    late = max(last - model.due[asked] for asked, (_, last) in zip(questions, times, strict=True))
-    return Round(max(first for first, _ in times) - began, late, cpu_of(process) - cpu)
+    firsts, lasts, updates = zip(*times, strict=True)
+    late = max(last - model.due[asked] for asked, last in zip(questions, lasts, strict=True))
+    gap = (sum(lasts) - sum(firsts)) / sum(updates)
+    return Round(max(firsts) - began, late, cpu_of(process) - cpu, gap)
 
 
 async def watch(
@@ -256,6 +267,7 @@ def print_table(rounds: dict[str, list[Round]], guests: int) -> None:
     labels = {
         "first": "First token, slowest guest",
         "late": "Last token late by, slowest guest",
+        "gap": "Time between updates",
         "cpu": "Server CPU",
     }
     for field, label in labels.items():

@@ -3,9 +3,18 @@ import { $, askText, button, call, fill, h, icon, on } from "./extend.js";
 import { plural, when } from "./format.js";
 
 const ROLES = {
-  watch: ["Watching live", "The owner of this conversation has let you read along. New messages appear as they are written."],
-  join: ["Joined in", "Everyone here sees what you ask, under your name. Questions are answered in turn."],
-  demo: ["Your own conversations", "No other guest sees them. They are kept on the owner's machine and deleted when the link ends, so download what you want to keep."],
+  watch: [
+    "Watching live",
+    "The owner of this conversation has let you read along. New messages appear as they are written.",
+  ],
+  join: [
+    "Joined in",
+    "Everyone here sees what you ask, under your name. Questions are answered in turn.",
+  ],
+  demo: [
+    "Your own conversations",
+    "No other guest sees them. They are kept on the owner's machine and deleted when the link ends, so download what you want to keep.",
+  ],
 };
 const strip = h("div.guest-strip");
 const terms = h("div.guest-terms");
@@ -13,12 +22,20 @@ const ended = h("div.guest-ended", { role: "alert" });
 let role;
 
 function nameForm({ label }) {
-  const input = h("input.filter", { "aria-label": "Your name", placeholder: "Your name", autocomplete: "given-name", dir: "auto" });
+  const input = h("input.filter", {
+    "aria-label": "Your name",
+    placeholder: "Your name",
+    autocomplete: "given-name",
+    dir: "auto",
+  });
   const save = async () => {
     show(await call("set_name", { name: input.value }));
     $("#message").focus();
   };
-  input.addEventListener("keydown", ({ key, isComposing }) => key === "Enter" && !isComposing && save());
+  input.addEventListener(
+    "keydown",
+    ({ key, isComposing }) => key === "Enter" && !isComposing && save(),
+  );
   return [h("span", {}, `You are ${label}.`), input, button("Set name", save)];
 }
 
@@ -30,11 +47,22 @@ async function rename({ name }) {
 function show(visit) {
   role = visit.role;
   const [title, text] = ROLES[role];
-  const named = [h("span", { dir: "auto" }, `You are ${visit.label}.`), h("button.link", { onclick: () => rename(visit) }, "Change name")];
+  const named = [
+    h("span", { dir: "auto" }, `You are ${visit.label}.`),
+    h("button.link", { onclick: () => rename(visit) }, "Change name"),
+  ];
   const watching = visit.role === "watch" && h("span.live", {}, `${title}.`);
   $("#dock").prepend(fill(strip, watching, visit.name ? named : nameForm(visit)));
-  const sees = visit.opens_repo ? "Questions can draw on the whole repo." : "Questions see only the files that the owner pinned.";
-  fill(terms, h("h2", {}, title), h("p", {}, text), visit.role !== "watch" && h("p", {}, sees), h("p", {}, `The link ends ${when(visit.expires)} at the latest.`));
+  const sees = visit.opens_repo
+    ? "Questions can draw on the whole repo."
+    : "Questions see only the files that the owner pinned.";
+  fill(
+    terms,
+    h("h2", {}, title),
+    h("p", {}, text),
+    visit.role !== "watch" && h("p", {}, sees),
+    h("p", {}, `The link ends ${when(visit.expires)} at the latest.`),
+  );
   $("#conversations")[visit.role === "demo" ? "after" : "before"](terms);
 }
 
@@ -52,13 +80,25 @@ function keepsake() {
     timestamp: message.timestamp,
   }));
   if (role !== "demo" || !shown.length) return null;
-  const href = URL.createObjectURL(new Blob([JSON.stringify(shown, null, 2)], { type: "application/json" }));
-  return h("a.link", { href, download: "conversation.json" }, `Download the ${plural(shown.length, "message")} that this page held`);
+  const href = URL.createObjectURL(
+    new Blob([JSON.stringify(shown, null, 2)], { type: "application/json" }),
+  );
+  return h(
+    "a.link",
+    { href, download: "conversation.json" },
+    `Download the ${plural(shown.length, "message")} that this page held`,
+  );
 }
 
 on("offline", ({ refusal }) => {
   if (!refusal || ended.isConnected) return;
-  fill(ended, icon("lock"), h("h2", {}, refusal), h("p", {}, "To come back, ask the owner for a new link."), keepsake());
+  fill(
+    ended,
+    icon("lock"),
+    h("h2", {}, refusal),
+    h("p", {}, "To come back, ask the owner for a new link."),
+    keepsake(),
+  );
   // Nothing of the conversation stays on a page that may no longer see it.
   for (const part of ["#log", "#conversations", "#announcer"]) fill($(part));
   for (const open of document.querySelectorAll("dialog, [popover]")) open.remove();
