@@ -23,6 +23,7 @@ FOLLOW_UP_TOKENS = 1000
 INSTRUCTIONS_TOKENS = 1000
 
 _INSTRUCTIONS_REASON = "the repo's instructions for assistants"
+_NAMED_REASON = "named in the message"
 _WIDE_MARGIN = 9.0
 _NARROW_MARGIN = 2.0
 _FOLLOW_UP_STRENGTH = 0.5
@@ -94,15 +95,18 @@ def _put(snippet: Snippet, bins: Sequence[Bin]) -> bool:
     return any(bin.put(snippet) for bin in bins)
 
 
-def _pack_named(inquiry: Inquiry, bins: Sequence[Bin], open_bins: Sequence[Bin]) -> None:
+def _pack_named(inquiry: Inquiry, bins: Sequence[Bin], open_bins: Sequence[Bin], loan: int) -> None:
     """Logs by their tails, then the other files and definitions that the message asks about."""
+    loan = loan if inquiry.asked_files else 0
+    open_bins[0].room += loan
     logs = [path for path in inquiry.asked_paths if is_log(path) and path not in inquiry.need.skip]
     for path in logs:
         taken = any(bin.holding(path) for bin in bins)
         if not taken and (file := inquiry.reader.read(path)):
             room = (open_bins[0].room or open_bins[-1].room) // len(logs)
-            _put(snippet_of(file, reason="named in the message", max_tokens=room), open_bins)
+            _put(snippet_of(file, reason=_NAMED_REASON, max_tokens=room), open_bins)
     pack(inquiry.asked_for(sum(bin.room for bin in bins)), bins)
+    open_bins[0].room = max(open_bins[0].room - loan, 0)
 
 
 def _new_subject(inquiry: Inquiry) -> Gathered:
@@ -111,7 +115,7 @@ def _new_subject(inquiry: Inquiry) -> Gathered:
     if not (pointed or inquiry.calls_for_code):
         return Gathered()
     bins = _bins(inquiry)
-    _pack_named(inquiry, bins, bins)
+    _pack_named(inquiry, bins, bins, inquiry.need.named_tokens)
     if named.is_explicit:
         lead = LEADING_FILES if inquiry.asks_more else 0
         neighbours = inquiry.neighbours()
@@ -132,7 +136,7 @@ def _new_subject(inquiry: Inquiry) -> Gathered:
     return _result(inquiry, bins, 1.0 if pointed else inquiry.strength)
 
 
-def _restored(inquiry: Inquiry, anchors: Anchors) -> Iterator[Snippet]:
+def _restored(inquiry: Inquiry, anchors: Anchors, room: int) -> Iterator[Snippet]:
     need, reader = inquiry.need, inquiry.reader
     # A stored subject may come from an uploaded file, so only our own memory unlocks a path.
     if need.by_owner:
@@ -143,8 +147,7 @@ def _restored(inquiry: Inquiry, anchors: Anchors) -> Iterator[Snippet]:
         if source.path == overview.LAYOUT_PATH:
             yield overview.layout(inquiry.view.files, need.subject_tokens // 4)
         elif (file := reader.read(source.path)) and (snippet := anchors.again(source, file)):
-            if snippet.tokens > need.subject_tokens:
-                room = need.subject_tokens
+            if snippet.tokens > room:
                 snippet = snippet_of(
                     file, snippet.start, snippet.end, reason=source.reason, max_tokens=room
                 )
@@ -154,10 +157,12 @@ def _restored(inquiry: Inquiry, anchors: Anchors) -> Iterator[Snippet]:
 def _follow_up(inquiry: Inquiry, anchors: Anchors) -> Gathered | None:
     """None if nothing is left of the subject."""
     need = inquiry.need
-    subject = Bin(need.subject_tokens)
-    kept = [snippet for snippet in _restored(inquiry, anchors) if subject.put(snippet)]
+    was_named = any(source.reason == _NAMED_REASON for source in need.subject)
+    subject = Bin(need.subject_tokens + need.named_tokens * was_named)
+    kept = [each for each in _restored(inquiry, anchors, subject.room) if subject.put(each)]
     if all(snippet.reason == _INSTRUCTIONS_REASON for snippet in kept):
         return None
+    loan = min(need.named_tokens, subject.room) if was_named else need.named_tokens
     subject.room = 0
     extra = Bin(need.extra_tokens)
     bins = [subject, extra]
@@ -165,10 +170,12 @@ def _follow_up(inquiry: Inquiry, anchors: Anchors) -> Gathered | None:
     leans_back = wording.refers_back(need.text) and not explicit
     asker = inquiry.in_context([snippet.path for snippet in kept]) if leans_back else inquiry
     # After "explain big.py", "fix it" also needs the part that the subject had no room for.
-    _pack_named(asker, bins, [extra])
+    _pack_named(asker, bins, [extra], loan)
     pack(inquiry.mentioned(), bins)
+    extra.room = min(extra.room, FOLLOW_UP_TOKENS)
+    if leans_back:
+        pack(asker.just_edited(extra.room * 2 // 3), bins)
     if subject_terms(need.text) and asker.calls_for_code:
-        extra.room = min(extra.room, FOLLOW_UP_TOKENS)
         pack(asker.matches(_NARROW_MARGIN, 1), bins)
     strength = 1.0 if explicit else max(inquiry.strength, _FOLLOW_UP_STRENGTH * leans_back)
     added = extra.snippets()
@@ -193,7 +200,7 @@ def _changes(inquiry: Inquiry) -> Gathered:
     for diff in diffs:
         if not _put(diff, bins):
             incomplete.append(diff.path)
-    _pack_named(inquiry, bins, bins)
+    _pack_named(inquiry, bins, bins, inquiry.need.named_tokens)
     gathered = _result(inquiry, bins, 1.0, [diff.path for diff in diffs])
     if not incomplete:
         return gathered

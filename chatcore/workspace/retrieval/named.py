@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from chatcore.errors import FileError
@@ -21,6 +22,7 @@ MOST_HOMONYMS = 3
 _MOST_CANDIDATES = 40
 _FEW_WORDS = 2
 _MAIN_FILES = 2
+_TRACED_LINES = 100
 _HAS_SUFFIX = re.compile(r"\w\.[A-Za-z]\w{0,5}$")
 
 
@@ -137,6 +139,21 @@ def _defined_in_subject(view: View, text: str, need: Need) -> list[tuple[str, De
     ][:MOST_HOMONYMS]
 
 
+def _traced_by_logs(view: View, named: Named) -> list[NamedFile]:
+    """The lines that the end of a named log points to. Like pasted text, it unlocks nothing."""
+    logs = [file.paths[0] for file in named.files if file.asked_for and is_log(file.paths[0])]
+    mentions = []
+    for path in dict.fromkeys(logs):
+        with suppress(FileError):
+            log = view.workspace.read(path, named_by_owner=path in named.unlocked)
+            mentions += mentions_in(clipped("\n".join(log.lines[-_TRACED_LINES:])), pasted=True)
+    return [
+        NamedFile(tuple(paths), mention.lines, asked_for=False)
+        for mention in mentions
+        if mention.lines and len(paths := view.paths.matching(mention)) == 1
+    ]
+
+
 def named_in(view: View, need: Need) -> Named:
     named = Named()
     text = clipped(need.text)
@@ -150,6 +167,7 @@ def named_in(view: View, need: Need) -> Named:
         if 0 < len(paths) <= _MOST_CANDIDATES or (paths and brief and mention.typed):
             asked_for = mention.typed and (brief or mention.marked or paths[0] in named.unlocked)
             named.files.append(NamedFile(tuple(paths[:_MOST_CANDIDATES]), mention.lines, asked_for))
+    named.files += _traced_by_logs(view, named)
     if brief:
         for mention in mentions:
             if view.paths.files(mention.spelled) or mention.spelled in named.unlocked:

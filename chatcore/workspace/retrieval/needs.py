@@ -15,6 +15,8 @@ class Need:
     subject_tokens: int
     extra_tokens: int
     """Two hard budgets, over `Snippet.tokens`."""
+    named_tokens: int = 0
+    """Further room, for nothing but the files that the user names."""
     subject: tuple[Source, ...] = ()
     """The previous turn's subject."""
     earlier: str = ""

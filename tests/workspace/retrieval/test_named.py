@@ -75,6 +75,13 @@ def test_the_owner_gets_the_tail_of_an_ignored_log(shop, ask_shop, path):
     assert snippet.text.endswith("event 19999")
 
 
+def test_a_named_log_brings_the_code_in_its_traceback_but_no_ignored_file(shop, ask_shop):
+    frames = ("/srv/app/shop/sessions.py", "local/settings.py")
+    shop.write({"error.log": "".join(f'  File "{path}", line 1, in f\n' for path in frames)})
+    paths = {snippet.path for snippet in ask_shop("What's in error.log and why?").ranked}
+    assert paths == {"error.log", "shop/sessions.py"}
+
+
 @pytest.mark.parametrize(
     "need",
     [

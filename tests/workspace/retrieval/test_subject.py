@@ -54,6 +54,14 @@ def test_a_named_file_joins_the_subject_only_after_a_pronoun(ask_shop, message, 
     assert paths_of(second)[0] == "billing/invoices.py"
 
 
+def test_a_follow_up_sees_the_file_that_was_just_made(shop, ask_shop):
+    first = ask_shop(FIRST)
+    shop.write({"shop/expiry.py": "def expired():\n    return False\n"})
+    second = ask_shop("add a docstring", after=first, earlier=FIRST)
+    assert second.subject == first.subject
+    assert [snippet.path for snippet in second.extra] == ["shop/expiry.py"]
+
+
 def test_a_follow_up_adds_only_what_is_missing(ask_shop):
     first = ask_shop(FIRST, subject_tokens=95)
     second = ask_shop("now add a test for it", after=first, earlier=FIRST)
