@@ -7,7 +7,7 @@ from pathlib import Path
 
 def write_atomically(path: Path, data: bytes, *, mode: int = 0o600) -> None:
     """Replace `path`, or the file that it links to. `mode` applies only to a new file."""
-    target = path.resolve()
+    target = Path(os.path.realpath(path))
     draft = target.with_name(f".chatcore-{os.urandom(6).hex()}.tmp")
     try:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:

@@ -1,4 +1,5 @@
 import re
+import sys
 import threading
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pytest
 import chatcore
 from chatcore import Chat, ChatcoreError, ProviderError, read_conversations
 from chatcore.chat.events import Text
+from chatcore.cli import main
 from chatcore.errors import FileError
 
 MANUAL = (Path(__file__).parents[1] / "docs/library.md").read_text("utf-8")
@@ -90,3 +92,17 @@ def test_loading_again_finds_the_turns_added_since(chat):
 def test_a_missing_repo_is_named(tmp_path):
     with pytest.raises(FileError, match="nowhere is not a folder"):
         Chat(repo=tmp_path / "nowhere")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_a_repo_whose_name_is_not_utf8_can_be_discussed(server, tmp_path):
+    (root := tmp_path / "caf\udce9").mkdir()
+    (root / "auth.py").write_text("def check_token(token):\n    return token\n")
+    with Chat(root, "openai/test", server.url) as chat:
+        chat.ask("What does check_token do?")
+        assert chat.messages[-1].sources[0].path == "auth.py"
+
+
+def test_options_before_the_command_are_not_taken_for_a_question(capsys):
+    assert main(["--model", "openai/test", "chat"]) == 1
+    assert "chatcore chat" in capsys.readouterr().err

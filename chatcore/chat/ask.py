@@ -23,7 +23,7 @@ class Ask(Struct, frozen=True):
 
 
 def question_from(text: str, actor: Actor, attachments: Iterable[Attachment] = ()) -> Message:
-    attached = tuple(Attachment(_storable(a.name), _storable(a.text)) for a in attachments)
+    attached = tuple(Attachment(storable(a.name), storable(a.text)) for a in attachments)
     if not text.strip():
         raise ChatcoreError("Type a question first.")
     if len(attached) > MAX_ATTACHMENTS:
@@ -32,9 +32,9 @@ def question_from(text: str, actor: Actor, attachments: Iterable[Attachment] = (
         raise MessageTooLong(
             f"A message's attachments can have at most {MAX_ATTACHED_CHARACTERS:,} characters."
         )
-    return Message("user", _storable(text), now(), author=actor.name, attachments=attached)
+    return Message("user", storable(text), now(), author=actor.name, attachments=attached)
 
 
-def _storable(text: str) -> str:
+def storable(text: str) -> str:
     # Browsers and command lines can hand over lone surrogates, which UTF-8 cannot hold.
     return text.encode(errors="replace").decode().replace("\r\n", "\n")

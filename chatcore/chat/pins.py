@@ -1,5 +1,6 @@
 """Choosing which of the repo's files a conversation always, or never, sends."""
 
+import os
 import posixpath
 from typing import TYPE_CHECKING
 
@@ -76,12 +77,12 @@ def _check_allowed(session: "Session", actor: Actor) -> None:
 def _files_named(repo: "Repo", name: str, actor: Actor) -> list[str]:
     workspace = repo.workspace
     path = workspace.resolve(name.removeprefix("@"), named_by_owner=actor.is_owner)
-    if (workspace.root / path).is_dir():
+    if os.path.isdir(workspace.root / path):
         inside = [file for file in workspace.files() if not path or file.startswith(f"{path}/")]
         if not inside:
             raise FileError(f"{name} holds no text files that git keeps.")
         return inside
-    if not (workspace.root / path).exists():
+    if not os.path.exists(workspace.root / path):
         ending = "/" + name.removeprefix("@").replace("\\", "/").casefold()
         matches = [file for file in workspace.files() if f"/{file}".casefold().endswith(ending)]
         if len(matches) > 1:

@@ -72,7 +72,7 @@ class Planner:
         except MessageTooLong as error:
             # The panel must still open, for the limit is raised there.
             bare = replace(self._draft(budget), instructions="")
-            prompt = assemble(bare, lambda subject, extra: None, self._session.recall)
+            prompt = assemble(bare, lambda *rooms: None, self._session.recall)
             return replace(prompt, notices=(str(error),))
 
     def _assemble(self, budget: Budget, reserved: int, *, gathering: bool) -> Prompt:
@@ -82,7 +82,7 @@ class Planner:
         skip = frozenset([*(file.path for file in files), *self.state.dropped_files])
         prompt = assemble(
             draft,
-            lambda subject, extra: self._gather(subject, extra, skip) if gathering else None,
+            lambda *rooms: self._gather(skip, *rooms) if gathering else None,
             self._session.recall,
         )
         return replace(prompt, notices=(*problems, *prompt.notices))
@@ -120,7 +120,9 @@ class Planner:
         outcomes = [proposals[id].outcome for id in recent if id in proposals]
         return "\n".join([*outcomes, _GUIDANCE[self.intent]])
 
-    def _gather(self, subject: int, extra: int, skip: frozenset[str]) -> Gathered | None:
+    def _gather(
+        self, skip: frozenset[str], subject: int, extra: int, named: int
+    ) -> Gathered | None:
         question, actor = self._ask.question, self._ask.actor
         if self._repo is None or not actor.sees_repo:
             return None
@@ -129,6 +131,7 @@ class Planner:
             pasted="\n".join(attachment.text for attachment in question.attachments),
             subject_tokens=subject,
             extra_tokens=extra,
+            named_tokens=named,
             subject=self.state.subject if self.owns_subject else (),
             earlier=self._latest("user").content if self.owns_subject else "",
             skip=skip,

@@ -74,8 +74,8 @@ class Reply:
             await asyncio.sleep(_SAVE_SECONDS)
             # The last save reports a full disk; until then the reply goes on in memory.
             with suppress(StoreError):
-                # In a thread, this also waits out other writers.
-                await asyncio.to_thread(session.core.store.keep_claim, session.id)
+                await writable(session)
+                session.core.store.keep_claim(session.id)
                 if self.message is not saved and self.message.status == "streaming":
                     self.save()
                     saved = self.message

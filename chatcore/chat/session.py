@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from chatcore.chat.actor import OWNER, Actor
-from chatcore.chat.ask import Ask, question_from
+from chatcore.chat.ask import Ask, question_from, storable
 from chatcore.chat.events import Changed, Event, Listener, call_back
 from chatcore.chat.turn import Turn
 from chatcore.errors import ChatcoreError, NotAllowed, StoreError
@@ -181,7 +181,7 @@ class Session:
             self.change(leaf=self.tree.newest_leaf(message))
 
     def rename(self, title: str) -> None:
-        if not (title := " ".join(title.split())[:_LONGEST_TITLE]):
+        if not (title := " ".join(storable(title).split())[:_LONGEST_TITLE]):
             raise ChatcoreError("A title cannot be empty.")
         self.change(title=title)
         self.core.announce()
@@ -203,7 +203,7 @@ class Session:
             current = state.summary and self.tree.position(state.summary.through) is not None
             through = state.summary.through if state.summary and current else self.messages[0].id
             window = replace(state.window, summary=None)
-            return replace(state, summary=Summary(text.strip(), through), window=window)
+            return replace(state, summary=Summary(storable(text).strip(), through), window=window)
 
         if not self.messages:
             raise ChatcoreError("There is nothing to summarise yet.")
@@ -248,7 +248,7 @@ class Session:
         """Become the one process that answers here, if no other is. End with `store.release`."""
         store = self.core.store
         with self.lock:
-            with store.database.transaction():
+            with store.database.transaction(durable=False):
                 self._take_in()
                 if self.deleted:
                     raise ConversationDeleted

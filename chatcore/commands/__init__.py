@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from chatcore.chat.actor import OWNER, Actor
+from chatcore.chat.ask import storable
 from chatcore.chat.events import Listener
 from chatcore.chat.session import Session
 from chatcore.chat.transfer import saved_names
@@ -95,7 +96,7 @@ def submit(
         raise CommandError(f"Unknown command: /{match[1]} (type /help for available commands)")
     if command not in available(session, actor):
         raise NotAllowed(f"Only the owner can use /{command.name} here.")
-    argument = _unquoted((match[2] or "").strip()).encode(errors="replace").decode()
+    argument = storable(_unquoted((match[2] or "").strip()))
     if argument and not command.argument:
         raise CommandError(f"/{command.name} takes nothing after it.")
     if not argument and command.argument[:1].isalpha():

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -47,30 +47,40 @@ class Database:
             return self._connection.execute(sql, values).fetchall()
 
     @contextmanager
-    def transaction(self) -> Iterator[sqlite3.Connection]:
-        """Writes that land together or not at all. An inner transaction joins the outer."""
+    def transaction(self, *, durable: bool = True) -> Iterator[sqlite3.Connection]:
+        """Writes that land together or not at all. An inner transaction joins the outer.
+
+        Unless `durable`, a power cut can take them back until the next that is.
+        """
         with self._lock, self.explained():
             if self._connection.in_transaction:
                 yield self._connection
                 return
-            if not os.path.samestat(self._file, self.path.stat()):
-                raise StoreError(f"{self.path} was replaced while in use. Restart Chatcore.")
+            self._check_in_place()
+            self._connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
             self._connection.execute("BEGIN IMMEDIATE")
             with self._connection:
                 yield self._connection
 
     def wait_for_writers(self) -> None:
         """Block while another writes, such as a large import, so that the next write need not."""
-        with self.transaction():
-            pass
+        # On a connection of its own, which leaves this one free for reads meanwhile.
+        with self.explained():
+            self._check_in_place()
+            with closing(sqlite3.connect(self.path, timeout=_BUSY_SECONDS)) as other:
+                other.execute("BEGIN IMMEDIATE")
 
     def close(self) -> None:
         with self._lock:
             self._connection.close()
 
+    def _check_in_place(self) -> None:
+        # Another process may have set the file aside. Nobody would read what went there.
+        if not os.path.samestat(self._file, self.path.stat()):
+            raise StoreError(f"{self.path} was replaced while in use. Restart Chatcore.")
+
     def _prepare(self) -> None:
-        # With less than FULL, a power cut can take back every commit since the last checkpoint.
-        for pragma in ("foreign_keys = ON", "synchronous = FULL", "secure_delete = ON"):
+        for pragma in ("foreign_keys = ON", "secure_delete = ON"):
             self._connection.execute(f"PRAGMA {pragma}")
         if self._version() == VERSION:
             return

@@ -54,6 +54,8 @@ def save_conversation(conversation: Conversation, path: str | Path) -> None:
     path = Path(os.path.expanduser(path))
     data = export(conversation, "markdown" if _is_markdown(path) else "chatcore")
     try:
+        if os.path.lexists(path) and not (path.is_file() or path.is_dir()):
+            raise FileError(f"Cannot save {path}: it is a device, a pipe or a broken link.")
         # Replacing a file needs no right to write to it, so that is asked for first.
         if path.exists():
             path.open("ab").close()

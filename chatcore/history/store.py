@@ -108,7 +108,8 @@ class Store:
 
     def __init__(self, database: Database, repo: str) -> None:
         self.database = database
-        self.repo = repo
+        # On Linux a folder's name need not be UTF-8, but SQLite's text must.
+        self.repo = repo.encode(errors="backslashreplace").decode()
         self._deletions: deque[float] = deque(maxlen=_REMEMBERED_DELETIONS)
         """When each was made, which tells them from another process's."""
 
@@ -221,11 +222,11 @@ class Store:
             return True
 
     def keep_claim(self, conversation: str) -> None:
-        self._set("heartbeat = ?", conversation, time.time())
+        self._set("heartbeat = ?", conversation, time.time(), durable=False)
 
     def release(self, conversation: str) -> None:
         # While this process slept, another may have taken over.
-        self._set("writer = nullif(writer, ?)", conversation, os.getpid())
+        self._set("writer = nullif(writer, ?)", conversation, os.getpid(), durable=False)
 
     def is_claimed(self, conversation: str) -> bool:
         rows = self.database.query(
@@ -243,7 +244,7 @@ class Store:
     ) -> None:
         digests = [hashlib.sha256(part["content"].encode()).hexdigest()[:24] for part in prompt]
         parts = [(part["role"], digest) for part, digest in zip(prompt, digests, strict=True)]
-        with self.database.transaction() as db:
+        with self.database.transaction(durable=False) as db:
             db.executemany(
                 "INSERT OR IGNORE INTO prompt_parts VALUES (?, ?, ?)",
                 [(conversation, d, p["content"]) for d, p in zip(digests, prompt, strict=True)],
@@ -282,8 +283,8 @@ class Store:
             # secure_delete blanks the new pages; the old ones lie in the WAL until it is emptied.
             self.database.query("PRAGMA wal_checkpoint(TRUNCATE)")
 
-    def _set(self, columns: str, conversation: str, *values: object) -> None:
-        with self.database.transaction() as db:
+    def _set(self, columns: str, conversation: str, *values: object, durable: bool = True) -> None:
+        with self.database.transaction(durable=durable) as db:
             db.execute(
                 f"UPDATE conversations SET {columns} WHERE id = ? AND repo = ?",
                 (*values, conversation, self.repo),

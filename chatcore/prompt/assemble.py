@@ -19,8 +19,8 @@ from chatcore.tokens import MESSAGE_OVERHEAD, count_tokens
 from chatcore.workspace.retrieval import Gathered
 from chatcore.workspace.snippets import Snippet
 
-Gather = Callable[[int, int], Gathered | None]
-"""Finds code, given the tokens for the subject and those for this turn's extras."""
+Gather = Callable[[int, int, int], Gathered | None]
+"""Finds code, given the tokens for the subject, for this turn's extras, and for named files."""
 
 _FULL = 0.95
 _SUBJECT_SHARE = 0.4
@@ -97,9 +97,9 @@ def _choose(
     free = essentials.free - sent.cost
     automatic = _automatic_tokens(draft, essentials, recent, free)
     beside_history = 0 if recall.looks_back(recent.start, question) else free - recent.older_tokens
-    code = _code(draft, gather, automatic, beside_history)
+    code = _code(draft, gather, free, automatic, beside_history)
     code_tokens = _snippets(code.ranked).cost if code else 0
-    free, automatic = free - code_tokens, automatic - code_tokens
+    free, automatic = free - code_tokens, max(automatic - code_tokens, 0)
 
     # History that cannot fit is about to leave the window, so recall needs room for it already.
     before = recent.exchanges[0].start if recent.older_tokens > free else recent.recallable
@@ -123,18 +123,24 @@ def _choose(
     return _Choice(sent, code, recent, recalled, trim_notice)
 
 
-def _code(draft: Draft, gather: Gather, room: int, beside_history: int) -> Gathered | None:
+def _code(
+    draft: Draft, gather: Gather, free: int, automatic: int, beside_history: int
+) -> Gathered | None:
     budget = draft.budget
+    if draft.branch.messages[2:3]:
+        beside_history -= math.ceil(budget.tokens * (1 - _FULL))
     # The subject's room ignores history, so that it stays the same while the subject lasts.
-    subject = min(int(budget.tokens * _SUBJECT_SHARE), room)
+    usual = int(budget.tokens * _SUBJECT_SHARE)
+    subject = min(usual, automatic)
     if budget.quick_tokens:
         subject = min(budget.quick_tokens // 2, subject)
-    spare = beside_history - subject
-    if draft.branch.messages[2:3]:
-        spare -= math.ceil(budget.tokens * (1 - _FULL))
-    extra = min(max(spare, int(budget.tokens * _LEAST_EXTRA_SHARE)), room - subject)
-    code = gather(*(int(tokens * (1 - _JOINING_SHARE)) for tokens in (subject, extra)))
-    return code and _within(code, room)
+    least_extra = int(budget.tokens * _LEAST_EXTRA_SHARE)
+    extra = min(max(beside_history - subject, least_extra), automatic - subject)
+    # A slow model's pace limits what is added unasked, and never a file that the user names.
+    named = min(max(beside_history, usual + least_extra), free) - subject - extra
+    rooms = (subject, extra, max(named, 0) if budget.quick_tokens else 0)
+    code = gather(*(int(tokens * (1 - _JOINING_SHARE)) for tokens in rooms))
+    return code and _within(code, free)
 
 
 def _bearing(

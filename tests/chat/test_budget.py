@@ -5,9 +5,11 @@ import threading
 
 import pytest
 
+from chatcore import Chat
 from chatcore.chat.events import Notice, Reasoning
 from chatcore.chat.report import context_report
 from chatcore.history.messages import Attachment
+from chatcore.providers.protocol import ModelInfo
 from chatcore.tokens import count_tokens
 from tests.support.chats import ask, of_type, sent_text
 from tests.support.scripted import Raw, Reply, openai_frames
@@ -103,3 +105,19 @@ def test_a_reply_stopped_while_it_reasons_is_counted(make_core, server):
     server.reply("Never", reasoning="Thinking hard. " * 10, gate=threading.Event(), gate_after=0)
     turn = session.send("Go", listener=lambda e: isinstance(e, Reasoning) and session.stop())
     assert turn.future.result(20).usage.completion_tokens >= 30
+
+
+class SlowReader:
+    async def describe(self, model):
+        return ModelInfo(window=8192, prompt_speed=20)
+
+
+def test_a_slow_model_gets_a_named_file_whole_and_little_else(repo):
+    code = "".join(f"def check_{n}(args):\n    return len(args) == {n}\n\n\n" for n in range(80))
+    repo.commit({"args.py": code, "other.py": code.replace("check", "count")})
+    with Chat(repo.root, "slow/model", providers={"slow": SlowReader()}) as chat:
+        named = chat.preview("What does @args.py do?")
+        unnamed = chat.preview("Where is the length of the args checked?")
+    assert code.strip() in named.messages[0]["content"]
+    assert named.tokens < count_tokens(code) + 400
+    assert unnamed.snippets and unnamed.tokens <= 300

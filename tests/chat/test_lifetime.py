@@ -125,7 +125,7 @@ def test_the_loop_goes_on_while_another_process_holds_the_store(session, server)
         gate.set()
         other = core.new().send("Me too")
         wait_until(lambda: session.messages[-1].content == "word " * 40, 10)
-        core.loop.submit(asyncio.sleep(0.1)).result(10)
+        core.loop.submit(asyncio.to_thread(core.store.headers)).result(10)
 
     assert outcome(turn) == outcome(other) == "done"
 

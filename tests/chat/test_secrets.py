@@ -16,7 +16,9 @@ def told(events):
 def test_each_question_with_a_secret_is_told_and_no_other(make_core):
     session = make_core().new()
     questions = [f"Is {AWS_KEY} right?", f"Or {AWS_KEY}?", "Thanks"]
-    assert [len(told(ask(session, text)[1])) for text in questions] == [1, 1, 0]
+    notices = [told(ask(session, text)[1]) for text in questions]
+    assert "in your message:1" in notices[0][0]
+    assert notices[1:] == [notices[0], []]
 
 
 def test_unmask_covers_the_gathered_code_that_the_notice_named(make_core, repo, server):
@@ -30,12 +32,14 @@ def test_unmask_covers_the_gathered_code_that_the_notice_named(make_core, repo, 
     assert [AWS_KEY in sent_text(request) for request in server.requests] == [False, True, False]
 
 
-@pytest.mark.parametrize("padding", range(80, 100, 4))
+@pytest.mark.parametrize("padding", [50, 90])
 def test_a_cut_never_lets_half_a_secret_out(make_core, server, tmp_path, padding):
     system = {"role": "system", "content": "word " * padding + GITHUB_TOKEN + " word" * 200}
-    (tmp_path / "old.json").write_text(json.dumps([system, {"role": "user", "content": "Hi"}]))
+    file = {"format": "chatcore", "version": 1, "messages": [system]}
+    (tmp_path / "old.json").write_text(json.dumps(file))
     session = submit(make_core(max_tokens=400).new(), f"/load {tmp_path / 'old.json'}").session
     ask(session, "Hello")
+    assert "word word" in sent_text(server.requests[0])
     assert GITHUB_TOKEN[:8] not in sent_text(server.requests[0])
 
 

@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 from hypothesis import given
@@ -212,3 +213,23 @@ def test_only_so_many_files_can_be_dropped(make_core, repo):
     assert submit(session, "/drop vendor").text == "Dropped 1,000 files"
     with pytest.raises(FileError, match="At most 1,000"):
         submit(session, "/drop a.py")
+
+
+@pytest.mark.parametrize("command", ["/add", "/drop", "/save", "/load"])
+def test_a_name_too_long_for_the_disk_is_a_clear_error(session, command):
+    with pytest.raises(FileError):
+        submit(session, f"{command} {'a' * 300}")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs named pipes and links")
+@pytest.mark.parametrize("name", ["pipe", "loop"])
+def test_save_never_replaces_what_is_no_file(session, tmp_path, name):
+    os.mkfifo(tmp_path / "pipe")
+    os.symlink("loop", tmp_path / "loop")
+    with pytest.raises(FileError, match="a pipe or a broken link"):
+        submit(session, f"/save {tmp_path / name}", confirmed=True)
+
+
+def test_half_a_character_in_a_title_is_replaced(session):
+    session.rename("Plan \ud83d")
+    assert session.title == "Plan ?"

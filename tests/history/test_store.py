@@ -75,7 +75,9 @@ def test_erased_text_is_in_no_file_while_the_store_stays_open(store, tmp_path):
     assert not any(b"private remark" in path.read_bytes() for path in tmp_path.glob("store.db*"))
 
 
-def test_a_commit_is_on_the_disk_before_it_returns(store):
+def test_a_message_is_on_the_disk_before_its_write_returns(store):
+    store.keep_claim(store.create())
+    filled(store)
     full = 2
     assert store.database.query("PRAGMA synchronous") == [(full,)]
 

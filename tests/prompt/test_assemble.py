@@ -28,14 +28,14 @@ def files(repo):
     return [workspace.read(name) for name in sources]
 
 
-def no_code(subject, extra):
+def no_code(subject, extra, named):
     return None
 
 
 def code_from(file):
     """Takes all the room that it is offered, as a broad question does."""
 
-    def gather(subject, extra):
+    def gather(subject, extra, named):
         first = snippet_of(file, 1, 600, reason="matches", max_tokens=subject)
         second = snippet_of(file, 601, reason="matches", max_tokens=extra)
         return Gathered((first,), (second,), (first, second))

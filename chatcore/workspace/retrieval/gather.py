@@ -98,7 +98,7 @@ def _put(snippet: Snippet, bins: Sequence[Bin]) -> bool:
 def _pack_named(inquiry: Inquiry, bins: Sequence[Bin], open_bins: Sequence[Bin], loan: int) -> None:
     """Logs by their tails, then the other files and definitions that the message asks about."""
     loan = loan if inquiry.asked_files else 0
-    open_bins[0].room += loan
+    open_bins[0].grow(loan)
     logs = [path for path in inquiry.asked_paths if is_log(path) and path not in inquiry.need.skip]
     for path in logs:
         taken = any(bin.holding(path) for bin in bins)

@@ -59,6 +59,10 @@ class Bin:
     def is_empty(self) -> bool:
         return not (self._whole or self._runs)
 
+    def grow(self, tokens: int) -> None:
+        self._budget += tokens
+        self.room += tokens
+
     def put(self, snippet: Snippet) -> bool:
         fits = snippet.tokens <= self.room
         if fits:
