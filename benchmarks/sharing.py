@@ -77,7 +77,8 @@ class Model:
 class Round:
     first: float
     late: float
-    """Both of the guest who waited longest, in seconds."""
+    whole: float
+    """All three of the guest who waited longest, in seconds."""
     cpu: float
     gap: float
     """The mean time between updates of a guest's page."""
@@ -196,7 +197,7 @@ async def crowd(guests: list[Ask], process: psutil.Process, model: Model) -> Rou
     firsts, lasts, updates = zip(*times, strict=True)
     late = max(last - model.due[asked] for asked, last in zip(questions, lasts, strict=True))
     gap = (sum(lasts) - sum(firsts)) / sum(updates)
-    return Round(max(firsts) - began, late, cpu_of(process) - cpu, gap)
+    return Round(max(firsts) - began, late, max(lasts) - began, cpu_of(process) - cpu, gap)
 
 
 async def watch(
@@ -267,6 +268,7 @@ def print_table(rounds: dict[str, list[Round]], guests: int) -> None:
     labels = {
         "first": "First token, slowest guest",
         "late": "Last token late by, slowest guest",
+        "whole": "Question to last token, slowest guest",
         "gap": "Time between updates",
         "cpu": "Server CPU",
     }
