@@ -28,11 +28,7 @@ def pin_files(session: "Session", name: str, actor: Actor = OWNER) -> list[str]:
     """Pin a file, given by path or by a bare name that only it has, or all files of a folder."""
     _check_allowed(session, actor)
     paths = _files_named(repo_of(session), name, actor)
-    if len({*session.state.pinned_files, *paths}) > MAX_PINNED_FILES:
-        raise FileError(
-            f"At most {MAX_PINNED_FILES} files can be pinned, and {name} adds {len(paths):,}. "
-            "Pin fewer: the rest is found when a question needs it."
-        )
+    _check_count({*session.state.pinned_files, *paths}, MAX_PINNED_FILES, "pinned")
     session.change(
         state=lambda state: replace(
             state,
@@ -53,11 +49,7 @@ def drop_files(session: "Session", name: str, actor: Actor = OWNER) -> list[str]
     named = [] if unpinned or not name else _files_named(repo_of(session), name, actor)
     gone = {*unpinned, *named}
     barred = [path for path in named if path not in pinned]
-    if len({*session.state.dropped_files, *barred}) > MAX_DROPPED_FILES:
-        raise FileError(
-            f"At most {MAX_DROPPED_FILES:,} files can be dropped, and {name} adds {len(barred):,}. "
-            "Drop only those that get in the way."
-        )
+    _check_count({*session.state.dropped_files, *barred}, MAX_DROPPED_FILES, "dropped")
     session.change(
         state=lambda state: replace(
             state,
@@ -67,6 +59,14 @@ def drop_files(session: "Session", name: str, actor: Actor = OWNER) -> list[str]
         )
     )
     return unpinned or named
+
+
+def _check_count(paths: set[str], most: int, what: str) -> None:
+    if len(paths) > most:
+        raise FileError(
+            f"At most {most:,} files can be {what}, and this would make {len(paths):,}. "
+            "Name fewer: the right code is found when a question needs it."
+        )
 
 
 def _check_allowed(session: "Session", actor: Actor) -> None:
