@@ -148,6 +148,14 @@ def test_edits_wait_for_accept_and_the_next_turn_knows(session, server, repo):
     assert "Hello" in (repo.root / "greet.py").read_text("utf-8")
 
 
+def test_a_follow_up_sees_the_file_that_an_accepted_edit_created(session, server):
+    server.reply(EDIT.replace("greet.py", "new.py").replace('    return "Hello"\n', ""))
+    ask(session, "Add a variant of greet.py")
+    submit(session, "/accept")
+    paths = [snippet.path for snippet in preview(session, "now make it shorter").snippets]
+    assert {"greet.py", "new.py"} <= set(paths)
+
+
 def test_a_second_accept_does_not_apply_older_edits(session, server, repo):
     server.reply(EDIT, EDIT.replace("greet.py", "new.py").replace('    return "Hello"\n', ""))
     ask(session, "Translate greet.py")

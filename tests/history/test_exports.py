@@ -49,6 +49,7 @@ messages = st.builds(
     model=text,
     intent=st.sampled_from([None, "query", "research", "edit"]),
     usage=st.none() | st.builds(Usage, counts, counts, counts, st.none(), st.floats(0, 99)),
+    largest_request=counts,
     reasoning=text,
     sources=few(st.builds(Source, text, counts, counts, text)),
     recalled=few(text),

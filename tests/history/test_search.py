@@ -210,7 +210,7 @@ def test_the_background_indexes_words_without_running_the_model(store, search):
     search.start()
     eventually(lambda: not store.database.query("SELECT * FROM unindexed"))
     assert search.words("password")
-    assert (search.backlog(), embedders()) == (1, [])
+    assert (search.backlog(), embedders(), search.is_catching_up) == (1, [], False)
 
 
 def test_a_search_starts_the_embedding_and_the_model_stops_when_idle(store, search):

@@ -133,3 +133,10 @@ def test_the_menu_has_providers_with_a_key_or_no_need_of_one_and_never_fails(oll
     assert offers["work"] == Offer("work", ["work/test"], "this machine")
     assert offers["ollama"].models == ["ollama/test"] and STARTER in offers["local"].models
     assert offers["bad"].problem and offers["mine"].problem == "No list."
+
+
+def test_nearby_offers_name_a_provider_elsewhere_without_asking_it(ollama):
+    listed = run(lambda registry: registry.offers(nearby=True), custom={"mine": Echo()})
+    offers = {offer.provider: offer for offer in listed}
+    assert offers["mine"] == Offer("mine", [], "mine")
+    assert offers["ollama"].models == ["ollama/test"]

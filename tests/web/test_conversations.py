@@ -125,6 +125,10 @@ def test_save_asks_before_replacing_another_conversation_and_load_finds_the_file
     named(page, "Load").click()
     page.get_by_role("button", name="мой чат 1").click()
     expect(page.locator("article.user")).to_contain_text("To be saved")
+    ask(page, "Added since")
+    save()
+    expect(page.get_by_role("log")).to_contain_text("Saved 4 messages")
+    assert "Added since" in saved.read_text("utf-8")
 
 
 def test_three_download_formats_and_our_own_uploads_again(page):

@@ -3,6 +3,7 @@
 from tests.support.browser import ask, composer, expect, named, send
 from tests.support.chats import sent_text
 from tests.support.editing import block
+from tests.support.secrets import AWS_KEY
 
 DROP = """files => {
     const dataTransfer = new DataTransfer();
@@ -18,8 +19,8 @@ def test_the_first_screen_names_the_repo_and_a_starter_asks(shop, page):
     expect(page.locator("#greeting")).to_contain_text("files indexed")
     offers = page.get_by_role("group", name="Models on offer")
     for model in ("openai/other", "openai/test"):
-        offers.get_by_title(model).click()
-        expect(offers.get_by_title(model)).to_have_attribute("aria-pressed", "true")
+        named(offers, model).click()
+        expect(named(offers, model)).to_have_attribute("aria-pressed", "true")
     named(page, "Review my uncommitted changes").click()
     expect(page.locator("article.assistant")).to_contain_text("Fine.")
 
@@ -66,6 +67,18 @@ def test_the_picker_pins_from_the_tree_and_by_search_and_hides_ignored_files(sho
     expect(page.locator("#files")).to_contain_text("tokens")
     send(page, "/clear")
     expect(page.locator("#facts")).to_contain_text("0 of 0")
+    expect(page.locator("#budget dt.part-history + dd")).to_have_text("0")
+
+
+def test_the_panel_says_what_was_cut_and_what_was_held_back(shop, page):
+    big = shop.root / "docs" / "big.txt"
+    big.write_text(f"key = '{AWS_KEY}'\n" + "a line of filler\n" * 5_000)
+    send(page, "/add docs/big.txt")
+    expect(page.locator("#files")).to_contain_text("Cut:")
+    expect(page.locator("#files")).to_contain_text("Held back:")
+    ask(page, "Hello")
+    big.unlink()
+    assert AWS_KEY not in sent_text(shop.model.requests[-1])
 
 
 def test_a_mention_completes_even_a_path_with_spaces(shop, page):
@@ -80,15 +93,20 @@ def test_a_dropped_file_goes_with_the_question_however_it_was_saved(shop, page):
     files = {
         "photo.png": b"\x89PNG\0\0\0\rIHDR\0\0",
         ".env": b"A=1",
-        "notes.txt": "café crème\r\n".encode("utf-16"),
+        "export.csv": b"",
+        "notes.txt": "café crème <|endoftext|>\r\n".encode("utf-16"),
     }
     page.evaluate(DROP, [[name, list(data)] for name, data in files.items()])
     expect(page.get_by_role("alert")).to_contain_text("binary")
     expect(page.get_by_role("alert")).to_contain_text("secrets")
+    expect(page.get_by_role("alert")).to_contain_text("export.csv is empty")
+    expect(named(page, "Remove notes.txt")).to_be_visible()
+    page.reload()
     expect(named(page, "Remove notes.txt")).to_be_visible()
     ask(page, "Read this")
-    assert "café crème" in sent_text(shop.model.requests[-1])
-    expect(page.locator("article.user")).to_contain_text("notes.txt")
+    assert "café crème <|endoftext|>" in sent_text(shop.model.requests[-1])
+    named(page.locator("article.user"), "notes.txt").click()
+    expect(page.get_by_role("dialog")).to_contain_text("café crème")
 
 
 def test_edits_are_shown_as_diffs_and_written_only_when_accepted(shop, page):

@@ -12,6 +12,7 @@ import pytest
 
 from chatcore.errors import ChatcoreError
 from chatcore.web.server import listen
+from tests.support import chats
 from tests.support.browser import ask, composer, expect, last_reply, named, send, wait_until_ready
 from tests.support.chats import wait_until
 
@@ -56,6 +57,17 @@ def test_a_tab_outlives_a_crash_and_exit_asks_before_it_stops(repo, server, home
     named(page, "Yes").click()
     expect(page.locator("#offline")).to_contain_text("stopped")
     assert again.process.wait(30) == 0
+
+
+def test_resume_opens_the_last_conversation_and_trimming_is_told(
+    repo, server, make_core, launch, visit
+):
+    session = make_core(repo.commit({"a.py": "x = 1\n"}).root).new()
+    for n in range(2):
+        chats.ask(session, f"Earlier question {n}")
+    page = visit(launch(repo.root, server, "--resume", "--max-messages", "4").link)
+    expect(page.get_by_role("log")).to_contain_text("Earlier question 1")
+    expect(ask(page, "One more")).to_contain_text("leaving out the 2 oldest messages")
 
 
 def test_a_real_model_answers_about_a_pinned_file(repo, server, embedded_model, launch, visit):

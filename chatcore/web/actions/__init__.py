@@ -33,7 +33,7 @@ BROWSE_REPO = table(
 
 OWNER_ONLY = table(
     *(settings.models, settings.choose_model, settings.set_limit, transfer.saved_files),
-    *(files.accept, files.reject, files.undo, context.get_ready),
+    *(files.accept, files.reject, files.undo, context.get_ready, context.attachments),
 )
 
 ALL_ACTIONS = {**WATCH, **TAKE_PART, **KEEP_CONVERSATIONS, **BROWSE_REPO, **OWNER_ONLY}

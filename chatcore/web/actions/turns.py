@@ -127,4 +127,6 @@ def read_attachment(tab: Tab, *, name: str, data: bytes) -> View:
         raise FileError(f"{name} is the kind of file that holds secrets, so it is never sent.")
     if (decoded := decode(data)) is None:
         raise FileError(f"{name} is a binary file. Only text can be attached.")
+    if not decoded.text.strip():
+        raise FileError(f"{name} is empty.")
     return {"name": name, "text": decoded.text, "tokens": count_tokens(decoded.text)}

@@ -1,10 +1,11 @@
 // Text files that are dropped, pasted or chosen, waiting to go with the next message.
 import { $, chooseFiles, fill, h, iconButton } from "./dom.js";
+import { loadAttached, saveAttached } from "./drafts.js";
 import { plural } from "./format.js";
 import { icon } from "./icons.js";
 import { item, popover } from "./overlay.js";
 import { pickFiles } from "./picker.js";
-import { Refusal, base64, call, offered, state } from "./socket.js";
+import { Refusal, base64, call, offered, on, state } from "./socket.js";
 
 const waiting = [];
 
@@ -24,6 +25,7 @@ function draw() {
     );
   };
   fill($("#attached"), waiting.map(chip));
+  saveAttached(waiting);
 }
 
 export function addAttachments(more) {
@@ -83,4 +85,5 @@ export function startAttachments() {
     if (!clipboardData.types.includes("text/plain")) attach([...clipboardData.files]);
   });
   $("#add").addEventListener("click", add);
+  on("hello", () => waiting.length || addAttachments(loadAttached()));
 }

@@ -10,10 +10,10 @@ const key = (name) => `chatcore:${state.hello?.repo.key}:${name}`;
 const draftKey = () => key(`draft:${state.stored ? state.conversation : "new"}`);
 const sent = () => JSON.parse(localStorage.getItem(key("history")) ?? "[]");
 
-function store(name, value) {
+function store(name, value, storage = localStorage) {
   try {
-    if (value) localStorage.setItem(name, value);
-    else localStorage.removeItem(name);
+    storage.removeItem(name);
+    if (value) storage.setItem(name, value);
   } catch {
     // The storage is full. The text is still in the composer.
   }
@@ -26,6 +26,11 @@ export function saveDraft(text) {
   if (lastKey && lastKey !== draftKey()) store(lastKey, "");
   store((lastKey = draftKey()), text);
 }
+
+/** Files that wait in the composer. They may be large, so they last only as long as the tab. */
+export const loadAttached = () => JSON.parse(sessionStorage.getItem(key("attached")) ?? "[]");
+export const saveAttached = (files) =>
+  store(key("attached"), JSON.stringify(files), sessionStorage);
 
 export function remember(text) {
   walk = null;

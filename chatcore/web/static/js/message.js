@@ -8,7 +8,7 @@ import { applyPatch } from "./patch.js";
 import { drawProposal, foldRawEdits } from "./proposal.js";
 import { call, emit, offered, state } from "./socket.js";
 import { sourceChips } from "./sources.js";
-import { showPrompt } from "./viewer.js";
+import { showAttachment, showPrompt } from "./viewer.js";
 
 const ROUTES = {
   query: "Answer briefly",
@@ -56,7 +56,14 @@ function lookups(titles, live) {
   );
 }
 
+function attachmentChip(message, name, index) {
+  const parts = [icon("file"), h("span", {}, name)];
+  if (!offered("attachments")) return h("span.chip", {}, parts);
+  return h("button.chip", { onclick: () => showAttachment(message, index) }, parts);
+}
+
 function lead({
+  id,
   sources = [],
   recalled = [],
   lookups: titles = [],
@@ -70,7 +77,7 @@ function lead({
       h(
         "div.chips",
         {},
-        attachments.map((name) => h("span.chip", {}, icon("file"), h("span", {}, name))),
+        attachments.map((name, index) => attachmentChip(id, name, index)),
       ),
     sources.length > 0 && sourceChips(sources),
     recalled.length > 0 && recalledTurns(recalled),

@@ -5,7 +5,7 @@ import { item, popover } from "./overlay.js";
 import { call, offered, on } from "./socket.js";
 
 const SHOWN_PER_PROVIDER = 30;
-const CHIPS_PER_PROVIDER = 3;
+const CHIPS_PER_PROVIDER = 2;
 let current = "";
 
 export const shortName = (model) => model.slice(model.indexOf("/") + 1);
@@ -29,7 +29,6 @@ function group({ provider, models, destination, problem }, query, choose) {
 
 export async function chooseModel(anchor, choose, filter) {
   const input = h("input.filter", {
-    type: "search",
     value: filter,
     "aria-label": "Find a model",
     placeholder: "Find a model, or type provider/name",
@@ -75,8 +74,7 @@ export function modelChips(offers) {
   const chips = ({ provider, models, destination, problem }) =>
     destination === "this machine" || problem
       ? models.slice(0, CHIPS_PER_PROVIDER).map((model) =>
-          chip(model === current ? "check" : "computer", shortName(model), {
-            title: model,
+          chip(model === current && "check", model, {
             "aria-pressed": String(model === current),
             onclick: () => useModel(model),
           }),

@@ -71,10 +71,13 @@ export async function pickFiles() {
   };
 
   const list = h("div.tree", {}, h("p.hint", {}, "Listing the files…"));
-  const find = async (query) =>
-    query
+  const pinsRead = readPins();
+  const find = async (query) => {
+    await pinsRead;
+    return query
       ? (await call("find_files", { query })).map((path) => fileRow(path, true))
       : rows(await call("list_folder", { folder: "" })).filter(Boolean);
+  };
   const nothing = h(
     "p.hint",
     {},
@@ -82,14 +85,13 @@ export async function pickFiles() {
   );
   const search = newestOnly(find, (found) => fill(list, found.length ? found : nothing));
   const input = h("input.filter", {
-    type: "search",
     "aria-label": "Find a file",
     placeholder: "Find a file",
     oninput: () => search(input.value.trim()),
   });
-  onEnter(input, () => $("input", list)?.click());
+  // What is listed may still be the answer to fewer letters.
+  onEnter(input, () => search(input.value.trim()).then(() => $("input", list)?.click()));
 
-  await readPins();
   const view = dialog("Pin files", [input, list], {
     footer: [total, button("Done", () => view.close(), "primary")],
   });

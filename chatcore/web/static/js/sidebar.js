@@ -12,6 +12,7 @@ const BACKLOG_POLL_MS = 1500;
 let limit = PAGE;
 let conversations = [];
 let drawn = "";
+let drawnFor;
 let pause;
 
 const query = () => $("#search").value.trim();
@@ -64,7 +65,7 @@ function row(conversation) {
 function drawList() {
   const wanted = JSON.stringify([state.conversation, conversations]);
   if (query() || drawn === wanted) return;
-  drawn = wanted;
+  [drawn, drawnFor] = [wanted, ""];
   const groups = Map.groupBy(conversations, ({ updated }) => dateGroup(updated));
   refill(
     $("#conversations"),
@@ -98,7 +99,7 @@ function drawHits(found, text, byMeaning) {
   if (!byMeaning || found.backlog)
     pause = setTimeout(() => find(text, true), byMeaning ? BACKLOG_POLL_MS : MEANING_PAUSE_MS);
   const note = searchNote(found, byMeaning);
-  drawn = "";
+  [drawn, drawnFor] = ["", text];
   const hit = ({ conversation, message, title, html, timestamp }) =>
     h(
       "div.entry.hit",
@@ -120,15 +121,19 @@ function search() {
 
 export async function startNew() {
   if (!offered("new")) return;
-  await moving(call("new"));
   closeCovers();
   $("#message").focus();
+  await moving(call("new"));
 }
 
 export function startSidebar() {
   $("#new").addEventListener("click", startNew);
   $("#search").addEventListener("input", search);
-  onEnter($("#search"), () => $("#conversations a")?.click());
+  onEnter($("#search"), async () => {
+    // What is listed may be older than what was typed.
+    if (drawnFor !== query()) await search();
+    $("#conversations a")?.click();
+  });
   arrowKeys($("nav"), "#search, #conversations a");
   on("conversation", () => refresh(0));
   on("stale", () => refresh());

@@ -45,7 +45,6 @@ function chooser(title, rows, { placeholder, empty, footer, onText }) {
     );
   };
   const input = h("input.filter", {
-    type: "search",
     "aria-label": placeholder,
     placeholder,
     oninput: draw,

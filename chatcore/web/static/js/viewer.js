@@ -1,4 +1,4 @@
-// Looking at a repo file, and at the exact prompt of an answer.
+// Looking at a repo file, an attachment, and the exact prompt of an answer.
 import { $, button, copy, h, iconButton } from "./dom.js";
 import { lines, number, plural } from "./format.js";
 import { dialog } from "./overlay.js";
@@ -56,6 +56,14 @@ export async function showFile(path, ranges) {
   });
   $(".dialog-body", view).focus();
   goTo(start);
+}
+
+export async function showAttachment(message, index) {
+  const { name, text } = (await call("attachments", { message }))[index];
+  dialog(name, h("section.prompt-part", {}, h("pre", { dir: "auto" }, text)), {
+    size: "large",
+    tools: iconButton("copy", "Copy", ({ currentTarget }) => copy(text, currentTarget)),
+  });
 }
 
 export async function showPrompt(message) {
