@@ -21,6 +21,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -39,9 +40,8 @@ STREAM_HEAD = (
     b"Transfer-Encoding: chunked\r\nConnection: close\r\n\r\n"
 )
 
-Ask = Callable[[str], Awaitable[tuple[float, float, int]]]
-"""Sends a question. Returns when the reply's first and last tokens arrived, and in how many
-updates it came."""
+Ask = Callable[[str], Awaitable[list[float]]]
+"""Sends a question. Returns when each update of the reply arrived."""
 
 
 class Model:
@@ -81,7 +81,7 @@ class Round:
     """All three of the guest who waited longest, in seconds."""
     cpu: float
     gap: float
-    """The mean time between updates of a guest's page."""
+    """The median guest's longest wait for more text."""
 
 
 @asynccontextmanager
@@ -123,17 +123,17 @@ async def refresh(tab: ClientConnection, *actions: str) -> None:
         await call(tab, action)
 
 
-async def follow(tab: ClientConnection, model: Model) -> tuple[float, float, list[str]]:
-    """When the first and last tokens arrived, and the frames up to the reply's end."""
-    first, last, frames = 0.0, 0.0, []
+async def follow(tab: ClientConnection, model: Model) -> tuple[list[float], list[str]]:
+    """The frames of text up to the reply's end, and when each arrived."""
+    times, patches = [], []
     async for frame in tab:
-        frames.append(frame)
-        first = first or (model.first in frame and time.monotonic())
-        last = last or (model.last in frame and time.monotonic())
-        if frame.startswith('{"type":"end"'):
+        if frame.startswith('{"type":"patch"'):
+            times.append(time.monotonic())
+            patches.append(frame)
+        elif frame.startswith('{"type":"end"'):
             assert json.loads(frame)["message"]["content"] == model.text
             break
-    return first, last, frames
+    return times, patches
 
 
 def drawn(frames: list[str]) -> str:
@@ -143,43 +143,40 @@ def drawn(frames: list[str]) -> str:
     def elements(html: str) -> list[ElementTree.Element]:
         return list(ElementTree.fromstring(f"<x>{html.replace('<br>', '<br/>')}</x>"))
 
-    for frame in map(json.loads, frames):
-        if frame["type"] == "patch":
-            patch = frame["patch"]
-            del page[patch["blocks"] :]
-            if "rows" in patch:
-                holder = next(e for e in page[-1].iter() if "rows" in e.get("class", "").split())
-                holder[patch["rows"] :] = elements(patch.get("rows_html", ""))
-            page.extend(elements(patch.get("html", "")))
+    for patch in (json.loads(frame)["patch"] for frame in frames):
+        del page[patch["blocks"] :]
+        if "rows" in patch:
+            holder = next(e for e in page[-1].iter() if "rows" in e.get("class", "").split())
+            holder[patch["rows"] :] = elements(patch.get("rows_html", ""))
+        page.extend(elements(patch.get("html", "")))
     return "".join("".join(page.itertext()).split())
 
 
 def chatcore_guest(tab: ClientConnection, model: Model) -> Ask:
-    async def ask(question: str) -> tuple[float, float, int]:
+    async def ask(question: str) -> list[float]:
         await call(tab, "send", text=question)
         refreshing = refresh(tab, "status", "conversations", "context")
-        (first, last, frames), _ = await asyncio.gather(follow(tab, model), refreshing)
+        (times, _), _ = await asyncio.gather(follow(tab, model), refreshing)
         await refresh(tab, "context")
-        return first, last, sum(frame.startswith('{"type":"patch"') for frame in frames)
+        return times
 
     return ask
 
 
 def gradio_guest(http: httpx.AsyncClient, address: str, index: int, model: Model) -> Ask:
-    async def ask(question: str) -> tuple[float, float, int]:
+    async def ask(question: str) -> list[float]:
         event = {"data": [question, None], "fn_index": index, "session_hash": question}
         (await http.post(f"{address}/gradio_api/queue/join", json=event)).raise_for_status()
-        first, last, updates = 0.0, 0.0, 0
+        times = []
         events = f"{address}/gradio_api/queue/data?session_hash={question}"
         async with http.stream("GET", events) as stream:
             async for line in stream.aiter_lines():
-                first = first or (model.first in line and time.monotonic())
-                last = last or (model.last in line and time.monotonic())
-                updates += '"process_generating"' in line
-                if '"process_completed"' in line:
+                if '"process_generating"' in line:
+                    times.append(time.monotonic())
+                elif '"process_completed"' in line:
                     assert json.loads(line[6:])["output"]["data"][0] == model.text, line[:500]
                     break
-        return first, last, updates
+        return times
 
     return ask
 
@@ -194,10 +191,13 @@ async def crowd(guests: list[Ask], process: psutil.Process, model: Model) -> Rou
     asking = (ask(question) for ask, question in zip(guests, questions, strict=True))
     times = await asyncio.wait_for(asyncio.gather(*asking), PATIENCE_SECONDS)
     await asyncio.sleep(0.5)
-    firsts, lasts, updates = zip(*times, strict=True)
-    late = max(last - model.due[asked] for asked, last in zip(questions, lasts, strict=True))
-    gap = (sum(lasts) - sum(firsts)) / sum(updates)
-    return Round(max(firsts) - began, late, max(lasts) - began, cpu_of(process) - cpu, gap)
+    return Round(
+        first=max(each[0] for each in times) - began,
+        late=max(each[-1] - model.due[asked] for asked, each in zip(questions, times, strict=True)),
+        whole=max(each[-1] for each in times) - began,
+        cpu=cpu_of(process) - cpu,
+        gap=statistics.median(max(b - a for a, b in pairwise([began, *each])) for each in times),
+    )
 
 
 async def watch(
@@ -211,7 +211,7 @@ async def watch(
     cpu, text = cpu_of(process) - cpu, drawn(owners)
     assert text.startswith(model.first) and text.endswith(model.last)
     same = sum(drawn(frames) == text for *_, frames in seen)
-    late = max(last for _, last, _ in seen) - model.due["question-watched"]
+    late = max(times[-1] for times, _ in seen) - model.due["question-watched"]
     return (
         f"{same} of {len(tabs)} watchers drew the owner's text. "
         f"Last token {late:.2f} s late at worst; server CPU {cpu:.1f} s."
@@ -269,7 +269,7 @@ def print_table(rounds: dict[str, list[Round]], guests: int) -> None:
         "first": "First token, slowest guest",
         "late": "Last token late by, slowest guest",
         "whole": "Question to last token, slowest guest",
-        "gap": "Time between updates",
+        "gap": "Longest wait for more text, median guest",
         "cpu": "Server CPU",
     }
     for field, label in labels.items():
