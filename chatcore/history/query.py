@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from chatcore.history.words import STOP_WORDS, fold, root, stems, word_spans, words
+from chatcore.history.words import STOP_WORDS, fold, root, skeleton, stems, word_spans, words
 
 MAX_QUERY_CHARACTERS = 200
 """The rest of a query is ignored."""
@@ -42,6 +42,10 @@ class Query(Struct, frozen=True):
             return [anywhere] if anywhere else []
         phrase = " ".join(word for group in self.groups for word in group)
         return [f'"{phrase}"{self._star(self.groups[-1])}', anywhere]
+
+    def traces(self) -> list[bytes]:
+        """What the `skeleton` of every message that matches must hold."""
+        return [skeleton(_shared_start("".join(group))) for group in self._telling_groups()]
 
     def excerpt(self, content: str) -> str:
         """The stretch of `content` that has most of the words."""
@@ -99,6 +103,15 @@ def excerpt_at(text: str, start: int) -> str:
         end = max(text.find(" ", end, end + 15), end)
     line = " ".join(unicodedata.normalize("NFC", text[start:end]).split())
     return ("…" if start else "") + line + ("…" if end < len(text) else "")
+
+
+def _shared_start(word: str) -> str:
+    """How all forms of the word begin."""
+    stem = stems([word])[0]
+    while not word.startswith(stem):
+        stem = stem[:-1]
+    # A stem's last letters may be its own: "skies" gives "sky", and "usability" gives "usabl".
+    return stem.rstrip("eily")
 
 
 def _any_form(group: _Group, star: str) -> str:

@@ -17,18 +17,22 @@ _UNSPACED = (
 # to their first use.
 _WORD = rf"(?:[^\W_{_UNSPACED}]+|[\u0900-\u0963\u0966-\u0dff])+|[{_UNSPACED}]"
 _UNSPACED_RUN = f"[{_UNSPACED}]+"
-_ASCII_WORD = re.compile(r"[a-z0-9]+")
+_GAPS = {code: chr(code) if chr(code).isalnum() else " " for code in range(128)}
+_NOT_ALPHANUMERIC = bytes(code for code, gap in _GAPS.items() if gap == " ")
+_TYPOGRAPHY = re.compile("[\u00a0\u2010-\u2027\u2190-\u21ff]")
+"""Dashes, curly quotes and arrows, which are often all that keeps English from being ASCII."""
 _HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))")
 _IDENTIFIER = re.compile(r"(?<![A-Za-z0-9])[A-Za-z][a-z0-9]*+(?:_|[A-Z]+[a-z])[A-Za-z0-9_]*")
 
 STOP_WORDS = frozenset(
-    _ASCII_WORD.findall(
+    re.findall(
+        "[a-z]+",
         """a about after again all also am an and any are as at be because been before being both
         but by can could d did didn do does doesn doing don for from had has have having he her
         here hers him his how i if in into is isn it its just ll m me more most my no nor not of
         off on once only or other our out over re s same she should so some such t than that the
         their them then there these they this those through to too up us ve very was we were what
-        when where which while who whom why will with would you your"""
+        when where which while who whom why will with would you your""",
     )
 )
 
@@ -56,8 +60,16 @@ def fold(text: str) -> str:
 
 def words(text: str) -> list[str]:
     """The folded words in order, with identifiers taken apart."""
-    folded = fold(_HUMP.sub(r" \g<0>", unicodedata.normalize("NFC", text)))
-    return _ASCII_WORD.findall(folded) if folded.isascii() else re.findall(_WORD, folded)
+    if not text.isascii():
+        text = _TYPOGRAPHY.sub(" ", unicodedata.normalize("NFC", text))
+    folded = fold(_HUMP.sub(r" \g<0>", text))
+    return folded.translate(_GAPS).split() if folded.isascii() else re.findall(_WORD, folded)
+
+
+def skeleton(text: str) -> bytes:
+    """Its ASCII letters and digits, run together. Far quicker to make than its words."""
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore")
+    return plain.lower().translate(None, _NOT_ALPHANUMERIC)
 
 
 def word_spans(text: str) -> list[tuple[int, int]]:

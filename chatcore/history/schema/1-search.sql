@@ -1,4 +1,4 @@
--- Words are split in Python, so a write only queues its message. A search empties the queue first.
+-- Words are split in Python, so a write only queues its message. A search reads the queue too.
 CREATE TABLE unindexed (message INTEGER PRIMARY KEY);
 CREATE TABLE unembedded (message INTEGER PRIMARY KEY);
 
