@@ -64,7 +64,7 @@ class Source(Struct, frozen=True, omit_defaults=True):
     reason: str = ""
 
 
-class Attachment(Struct, frozen=True):
+class Attachment(Struct, frozen=True, weakref=True):
     """Text that was piped in or dropped on the page."""
 
     name: str

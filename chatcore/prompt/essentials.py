@@ -11,6 +11,7 @@ from chatcore.prompt.budget import Budget, share
 from chatcore.prompt.passages import (
     SEPARATOR_TOKENS,
     Passage,
+    attachment_passage,
     attachment_text,
     join,
     message_passage,
@@ -158,7 +159,10 @@ def _fit_files(
 
 def _fit_attachments(draft: Draft, room: int, notices: list[str]) -> Passage:
     attachments = draft.question.attachments
-    whole = [draft.outgoing(attachment_text(a), a.name) for a in attachments]
+    whole = [
+        attachment_passage(a) if draft.masked else Passage.plain(attachment_text(a))
+        for a in attachments
+    ]
     fitted = []
     for attachment, passage, tokens in zip(
         attachments, whole, share(room, [passage.cost for passage in whole]), strict=True

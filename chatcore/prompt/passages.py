@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 from chatcore.history.messages import Attachment, Message
 from chatcore.text import fence
@@ -68,6 +69,17 @@ def attachment_text(attachment: Attachment) -> str:
     return f"Attached, {attachment.name}:\n{fence(attachment.text)}"
 
 
+_attached: WeakKeyDictionary[Attachment, Passage] = WeakKeyDictionary()
+
+
+def attachment_passage(attachment: Attachment) -> Passage:
+    """Masked and counted once while its message is in memory: megabytes take a second."""
+    if (passage := _attached.get(attachment)) is None:
+        passage = Passage.masked(attachment_text(attachment), attachment.name)
+        _attached[attachment] = passage
+    return passage
+
+
 def spoken_text(message: Message) -> str:
     if message.status == "stopped" and message.content:
         return f"{message.content}\n[stopped by the user]"
@@ -75,5 +87,6 @@ def spoken_text(message: Message) -> str:
 
 
 def message_passage(message: Message) -> Passage:
-    texts = [*map(attachment_text, message.attachments), spoken_text(message)]
-    return join(Passage.masked(text, "an earlier message") for text in texts if text.strip())
+    text = spoken_text(message)
+    spoken = Passage.masked(text, "an earlier message") if text.strip() else Passage()
+    return join([*map(attachment_passage, message.attachments), spoken])
