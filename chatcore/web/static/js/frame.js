@@ -99,7 +99,8 @@ export function startFrame() {
   on("offline", showOffline);
   on("conversation", showAddress);
   on("heading", showAddress);
-  on("stale", () => refreshStatus());
+  // A notice may say that another model stands in.
+  for (const type of ["stale", "notice"]) on(type, () => refreshStatus());
   on("closed", ({ text }) => {
     state.closed = true;
     fill($("#offline"), icon("check"), text).hidden = false;
