@@ -45,7 +45,7 @@ def export(conversation: Conversation, format: Format = "chatcore") -> bytes:
 def file_name(title: str, format: Format = "chatcore") -> str:
     """A name that Linux, macOS and Windows all accept."""
     words = " ".join(_UNSAFE.sub(" ", unicodedata.normalize("NFC", title)).split())
-    stem = words.encode()[:_NAME_BYTES].decode(errors="ignore").strip(". ") or "conversation"
+    stem = words.encode()[:_NAME_BYTES].decode(errors="ignore").strip(".… ") or "conversation"
     return ("_" if _WINDOWS_DEVICE.match(stem) else "") + stem + _SUFFIXES[format]
 
 

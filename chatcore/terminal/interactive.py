@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from chatcore.chat.events import Changed, End, Event, Started
-from chatcore.chat.report import context_report
+from chatcore.chat.report import context_report, rehearse
 from chatcore.chat.session import Session
 from chatcore.commands import Choice, CommandError, is_command
 from chatcore.errors import ChatcoreError
@@ -22,7 +22,16 @@ from chatcore.terminal.transcript import Transcript, choice_lines, plain, questi
 from chatcore.terminal.wording import printable
 
 _FRAME_SECONDS = 0.04
+_INDEX_POLL_SECONDS = 0.2
 _HINT = "Ctrl+C stops a reply. To leave, press Ctrl+D or type /exit."
+
+
+def _get_ready(session: Session) -> None:
+    """Runs while the user types, for indexing thousands of messages for recall takes seconds."""
+    repo = session.core.repo
+    while repo and not repo.retriever.status.ready:
+        time.sleep(_INDEX_POLL_SECONDS)
+    rehearse(session)
 
 
 class Interactive:
@@ -36,6 +45,7 @@ class Interactive:
         self._draft = ""
         self._choices: tuple[Choice, ...] = ()
         self._leaving = False
+        self._rehearsed = ""
 
     @property
     def _session(self) -> Session:
@@ -82,6 +92,9 @@ class Interactive:
 
     def _read(self) -> str:
         self._refresh()
+        if self._rehearsed != self._session.id:
+            self._rehearsed = self._session.id
+            threading.Thread(target=_get_ready, args=[self._session], daemon=True).start()
         draft, self._draft = self._draft, ""
         return self._keyboard.read(lambda: self._label, draft, self._news)
 

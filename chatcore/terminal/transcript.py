@@ -12,10 +12,9 @@ from chatcore.commands import Choice
 from chatcore.history.messages import Message, title_from
 from chatcore.terminal.diffs import proposal_lines
 from chatcore.terminal.markdown import MarkdownStream
-from chatcore.terminal.wording import printable
+from chatcore.terminal.wording import printable, sources_line
 
 _REPLAYED_MESSAGES = 6
-_LISTED_SOURCES = 8
 _LISTED_RECALLS = 4
 
 
@@ -39,10 +38,8 @@ def context_lines(session: Session, reply: Message) -> Iterator[Text]:
     """What goes under a question: its route, its sources and the turns that were recalled."""
     if route := " · ".join(filter(None, [reply.intent, reply.model])):
         yield plain(route, "dim")
-    if places := [f"{source.path}:{source.start}-{source.end}" for source in reply.sources]:
-        rest = len(places) - _LISTED_SOURCES
-        more = f" and {rest} more (/files)" if rest > 0 else ""
-        yield plain(f"Sources: {', '.join(places[:_LISTED_SOURCES])}{more}", "dim")
+    if reply.sources:
+        yield plain(sources_line(reply.sources), "dim")
     with session.lock:
         positions = [session.tree.position(id) for id in reply.recalled]
         recalled = [(at + 1, session.messages[at]) for at in positions if at is not None]
