@@ -61,6 +61,11 @@ def test_a_server_that_is_not_running_is_described_and_explained(wire):
             ask(url, wire)
 
 
+def test_a_server_that_never_answers_leaves_the_window_unknown():
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        assert describe(f"http://127.0.0.1:{silent.getsockname()[1]}/v1").window is None
+
+
 @pytest.mark.parametrize(
     "url", ["localhost:8080", "ftp://host", "http://", "http://h:x", "http://["]
 )

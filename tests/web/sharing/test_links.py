@@ -13,6 +13,7 @@ from chatcore.chat.actor import Actor
 from chatcore.chat.sharing import ShareError
 from chatcore.commands import CommandError
 from chatcore.web.sharing.guest import MAX_NAME_LENGTH, checked_name
+from chatcore.web.sharing.link import MAX_HOURS
 from chatcore.web.sharing.links import MAX_LINKS
 from tests.support.chats import ask, sent_text, wait_until
 from tests.support.scripted import Reply
@@ -208,3 +209,11 @@ def test_a_crowd_streaming_at_once_each_get_their_own_whole_reply(host, server):
     gate.set()
     for name, guest in guests.items():
         assert guest.next("end")["message"]["content"].split() == [f"{name}.{n}" for n in range(60)]
+
+
+@pytest.mark.parametrize("hours", [MAX_HOURS, MAX_HOURS + 1])
+def test_a_link_lasts_a_year_at_most(host, hours):
+    host.configure(share_hours=hours)
+    host.share()
+    lifetime = host.core.links()[0].expires.timestamp() - time.time()
+    assert lifetime == pytest.approx(MAX_HOURS * 3600, abs=600)
