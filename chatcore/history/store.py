@@ -29,6 +29,10 @@ UNDO_SECONDS = 30
 _REMEMBERED_DELETIONS = 500
 """Under the 999 values that a query may have before SQLite 3.32. Older ones expire."""
 
+_ERASED_AT_ONCE = 500
+_ERASING_PAUSE_SECONDS = 0.02
+"""Lets a reply that is being stored have its turn."""
+
 _SILENT_SECONDS = 15
 """A writer that has shown no life for this long is taken for dead."""
 
@@ -204,7 +208,8 @@ class Store:
         self._set("deleted = ?", conversation, moment)
 
     def restore(self, conversation: str, guest: str = "") -> None:
-        self._set("deleted = CASE guest WHEN ? THEN NULL ELSE deleted END", conversation, guest)
+        undone = "deleted = CASE WHEN guest = ? AND deleted > 0 THEN NULL ELSE deleted END"
+        self._set(undone, conversation, guest)
 
     def purge(self, older_than: float = UNDO_SECONDS) -> None:
         self._erase("deleted <= ?", time.time() - older_than)
@@ -276,12 +281,26 @@ class Store:
             return [Header(*row[:-1], state=_decode_state(row[-1])) for row in rows]  # type: ignore[misc]
 
     def _erase(self, condition: str, *values: object) -> None:
-        rows = f"FROM conversations WHERE repo = ? AND {condition}"
-        if self.database.query(f"SELECT 1 {rows} LIMIT 1", self.repo, *values):
-            with self.database.transaction() as db:
-                db.execute(f"DELETE {rows}", (self.repo, *values))
-            # secure_delete blanks the new pages; the old ones lie in the WAL until it is emptied.
-            self.database.query("PRAGMA wal_checkpoint(TRUNCATE)")
+        where, values = f"WHERE repo = ? AND {condition}", (self.repo, *values)
+        if not self.database.query(f"SELECT 1 FROM conversations {where} LIMIT 1", *values):
+            return
+        with self.database.transaction(durable=False) as db:
+            # Zero is past restoring, and due for the next purge if this one is cut short.
+            db.execute(f"UPDATE conversations SET deleted = 0 {where}", values)
+        while self._erase_messages() == _ERASED_AT_ONCE:
+            time.sleep(_ERASING_PAUSE_SECONDS)
+        with self.database.transaction() as db:
+            db.execute("DELETE FROM conversations WHERE repo = ? AND deleted = 0", (self.repo,))
+        # secure_delete blanks the new pages; the old ones lie in the WAL until it is emptied.
+        self.database.query("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def _erase_messages(self) -> int:
+        with self.database.transaction(durable=False) as db:
+            return db.execute(
+                "DELETE FROM messages WHERE key IN (SELECT key FROM conversations c CROSS JOIN"
+                " messages ON conversation = c.id WHERE repo = ? AND deleted = 0 LIMIT ?)",
+                (self.repo, _ERASED_AT_ONCE),
+            ).rowcount
 
     def _set(self, columns: str, conversation: str, *values: object, durable: bool = True) -> None:
         with self.database.transaction(durable=durable) as db:

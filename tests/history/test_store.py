@@ -88,3 +88,22 @@ def test_nothing_is_written_to_a_file_that_another_process_set_aside(store, tmp_
     store.database.path.touch()
     with pytest.raises(StoreError, match="Restart"):
         filled(store)
+
+
+def test_a_purge_that_fails_halfway_cannot_be_undone_and_is_finished_later(store):
+    id = store.create()
+    messages = [Message("user", str(number)) for number in range(1200)]
+    store.write(id, messages, leaf=messages[-1].id)
+    store.delete(id)
+    store.database.query(
+        "CREATE TRIGGER fault BEFORE DELETE ON messages WHEN old.content = '700'"
+        " BEGIN SELECT raise(ABORT, 'disk trouble'); END"
+    )
+    with pytest.raises(StoreError, match="disk trouble"):
+        store.purge(older_than=0)
+    store.restore(id)
+    assert store.headers() == []
+
+    store.database.query("DROP TRIGGER fault")
+    store.purge()
+    assert store.messages(id) == []
