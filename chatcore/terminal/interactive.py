@@ -8,6 +8,7 @@ from contextlib import suppress
 from rich.console import Console
 from rich.text import Text
 
+from chatcore.chat.decisions import proposals_of
 from chatcore.chat.events import Changed, End, Event, Started
 from chatcore.chat.report import context_report, rehearse
 from chatcore.chat.session import Session
@@ -23,6 +24,7 @@ from chatcore.terminal.wording import printable
 
 _FRAME_SECONDS = 0.04
 _INDEX_POLL_SECONDS = 0.2
+_VERDICTS = {"y": "/accept", "yes": "/accept", "n": "/reject", "no": "/reject"}
 _HINT = "Ctrl+C stops a reply. To leave, press Ctrl+D or type /exit."
 
 
@@ -99,8 +101,20 @@ class Interactive:
         return self._keyboard.read(lambda: self._label, draft, self._news)
 
     def _enter(self, line: str) -> None:
-        if line.strip():
+        word = line.strip().lower()
+        if word in _VERDICTS and self._awaits_verdict():
+            # The model would only propose the same again. Writing files still takes the command.
+            self._draft = _VERDICTS[word]
+            self._say(f"Press Enter to {self._draft}, or say more to answer the model.", "dim")
+        elif word in ("exit", "quit"):
+            self._conclude(Exchange(self._session, "/exit"))
+        elif word:
             self._conclude(Exchange(self._session, self._picked(line)))
+
+    def _awaits_verdict(self) -> bool:
+        last = [message.id for message in self._session.messages[-1:]]
+        proposals = proposals_of(self._session, last).values()
+        return any(file.state == "pending" for proposal in proposals for file in proposal.files)
 
     def _picked(self, line: str) -> str:
         """Right after a list, a number stands for that entry's command."""

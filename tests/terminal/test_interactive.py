@@ -166,6 +166,22 @@ def test_a_proposal_is_a_diff_with_marked_words_or_says_why_it_failed(terminal, 
     assert "/fix" in chat.text
 
 
+def test_yes_to_a_proposal_offers_accept_and_exit_needs_no_slash(terminal, server, repo, edit):
+    server.reply(edit, "Good.")
+    chat = terminal()
+    chat.enter("change cart_total to use max")
+    chat.type("Yes\r")
+    chat.prompt("/accept")
+    assert "sum(items)" in (repo.root / "shop/cart.py").read_text()
+    chat.type("\r")
+    chat.until("accepted")
+    chat.prompt()
+    chat.enter("yes")
+    chat.type("exit\r")
+    chat.until("Saved.")
+    assert len(server.requests) == 2
+
+
 def test_a_command_asks_first_and_its_choices_are_picked_by_number(terminal, tmp_path):
     target = tmp_path / "sessions" / "notes.json"
     target.parent.mkdir()
