@@ -10,11 +10,14 @@ from chatcore.text import decode
 from chatcore.workspace.paths import is_log
 from chatcore.workspace.retrieval.chunks import Span, cut, is_minified
 from chatcore.workspace.retrieval.outline import Definition, Outline, outline_of
-from chatcore.workspace.retrieval.roles import Role, module_name, role_of
+from chatcore.workspace.retrieval.roles import Role, is_generated, module_name, role_of
 from chatcore.workspace.retrieval.terms import distinct_terms, spaced_terms
+from chatcore.workspace.secrets import mask
 
 MAX_INDEXED_BYTES = 1_000_000
 """A bigger file is found by its name alone, as is a log or a minified file."""
+
+_SETTINGS = ("settings", "local_settings", "config", "conf", "secrets", "credentials")
 
 
 class FileTerms(Struct, frozen=True):
@@ -27,7 +30,6 @@ class FileTerms(Struct, frozen=True):
 
 
 def _searchable_text(root: str, path: str) -> str:
-    """Unmasked, since only terms and line numbers are kept. Text is read again to be sent."""
     if is_log(path):
         return ""
     try:
@@ -65,6 +67,11 @@ def _chunks(text: str, outline: Outline) -> list[tuple[Span, str, str]]:
 
 def terms_of_file(root: str, path: str) -> FileTerms:
     text, role = _searchable_text(root, path), role_of(path)
+    # Masking every file would slow a first index by a quarter. Passwords mostly lie in settings.
+    if role is Role.CONFIG or module_name(path) in _SETTINGS:
+        text = mask(text).text
+    if role is Role.SOURCE and is_generated(text):
+        role = Role.EXAMPLE
     # Parsing is the largest cost, and tests and vendored code are most of many repos.
     # Without an outline a file is cut at its outermost paragraphs, which comes close.
     outline = outline_of(path, text) if role in (Role.SOURCE, Role.EXAMPLE) else Outline()

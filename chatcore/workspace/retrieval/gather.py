@@ -12,7 +12,7 @@ from chatcore.workspace.retrieval.keeper import View
 from chatcore.workspace.retrieval.needs import Gathered, Need
 from chatcore.workspace.retrieval.packing import Bin, Run, pack
 from chatcore.workspace.retrieval.query import subject_terms
-from chatcore.workspace.retrieval.relevance import stays_on
+from chatcore.workspace.retrieval.relevance import shows, stays_on
 from chatcore.workspace.retrieval.roles import module_name
 from chatcore.workspace.retrieval.selection import LEADING_FILES, Reader
 from chatcore.workspace.retrieval.subject import Anchors
@@ -24,6 +24,7 @@ INSTRUCTIONS_TOKENS = 1000
 
 _INSTRUCTIONS_REASON = "the repo's instructions for assistants"
 _NAMED_REASON = "named in the message"
+_EDITED_TOKENS = 650
 _WIDE_MARGIN = 9.0
 _NARROW_MARGIN = 2.0
 _FOLLOW_UP_STRENGTH = 0.5
@@ -63,18 +64,20 @@ def gather(view: View, need: Need, anchors: Anchors) -> Gathered:
 
 def _follows(inquiry: Inquiry) -> bool:
     need = inquiry.need
-    subject = [source.path for source in need.subject if source.reason != _INSTRUCTIONS_REASON]
+    subject = [source for source in need.subject if source.reason != _INSTRUCTIONS_REASON]
     if not subject or wording.wants_overview(need.text):
         return False
     if inquiry.asked_paths:
         names = [*map(module_name, inquiry.asked_paths), *inquiry.query.names]
         # A file that came along as a dependency is a new subject once it is asked about.
-        held = subject[:1] if inquiry.asked_files else subject
-        is_held = any(path in held for path in inquiry.asked_paths)
+        defined = () if inquiry.asked_files else inquiry.named.definitions
+        is_held = subject[0].path in inquiry.asked_paths or any(
+            shows(subject, path, (found.start, found.end)) for path, found in defined
+        )
         return is_held or wording.refers_back_before(need.text, names)
     if need.pasted:
-        return any(file.path in subject for file in inquiry.files[:1])
-    return stays_on(subject, need.text, inquiry.strength, inquiry.files)
+        return any(file.path == source.path for file in inquiry.files[:1] for source in subject)
+    return stays_on(inquiry.view.index, subject, need.text, inquiry.strength, inquiry.files)
 
 
 def _bins(inquiry: Inquiry) -> list[Bin]:
@@ -116,6 +119,10 @@ def _new_subject(inquiry: Inquiry) -> Gathered:
         return Gathered()
     bins = _bins(inquiry)
     _pack_named(inquiry, bins, bins, inquiry.need.named_tokens)
+    if inquiry.asks_about_a_log:
+        pack(inquiry.mentioned(), bins)
+    if wording.is_instruction(inquiry.need.text) and not inquiry.asked_files:
+        pack(inquiry.just_edited(_EDITED_TOKENS), bins)
     if named.is_explicit:
         lead = LEADING_FILES if inquiry.asks_more else 0
         neighbours = inquiry.neighbours()
@@ -173,8 +180,8 @@ def _follow_up(inquiry: Inquiry, anchors: Anchors) -> Gathered | None:
     _pack_named(asker, bins, [extra], loan)
     pack(inquiry.mentioned(), bins)
     extra.room = min(extra.room, FOLLOW_UP_TOKENS)
-    if leans_back:
-        pack(asker.just_edited(extra.room * 2 // 3), bins)
+    if leans_back or wording.is_instruction(need.text):
+        pack(asker.just_edited(min(_EDITED_TOKENS, extra.room)), bins)
     if subject_terms(need.text) and asker.calls_for_code:
         pack(asker.matches(_NARROW_MARGIN, 1), bins)
     strength = 1.0 if explicit else max(inquiry.strength, _FOLLOW_UP_STRENGTH * leans_back)

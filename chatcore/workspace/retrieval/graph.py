@@ -23,8 +23,10 @@ _MOST_DEFINITIONS = 8
 _LONGEST_DEFINITION = 40
 _CANDIDATES = 30
 _USED_NAME = re.compile(r"\b[A-Za-z_]\w{2,63}\b")
-_COMMENT = re.compile(r"(?m)(^|\s)(//|# |/?\*+ ).*$")
+_COMMENT = re.compile(r"(?m)(^|\s)(//|# |/?\*+ ).*$|\{@\w+ [^}\n]*")
+_DECLARES = re.compile(r"\s*(pub(\(\w+\))? )?(use|import|from|export \{|autoload) ")
 _NO_IMPORT_IN_FOLDER = (".go", ".java", ".rb")
+_HEADERS = (".h", ".hh", ".hpp", ".hxx")
 _FAMILIES = (".c .h .cc .cpp .cxx .hh .hpp .hxx", ".js .jsx .mjs .cjs .ts .tsx .mts .cts")
 
 
@@ -38,6 +40,20 @@ class Link:
 def _family(path: str) -> str:
     suffix = posixpath.splitext(path)[1]
     return next((family for family in _FAMILIES if suffix in family.split()), suffix)
+
+
+def twins(paths: Paths, path: str) -> list[str]:
+    """A C or C++ file's header, or a header's source: the one beside it, or the only one."""
+    if _family(path) != _FAMILIES[0]:
+        return []
+    stem = posixpath.splitext(path)[0]
+    found = [
+        other
+        for other in paths.modules([posixpath.basename(stem)])
+        if _family(other) == _FAMILIES[0] and other.endswith(_HEADERS) != path.endswith(_HEADERS)
+    ]
+    beside = [other for other in found if posixpath.splitext(other)[0] == stem]
+    return beside or (found if len(found) == 1 else [])
 
 
 def _imported(paths: Paths, path: str, spelled: str) -> Iterator[str]:
@@ -79,7 +95,7 @@ def is_linkable(definition: Definition, outline: Outline) -> bool:
     )
 
 
-def _used_names(file: FileText, spans: Iterable[Span]) -> Counter[str]:
+def used_names(file: FileText, spans: Iterable[Span]) -> Counter[str]:
     text = "\n".join(line for start, end in spans for line in file.lines[start - 1 : end])
     return Counter(_USED_NAME.findall(_COMMENT.sub("", text)))
 
@@ -95,7 +111,7 @@ def dependencies(
     own = {definition.name for definition in outline.definitions}
     used = {
         name: min(count, 3) ** 0.5 * index.rarity(parts[-1])
-        for name, count in _used_names(file, spans).most_common(_MOST_NAMES)
+        for name, count in used_names(file, spans).most_common(_MOST_NAMES)
         if name not in own and index.files_with(name, "symbols") and (parts := terms(name))
     }
     seen = _sees(paths, file.path, outline)
@@ -124,7 +140,7 @@ def callers(
     module = {module_name(path): 3.0}
     fields = {"body": dict.fromkeys(rarest, 1.0), "imports": module}
     for entry in index.find(fields, _CANDIDATES, [Role.SOURCE]):
-        if entry.path != path and _family(entry.path) == _family(path):
+        if entry.path not in (path, *twins(paths, path)) and _family(entry.path) == _family(path):
             visible = _is_visible(path, entry.path, _sees(paths, entry.path, entry.outline))
             own = {definition.name for definition in entry.outline.definitions}
             wanted = [by_term[term] for term in rarest if by_term[term] not in own]
@@ -139,6 +155,7 @@ def call_site(file: FileText, outline: Outline, names: list[str]) -> Link | None
         (number, match[0])
         for number, line in enumerate(file.lines, 1)
         if (match := pattern.search(line)) and match[0] in _COMMENT.sub("", line)
+        if not _DECLARES.match(line)
     ]
     functions = [found for found in outline.definitions if found.kind == "function"]
     for number, name in uses:

@@ -15,7 +15,7 @@ from tantivy import Document, Occur, Query
 from chatcore.workspace.retrieval.chunks import Span
 from chatcore.workspace.retrieval.documents import FileTerms
 from chatcore.workspace.retrieval.outline import Outline
-from chatcore.workspace.retrieval.roles import Role, role_of
+from chatcore.workspace.retrieval.roles import Role
 
 Weights = Mapping[str, float]
 """Search terms, and how much each counts. In a chunk's body, "two terms" is a phrase."""
@@ -27,6 +27,7 @@ _TEXT_FIELDS = {
 _WRITER_MEMORY = 48_000_000
 _SPAN_BITS = 24
 _CACHED_TERMS = 4096
+_ENTRY = msgpack.Decoder(tuple[str, Role, bytes])
 
 
 @cache
@@ -85,7 +86,7 @@ class Writer:
         document = _document({"file": file, "role": terms.role.value}, **terms.fields)
         for slash in re.finditer("/", path):
             document.add_integer("ancestors", _file_id(path[: slash.end()]))
-        document.add_bytes("entry", msgpack.encode((path, terms.packed_outline)))
+        document.add_bytes("entry", msgpack.encode((path, terms.role, terms.packed_outline)))
         self._files.add_document(document)
 
     def commit(self) -> None:
@@ -99,15 +100,12 @@ class Entry:
     """A file as it was indexed."""
 
     path: str
+    role: Role
     packed_outline: bytes
 
     @cached_property
     def outline(self) -> Outline:
         return msgpack.decode(self.packed_outline, type=Outline)
-
-    @cached_property
-    def role(self) -> Role:
-        return role_of(self.path)
 
 
 def _any_of(part: str, fields: Mapping[str, Weights]) -> Query:
@@ -172,7 +170,7 @@ class Index:
 
     def _entries(self, query: Query, limit: int) -> list[Entry]:
         hits = self._files.search(query, limit, count=False).hits
-        return [Entry(*msgpack.decode(self._files.doc(at)["entry"][0])) for _, at in hits]
+        return [Entry(*_ENTRY.decode(self._files.doc(at)["entry"][0])) for _, at in hits]
 
     def file_scores(self, field: str, weights: Weights, paths: Collection[str]) -> dict[str, float]:
         ids: dict[object, str] = {_file_id(path): path for path in paths}

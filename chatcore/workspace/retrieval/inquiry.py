@@ -1,20 +1,20 @@
 """One message set against the repo: what it names, what it matches, and the lines for each."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 
 from chatcore.workspace.paths import is_log
-from chatcore.workspace.retrieval import selection
+from chatcore.workspace.retrieval import graph, overview, selection
 from chatcore.workspace.retrieval.chunks import Span
 from chatcore.workspace.retrieval.keeper import View
 from chatcore.workspace.retrieval.named import NamedFile, named_in
 from chatcore.workspace.retrieval.needs import Need
 from chatcore.workspace.retrieval.packing import Run
 from chatcore.workspace.retrieval.query import clipped, query_of, subject_terms
-from chatcore.workspace.retrieval.ranking import RankedFile, rank
+from chatcore.workspace.retrieval.ranking import RankedFile, rank, rerank
 from chatcore.workspace.retrieval.relevance import calls_for_code, strength_of
 from chatcore.workspace.retrieval.selection import Reader, around, portion
 from chatcore.workspace.retrieval.wording import wanted_roles
@@ -28,7 +28,10 @@ _DEFINITION_BONUS = 2.0
 
 _MOST_MENTIONED = 4
 _JUST_EDITED_SECONDS = 600
+_MOST_EDITED = 2
+_MOST_HUNKS = 4
 _NAMED_SHARE = 0.75
+_TWIN_TOKENS = 800
 
 
 class Inquiry:
@@ -61,10 +64,16 @@ class Inquiry:
             return bonuses.get(path, 0) + changed + _FOLDER_BONUS * path.startswith(folders)
 
         also = [*bonuses, *(source.path for source in self.need.subject)]
-        files = rank(
-            self.view.index, self.query, bonus, wanted_roles(self.need.text), also, folders
-        )
+        index = self.view.index
+        files = rank(index, self.query, bonus, wanted_roles(self.need.text), also, folders)
+        files = rerank(index, files, self._names_used)
         return [file for file in files if file.path not in self.need.skip]
+
+    @cached_property
+    def _frames(self) -> list[NamedFile]:
+        """The repo's lines in a traceback, innermost first. Only Python prints that one last."""
+        frames = [n for n in self.named.files if n.lines and not n.asked_for and len(n.paths) == 1]
+        return frames[::-1] if frames and frames[0].paths[0].endswith(".py") else frames
 
     @cached_property
     def strength(self) -> float:
@@ -72,7 +81,7 @@ class Inquiry:
 
     @property
     def calls_for_code(self) -> bool:
-        return calls_for_code(self.text, self.strength, self.files)
+        return calls_for_code(self.view.index, self.text, self.strength, self.files)
 
     @cached_property
     def asked_files(self) -> list[str]:
@@ -94,7 +103,12 @@ class Inquiry:
 
     @property
     def order(self) -> list[str]:
-        return self.asked_files + [file.path for file in self.files]
+        traced = [frame.paths[0] for frame in self._frames] if self.asks_about_a_log else []
+        return list(dict.fromkeys(self.asked_files + traced + [file.path for file in self.files]))
+
+    @property
+    def asks_about_a_log(self) -> bool:
+        return any(map(is_log, self.asked_files))
 
     def matches(self, margin: float, lead: int, *, only_leading: bool = False) -> Iterator[Run]:
         chunks = chain(
@@ -121,12 +135,11 @@ class Inquiry:
 
     def mentioned(self) -> Iterator[Run]:
         """A little of the best few files that a traceback or a long report mentions."""
-        places = {file.path: place for place, file in enumerate(self.files)}
-        # Python prints the innermost frame last, and that is the one to show.
-        last = {n.paths[0]: n for n in self.named.files if not n.asked_for and len(n.paths) == 1}
-        last |= {n.paths[0]: n for n in self.named.files if n.paths[0] in last and n.lines}
-        for path in sorted(last.keys() & places, key=places.__getitem__)[:_MOST_MENTIONED]:
-            named = last[path]
+        places = {path: place for place, path in enumerate(self.order)}
+        shown = {n.paths[0]: n for n in self.named.files if not n.asked_for and len(n.paths) == 1}
+        shown |= {n.paths[0]: n for n in reversed(self._frames)}
+        for path in sorted(shown.keys() & places, key=places.__getitem__)[:_MOST_MENTIONED]:
+            named = shown[path]
             if named.lines:
                 yield from self._named_lines(named, "in the traceback")
             else:
@@ -134,14 +147,16 @@ class Inquiry:
                 yield from self.reader.runs(path, span, "named in the message")
 
     def just_edited(self, tokens: int) -> Iterator[Run]:
-        """The file that changed last, if it did a moment ago: "it" may well mean that one."""
-        files = self.view.files
+        """The changed lines of the files edited a moment ago: "it" may well mean those."""
+        files, since = self.view.files, time.time() - _JUST_EDITED_SECONDS
         times = {path: files[path][1] / 1e9 for path in self.view.changed if path in files}
-        path = max(sorted(times), key=times.__getitem__, default="")
-        is_new = all(source.path != path for source in self.need.subject)
-        recent = path and time.time() - times[path] < _JUST_EDITED_SECONDS
-        if recent and is_new and not is_log(path) and (file := self.reader.read(path)):
-            yield from self._portion(path, (1, len(file.lines)), "edited a moment ago", tokens)
+        recent = [path for path in sorted(times) if times[path] > since and not is_log(path)]
+        paths = sorted(recent, key=times.__getitem__, reverse=True)[:_MOST_EDITED]
+        for path in paths:
+            spans = overview.changed_lines(self.view.workspace, path)[:_MOST_HUNKS]
+            for span in spans:
+                share = tokens // len(paths) // len(spans)
+                yield from self._portion(path, span, "edited a moment ago", share)
 
     def neighbours(self) -> Iterator[Run]:
         """The dependencies and callers of the first few things that the message asks about."""
@@ -150,6 +165,10 @@ class Inquiry:
                 continue
             chosen = [definition for at, definition in self.named.definitions if at == path]
             spans = [(found.start, found.end) for found in chosen] or [(1, len(file.lines))]
+            for twin in [] if chosen else graph.twins(self.view.paths, path):
+                if other := self.reader.read(twin):
+                    reason = f"goes with {path.rpartition('/')[2]}"
+                    yield from self._portion(twin, (1, len(other.lines)), reason, _TWIN_TOKENS)
             chosen = chosen or list(self.reader.outline(file).definitions)
             yield from selection.neighbours(self.reader, file, spans, chosen)
 
@@ -160,6 +179,9 @@ class Inquiry:
                 if any(line.strip() for n, line in enumerate(file.lines, 1) if n not in sent):
                     share = f"{len(sent):,} of its {len(file.lines):,} lines"
                     yield f"{path} does not fit whole: {share} were sent."
+
+    def _names_used(self, path: str, spans: Sequence[Span]) -> Iterable[str]:
+        return graph.used_names(file, spans) if (file := self.reader.read(path)) else ()
 
     def _likeliest(self, named: NamedFile) -> str:
         return next((file.path for file in self.files if file.path in named.paths), named.paths[0])

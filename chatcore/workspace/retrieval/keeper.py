@@ -24,7 +24,7 @@ from chatcore.workspace.retrieval.index import Index
 from chatcore.workspace.retrieval.mentions import Paths
 from chatcore.workspace.retrieval.needs import IndexStatus
 
-FORMAT = 4
+FORMAT = 5
 """Raise it whenever terms, chunks, outlines, roles or fields change."""
 
 _BYTES_IN_PROCESS = 300_000

@@ -6,9 +6,11 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from chatcore.errors import FileError
 from chatcore.tokens import head
 from chatcore.workspace.files import Workspace
 from chatcore.workspace.git import diff
+from chatcore.workspace.retrieval.chunks import Span
 from chatcore.workspace.retrieval.packing import SMALLEST_SNIPPET
 from chatcore.workspace.retrieval.roles import Role, role_of
 from chatcore.workspace.snippets import Snippet
@@ -81,6 +83,19 @@ def fitted(snippet: Snippet, max_tokens: int) -> Snippet:
     return replace(frame, text=text.rpartition("\n")[0] or text)
 
 
+def _hunks(text: str) -> list[Span]:
+    starts = [(max(int(line), 1), int(count or 1)) for line, count in _HUNK.findall(text)]
+    return [(line, max(line, line + count - 1)) for line, count in starts]
+
+
+def changed_lines(workspace: Workspace, path: str) -> list[Span]:
+    """Where a file differs from the last commit, with a few lines around each place."""
+    try:
+        return _hunks(diff(workspace, path).text)
+    except FileError:
+        return []
+
+
 def _file_diffs(workspace: Workspace) -> list[Snippet]:
     whole = diff(workspace)
     headers = list(_FILE_DIFF.finditer(whole.text))
@@ -88,10 +103,9 @@ def _file_diffs(workspace: Workspace) -> list[Snippet]:
     snippets = []
     for header, (start, stop) in zip(headers, pairwise([*starts, len(whole.text)]), strict=False):
         path, text = header[2] or header[1], whole.text[start:stop].rstrip("\n")
-        hunks = [(int(line), int(count or 1)) for line, count in _HUNK.findall(text)] or [(1, 1)]
-        first = max(hunks[0][0], 1)
+        hunks = _hunks(text) or [(1, 1)]
+        first, last = hunks[0][0], hunks[-1][1]
         held_back = tuple(note for note in whole.held_back if f"{path}:" in note)
-        last = max(first, sum(hunks[-1]) - 1)
         snippets.append(Snippet(path, first, last, text, CHANGES_REASON, held_back=held_back))
     if whole.text and not snippets:
         return [Snippet(CHANGES_PATH, 1, 1, whole.text.rstrip("\n"), CHANGES_REASON)]

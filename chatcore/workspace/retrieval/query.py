@@ -25,7 +25,7 @@ _ASKING = frozenset(
         repo repository project file function fix bug issue problem want need like know think
         understand now thanks thank hi hello ok okay expected behavior behaviour reproduce
         yes sure go ahead make add write more detail again simpler shorter continue use used
-        walk through called py js ts rs rb"""
+        walk through called difference between py js ts rs rb"""
     )
 )
 _ASKING_WEIGHT = 0.25
@@ -35,6 +35,8 @@ _ASKING_WEIGHT = 0.25
 class Query:
     weights: dict[str, float]
     """Every search term, with how much it counts."""
+    headline: dict[str, float]
+    """Those of the first line."""
     pairs: frozenset[tuple[str, str]]
     """Terms that follow each other, as they would in a quoted error message."""
     names: dict[str, float]
@@ -93,4 +95,6 @@ def query_of(text: str) -> Query:
         weights[term] = weights.get(term, 0) + (HEADLINE_WEIGHT - 1) * weight
     pairs = frozenset(pair for line in text.splitlines() for pair in pairwise(terms(line)))
     names = dict.fromkeys(sorted(code_names(text)), 1.0)
-    return Query(weights, pairs, names | dict.fromkeys(code_names(headline), HEADLINE_WEIGHT))
+    return Query(
+        weights, first, pairs, names | dict.fromkeys(code_names(headline), HEADLINE_WEIGHT)
+    )

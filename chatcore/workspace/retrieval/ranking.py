@@ -1,8 +1,9 @@
 """Which files, and which of their lines, answer a query best."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import starmap
 
@@ -12,7 +13,16 @@ from chatcore.workspace.retrieval.query import Query
 from chatcore.workspace.retrieval.roles import Role, module_name
 from chatcore.workspace.retrieval.terms import terms
 
-SIGNALS = {"chunks": 4.0, "body": 1.6, "titles": 2.5, "name": 2.6, "folder": 1.0, "tests": 1.1}
+SIGNALS = {
+    "chunks": 4.1,
+    "body": 1.4,
+    "titles": 2.0,
+    "name": 1.8,
+    "headline": 1.5,
+    "folder": 1.0,
+    "tests": 0.8,
+    "used": 0.8,
+}
 """What each signal, scaled from 0 to 1, adds to a file's score: its log-odds of being right."""
 
 _ROLE_PENALTY = {
@@ -31,6 +41,8 @@ _CHUNK_CANDIDATES = 500
 _TITLE_WEIGHT = 0.3
 _MOST_PHRASES = 32
 _PHRASE_WEIGHT = 1.0
+_VOTERS = 3
+_RERANKED = 20
 
 Chunks = Mapping[str, Sequence[tuple[Span, float]]]
 
@@ -145,6 +157,7 @@ def _signals(
         "body": body,
         "titles": _shares(_best_few(titles)),
         "name": {path: _name_match(index, path, query.weights) for path in entries},
+        "headline": {path: _name_match(index, path, query.headline) for path in entries},
         "folder": _shares(index.file_scores("folder", weights, entries)),
         "tests": _shares(index.file_scores("name", _test_names(entries.values()), entries)),
     }
@@ -184,5 +197,35 @@ def rank(
         own = {name: values.get(path, 0) for name, values in signals.items()}
         return RankedFile(entry, own, prior + bonus(path), chunks.get(path, ()))
 
-    files = starmap(ranked, entries.items())
+    return _best_first(starmap(ranked, entries.items()))
+
+
+def _best_first(files: Iterable[RankedFile]) -> list[RankedFile]:
     return sorted(files, key=lambda file: (-round(file.score, 3), file.path))
+
+
+def rerank(
+    index: Index,
+    files: Sequence[RankedFile],
+    names_in: Callable[[str, Sequence[Span]], Iterable[str]],
+) -> list[RankedFile]:
+    """A report describes the code that it calls; the cause often lies in what that code uses."""
+    votes: dict[str, float] = defaultdict(float)
+    voters = [file for file in files if file.entry.role is Role.SOURCE][:_VOTERS]
+    defined = {
+        file.path: {found.name for found in file.entry.outline.definitions}
+        for file in files[:_RERANKED]
+    }
+    for place, voter in enumerate(voters, 1):
+        used = set(names_in(voter.path, [span for span, _ in voter.chunks[:2]]))
+        for path in defined.keys() - {voter.path}:
+            votes[path] += sum(_specificity(index, name) for name in defined[path] & used) / place
+    shares = _shares({path: math.log1p(count) for path, count in votes.items()})
+    return _best_first(
+        replace(file, signals={**file.signals, "used": shares.get(file.path, 0)}) for file in files
+    )
+
+
+def _specificity(index: Index, name: str) -> float:
+    rarity = max(map(index.rarity, terms(name)[-1:]), default=0)
+    return rarity / max(index.files_with(name, "symbols"), 1)

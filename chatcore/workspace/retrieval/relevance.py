@@ -1,14 +1,17 @@
 """Whether a message is about this repo at all, and whether it stays on the last subject."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator, Sequence
 
+from chatcore.history.messages import Source
+from chatcore.workspace.retrieval.chunks import Span
 from chatcore.workspace.retrieval.index import Index
 from chatcore.workspace.retrieval.query import clipped, headline_of, subject_terms
 from chatcore.workspace.retrieval.ranking import RankedFile
 from chatcore.workspace.retrieval.roles import Role
 from chatcore.workspace.retrieval.terms import terms
 from chatcore.workspace.retrieval.wording import (
+    asks_for_a_mechanism,
     is_about_here,
     is_brief,
     is_off_topic,
@@ -16,8 +19,10 @@ from chatcore.workspace.retrieval.wording import (
     sounds_general,
 )
 
-_NEEDED = 0.45
-_NEEDED_WITH_A_TOPIC = 0.15
+_NEEDED = 0.95
+_NEEDED_FOR_A_MECHANISM = 0.5
+_A_KNOWN_WORD = 0.1
+_A_TOPIC = 0.2
 _NEEDED_TO_LEAVE = 0.35
 _UNKNOWN_RARITY = 0.8
 _FILES_ASKED = 5
@@ -36,44 +41,57 @@ def strength_of(index: Index, text: str, files: Sequence[RankedFile]) -> float:
     return min(max(shares), 1.0)
 
 
-def _topics(files: Sequence[RankedFile]) -> set[str]:
-    """The terms that the best source files are named by, or use in several of their names."""
-    topics = set()
+def _topics(files: Sequence[RankedFile]) -> Iterator[set[str]]:
+    """For each of the best source files, the terms of its path, its types and several names."""
     for file in files[:_FILES_ASKED]:
         if file.entry.role is Role.SOURCE:
             definitions = file.entry.outline.definitions
             counts = Counter(terms(" ".join(found.name for found in definitions)))
-            topics |= {term for term, count in counts.items() if count > 1}
-            topics.update(
-                terms(file.path), *(terms(d.name) for d in definitions if d.kind == "type")
-            )
-    return topics
+            types = " ".join(found.name for found in definitions if found.kind == "type")
+            yield {*terms(f"{file.path} {types}"), *(term for term in counts if counts[term] > 1)}
 
 
-def calls_for_code(text: str, strength: float, files: Sequence[RankedFile]) -> bool:
+def _evidence(index: Index, words: set[str], strength: float, files: Sequence[RankedFile]) -> float:
+    """A big repo holds any two words somewhere. More words, or words that it names, mean more."""
+    known = sum(1 for word in words if index.rarity(word))
+    name = max((file.signals["name"] for file in files[:_FILES_ASKED]), default=0)
+    is_topic = any(words & topics for topics in _topics(files))
+    return strength + name + _A_KNOWN_WORD * known + _A_TOPIC * is_topic
+
+
+def calls_for_code(index: Index, text: str, strength: float, files: Sequence[RankedFile]) -> bool:
     """Missing code costs more than needless code, so only clear cases are turned away."""
     words = subject_terms(text)
     if sounds_general(text):
-        return bool(words) and not is_off_topic(text) and words <= _topics(files)
+        is_topic = any(words <= topics for topics in _topics(files))
+        return bool(words) and is_topic and not is_off_topic(text)
     # In another language, the few words that match are all that there is to go by.
     is_foreign = any(letter.isalpha() and not letter.isascii() for letter in text)
     if is_about_here(text) or not is_brief(text) or "\n" in text or is_foreign:
         return strength > 0
-    return strength >= _NEEDED or (
-        strength >= _NEEDED_WITH_A_TOPIC and bool(words & _topics(files))
-    )
+    needed = _NEEDED_FOR_A_MECHANISM if asks_for_a_mechanism(text) else _NEEDED
+    return _evidence(index, words, strength, files) >= needed
+
+
+def shows(subject: Sequence[Source], path: str, span: Span) -> bool:
+    return any(s.path == path and s.start <= span[0] <= s.end for s in subject)
 
 
 def stays_on(
-    subject: Collection[str], text: str, strength: float, files: Sequence[RankedFile]
+    index: Index, subject: Sequence[Source], text: str, strength: float, files: Sequence[RankedFile]
 ) -> bool:
     """For a message that names nothing. `files` are ranked by its own words alone."""
     if refers_back(text) and not is_off_topic(text):
         return True
-    if not calls_for_code(text, strength, files):
+    if not calls_for_code(index, text, strength, files):
         return not sounds_general(text)
-    if strength < _NEEDED_TO_LEAVE and is_brief(text):
+    if strength < _NEEDED_TO_LEAVE and is_brief(text) and not is_about_here(text):
         return True
-    return any(
-        f.path in subject and f.score >= files[0].score - _SAME_SUBJECT_MARGIN for f in files
-    )
+    # The subject's other files came along as runners-up, and match many a new question too.
+    main = next((file for file in files if file.path == subject[0].path), None)
+    if main and main.score >= files[0].score - _SAME_SUBJECT_MARGIN:
+        return True
+    # "When is match called?" asks about the match that the subject's file spells.
+    if main and main.signals["body"] and len(subject_terms(text)) == 1:
+        return files[0].signals["name"] == 0
+    return any(shows(subject, best.path, span) for best in files[:1] for span, _ in best.chunks[:1])

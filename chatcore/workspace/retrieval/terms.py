@@ -20,13 +20,16 @@ STOP_WORDS = frozenset(
 )
 
 _CACHED_WORDS = 1 << 17
+_SHORTEST_KEY = 16
+_KEY_LIKE = re.compile(rb"(?:\d[A-Za-z].*?){3}|^[A-Z\d]{20,}$|(?:[a-z][A-Z]{1,2}[a-z]?[A-Z].*?){5}")
 _WORD_BYTES = bytes(
     byte if byte > 127 or chr(byte).isalnum() or byte == ord("_") else 32 for byte in range(256)
 )
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _FIRST_UNSPACED = _UNSPACED[0]
 _PARTS = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
-_FOREIGN_PARTS = re.compile(rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+)")
+# Slow to compile, and seldom needed.
+_FOREIGN_PARTS = rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+)"
 
 
 def words(text: str) -> list[bytes]:
@@ -46,7 +49,7 @@ def _foreign_terms(word: str) -> str:
     if word.isalpha() and max(word) < _FIRST_UNSPACED and not word.isascii():
         return word.casefold()
     found: list[str] = []
-    for unspaced, spaced in _FOREIGN_PARTS.findall(word):
+    for unspaced, spaced in re.findall(_FOREIGN_PARTS, word):
         if unspaced:
             found += map(add, unspaced, unspaced[1:]) if len(unspaced) > 1 else [unspaced]
         else:
@@ -58,7 +61,8 @@ def _word_terms(word: bytes) -> str:
     """A word's parts and, if it has several, their join; separated by spaces."""
     if not word.isascii():
         return _foreign_terms(word.decode())
-    if len(word) > LONGEST_WORD:
+    # A random string is of no use in a search, and may be a key that the cache should not hold.
+    if len(word) > LONGEST_WORD or (len(word) >= _SHORTEST_KEY and _KEY_LIKE.search(word)):
         return ""
     if word.isalpha() and word[1:].islower():
         plain = word.decode().lower()

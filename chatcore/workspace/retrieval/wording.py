@@ -2,34 +2,50 @@
 
 import re
 from collections.abc import Iterable
+from functools import cached_property
 
 from chatcore.workspace.retrieval.query import headline_of, subject_terms
 from chatcore.workspace.retrieval.roles import Role
 from chatcore.workspace.retrieval.terms import terms
 
 
-def _pattern(alternatives: str) -> re.Pattern[str]:
-    """Whole words. A line break separates alternatives, as does a bar."""
-    joined = "|".join(line.strip() for line in alternatives.strip().splitlines())
-    return re.compile(rf"(?<![\w-])(?:{joined})(?![\w-])", re.IGNORECASE)
+class _Phrases:
+    """Whole words, in any letter case. A line break separates alternatives, as does a bar."""
+
+    def __init__(self, alternatives: str) -> None:
+        self._alternatives = alternatives
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        # Start-up pays for this: IGNORECASE would compile more slowly than the text is lowered.
+        joined = "|".join(line.strip() for line in self._alternatives.strip().splitlines())
+        return re.compile(rf"(?<![\w-])(?:{joined})(?![\w-])")
+
+    def search(self, text: str) -> re.Match[str] | None:
+        return self._pattern.search(text.lower())
+
+    def removed_from(self, text: str) -> str:
+        return self._pattern.sub(" ", text.lower())
 
 
-_PLEASANTRY = _pattern(r"""
+_PLEASANTRY = _Phrases(r"""
     thanks?|thx|ty|cheers|appreciated?|hi|hello|hey|(good ?)?bye|good (morning|evening|night|job)
     great|perfect|nice|cool|awesome|excellent|brilliant|wow|lol|haha|got it|makes sense|i see
     never ?mind|how are you|who are you|see you|well done|gracias|merci|danke|谢谢|ありがとう
 """)
-_FILLER = _pattern(r"""
+_FILLER = _Phrases(r"""
     ok(ay)?|oh|ah|you|so|very|much|many|a lot|a|the|for|your|help(s|ed|ful)?|that|this|it|s|is|was
     all|there|now|i|and|again|really|work(s|ed)|did|fixed|looks|good|today|doing|later|clear
 """)
-_REFERS_BACK = _pattern(r"""
+_REFERS_BACK = _Phrases(r"""
     it|its|them|they|that one|the same|again|instead|too\W*$|above|previous|you just|^what if
+    ^also(?!,? (how|wh[a-z]+))
     (this|that|these|those)(?=\W*$| (is|was|does|to|in|work|happen|mean)\b)
     (do|does|is|are|was|of|for|about|explain|make|fix|test|could|would|can|will) th(is|at|ese|ose)
     th(is|at|ese|ose) (function|method|class|file|code|change|test|line|part|logic|bug|error|one)s?
 """)
-_QUESTION = _pattern(r"^(how|where|when|what|which|why)")
+_QUESTION = _Phrases(r"^(how|where|when|what|which|why)")
+_ASKS = _Phrases(r"^(how|wh[a-z]+|explain|describe|show|tell|find|list|walk)")
 _MORE_OF_THE_SAME = frozenset(
     terms(
         """example test tested unit doc documentation docstring comment give summarize summary
@@ -37,29 +53,31 @@ _MORE_OF_THE_SAME = frozenset(
         another anything else mean safe sure right wrong correct line try apply change next rest"""
     )
 )
-_ABOUT_HERE = _pattern(r"""
+_ABOUT_HERE = _Phrases(r"""
     where|which (files?|functions?|class\w*|modules?|tests?)|our|we|here|repo\w*|code ?base
     (this|the|my) (project|code|app)|implement\w*|defined|handled
     ^(please )?(fix|add|refactor|rename|remove|update|change|find)
 """)
-_GENERAL = _pattern(r"""
+_MECHANISM = _Phrases(r"^(how|when) (is|are)|^what (?!(is|was|does) )[a-z]{3,}s")
+_GENERAL = _Phrases(r"""
     ^(explain )?wh(at|o)('s| is| are| was)? an?( [\w+#-]+){1,2}( is)?\W*$
     ^wh(at|o)('s| is| are| was)(?! (the|this|that|it)\b)( [\w+#-]+){1,2}\W*$
     what does [\w-]+ mean|differences? between|in general|best practices?|pros and cons
 """)
-_OFF_TOPIC = _pattern(r"""
+_OFF_TOPIC = _Phrases(r"""
     how (do i|to) .* in (python|javascript|typescript|js|go|rust|java|c|c\+\+|ruby|bash|sql)\W*$
     (write|tell)( me)? an? (\w+ )?(poem|haiku|joke|story)|capital of|meaning of life|time is it
 """)
-_CHANGES = _pattern(r"""
+_CHANGES = _Phrases(r"""
     @(diff|changes|staged)|git (diff|status)|commit message
     what('s| has| have| did)? (i |we )?changed?\W*$
     (my|our|uncommitted|(un)?staged|pending) (\w+ )?(changes|diff|edits|modifications)
     (review|check|summari[sz]e|explain|describe) (the|this|these) (current |local )?(changes|diff)
     what (did|have) (i|we) (just )?changed?|review (my work|what i)
+    (anything|what('s| is))( \w+){0,2} (uncommitted|unstaged)
 """)
 _PROJECT = r"(this|the|our|my) (project|repo(sitory)?|code ?base|app(lication)?|library|tool)"
-_OVERVIEW = _pattern(rf"""
+_OVERVIEW = _Phrases(rf"""
     what('s| is| does) ({_PROJECT}|this)( do| for| about| all about)?\W*$|what does {_PROJECT} do
     (overview|tour|summary|structure|layout|architecture|purpose) of {_PROJECT}
     (explain|describe|summari[sz]e|about|through|around|new to) {_PROJECT}(?=\W*$| to me|[.,;])
@@ -68,22 +86,22 @@ _OVERVIEW = _pattern(rf"""
     where (do|should) i (start|begin)|(the|main) entry ?points?\W*$|the architecture\W*$
 """)
 _ROLES = {
-    Role.TEST: _pattern(r"""
+    Role.TEST: _Phrases(r"""
         (which|what|any|the|a|unit|integration|existing|add|our|find) (tests?|specs?)(?! client)
         write tests
         tests? (for|of|that|covers?|cases?|suite)|tested|test_\w+|^tests
     """),
-    Role.DOC: _pattern(r"""
+    Role.DOC: _Phrases(r"""
         (the|our|any|which|what) (docs?|documentation|guide|manual|tutorial)|documented|readme
         (docs|documentation) (for|on|about|says?)|how (do i|to) (install|contribute|deploy)
     """),
-    Role.EXAMPLE: _pattern(
+    Role.EXAMPLE: _Phrases(
         r"(an|any|the|which) (examples?|demos?|benchmarks?)|type stubs?|typings"
     ),
-    Role.CONFIG: _pattern(r"""
+    Role.CONFIG: _Phrases(r"""
         ci|workflows?|docker\w*|dependencies|makefile|css|stylesheet|yaml|toml|config file|linter
     """),
-    Role.FOREIGN: _pattern(r"changelog|release notes|licen[cs]ed?|vendored|lock ?file"),
+    Role.FOREIGN: _Phrases(r"changelog|release notes|licen[cs]ed?|vendored|lock ?file"),
 }
 _BRIEF = 400
 _SELF_CONTAINED = 10
@@ -102,9 +120,9 @@ def is_small_talk(text: str) -> bool:
     """ "Yes" and "ok" are not: they answer a question, and need its code."""
     if not is_brief(text):
         return False
-    rest, pleasantries = _PLEASANTRY.subn(" ", text)
-    has_words = any(map(str.isalnum, _FILLER.sub(" ", rest) if pleasantries else text))
-    return not has_words
+    if _PLEASANTRY.search(text):
+        text = _FILLER.removed_from(_PLEASANTRY.removed_from(text))
+    return not any(map(str.isalnum, text))
 
 
 def refers_back(text: str) -> bool:
@@ -126,8 +144,18 @@ def refers_back_before(text: str, names: Iterable[str]) -> bool:
     return is_brief(text) and bool(_REFERS_BACK.search(text[:first]))
 
 
+def is_instruction(text: str) -> bool:
+    """Whether it says what to do, rather than asks."""
+    return is_brief(text) and "?" not in text and not _ASKS.search(text.strip())
+
+
 def is_about_here(text: str) -> bool:
     return bool(_ABOUT_HERE.search(_asked(text)))
+
+
+def asks_for_a_mechanism(text: str) -> bool:
+    """ "How are slugs made?" takes for granted that something here makes them."""
+    return bool(_MECHANISM.search(text.strip()))
 
 
 def sounds_general(text: str) -> bool:
@@ -139,7 +167,7 @@ def is_off_topic(text: str) -> bool:
     return _says_away_from_here(_OFF_TOPIC, text)
 
 
-def _says_away_from_here(pattern: re.Pattern[str], text: str) -> bool:
+def _says_away_from_here(pattern: _Phrases, text: str) -> bool:
     text = text.strip()
     one_line = is_brief(text) and "\n" not in text
     return one_line and bool(pattern.search(text)) and not is_about_here(text)

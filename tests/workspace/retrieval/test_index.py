@@ -8,7 +8,7 @@ import pytest
 
 from chatcore.errors import StoreError
 from chatcore.workspace.retrieval.chunks import MINIFIED_LINE_LENGTH
-from chatcore.workspace.retrieval.documents import MAX_INDEXED_BYTES
+from chatcore.workspace.retrieval.documents import MAX_INDEXED_BYTES, terms_of_file
 from chatcore.workspace.retrieval.freshness import WATCHED_FROM
 from tests.support.retrieving import paths_of, text_of
 
@@ -169,3 +169,20 @@ def test_importing_retrieval_loads_no_heavy_library():
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
     assert not {"tantivy", "tree_sitter", "numpy", "filelock"} & set(loaded.stdout.split())
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "term"),
+    [
+        ("app/client.py", 'connect("ghp_" "q7w3e9r1t5y8u2i6o4p0a7s3d9f1g5h8j2k6")', "q7w3e9"),
+        ("app/client.py", 'connect("AKIA" "QWERTYUIOPLKJHGFDSAZ")', "qwertyuiop"),
+        ("deploy.yml", "password: zebrafinch!Q7", "zebrafinch"),
+        ("app/settings.py", 'DB_PASSWORD = "zebrafinch!Q7"', "zebrafinch"),
+    ],
+)
+def test_secrets_stay_out_of_the_index(tmp_path, path, text, term):
+    (tmp_path / "app").mkdir()
+    (tmp_path / path).write_text(f"# quokka\n{text}\n")
+    kept = repr(terms_of_file(str(tmp_path), path)).lower()
+    assert "quokka" in kept
+    assert term not in kept

@@ -187,3 +187,46 @@ def test_a_named_file_brings_what_it_uses_and_its_callers(repo, asker, language)
     assert reasons[used].startswith("defines lookup")
     assert reasons[caller].startswith("uses ")
     assert unrelated not in reasons
+
+
+@pytest.mark.parametrize(
+    ("named", "twin"), [("src/pool.cc", "include/pool.h"), ("include/pool.h", "src/pool.cc")]
+)
+def test_a_header_and_its_source_come_together(repo, asker, named, twin):
+    repo.commit({"src/pool.cc": "int Pool::size() { return 1; }\n", "include/pool.h": "int n;\n"})
+    ranked = asker(repo.root)(f"explain {named}").ranked
+    assert [snippet.path for snippet in ranked] == [named, twin]
+    assert ranked[1].reason.startswith("goes with pool.")
+
+
+def test_the_frames_of_a_named_log_come_right_after_it(shop, ask_shop):
+    shop.commit({"panic.py": "def went_wrong():\n    panic()\n"})
+    shop.write({"panic.log": "goroutine 1 [running]:\n\t/srv/billing/invoices.py:3 +0x1d\n"})
+    found = paths_of(ask_shop("what went wrong in @panic.log"))
+    assert found[:2] == ["panic.log", "billing/invoices.py"]
+
+
+def test_an_import_or_a_doc_link_is_not_a_caller(repo, asker):
+    repo.commit(
+        {
+            "src/clock.rs": "pub fn next_tick() {}\n",
+            "src/lib.rs": "pub use clock::next_tick;\n",
+            "src/doc.rs": "/**\n See {@link next_tick}\n*/\n",
+        }
+    )
+    reasons = [snippet.reason for snippet in asker(repo.root)("explain clock.rs").ranked]
+    assert reasons == ["named in the message"]
+
+
+@pytest.mark.parametrize(
+    ("path", "frames"),
+    [
+        ("a.py", 'Traceback:\n  File "a.py", line 100, in f\n  File "a.py", line 700, in g'),
+        ("A.java", "Oops\n\tat x.A.g(A.java:700)\n\tat x.A.f(A.java:100)"),
+        ("a.rb", "Oops\n\tfrom /srv/a.rb:700:in `g'\n\tfrom /srv/a.rb:100:in `f'"),
+    ],
+)
+def test_the_innermost_frame_of_a_file_is_sent(repo, asker, path, frames):
+    repo.commit({path: "".join(f"value = step(number{n})\n" for n in range(1, 1000))})
+    gathered = asker(repo.root)(frames)
+    assert "number700" in text_of(gathered)

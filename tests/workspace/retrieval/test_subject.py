@@ -35,6 +35,23 @@ def test_a_plain_word_means_the_subjects_own_definition(shop, ask_shop):
     assert ask_shop("What does read do?", after=first).subject == first.subject
 
 
+def test_a_plain_word_that_the_subject_only_uses_keeps_it(shop, ask_shop):
+    other = "def match(text):\n    return match(text)\n"
+    shop.commit({"a.py": "def load():\n    return pattern.match(1)\n", "b.py": other})
+    first = ask_shop("explain a.py")
+    assert ask_shop("When is match called?", after=first).subject == first.subject
+
+
+def test_a_runner_up_in_the_subject_does_not_hold_a_new_question(shop, ask_shop):
+    filler = "    step()\n" * 200
+    admin = f"def wipe():\n    session.cookie = 0\n{filler}\ndef refund_order():\n    pass\n"
+    shop.commit({"shop/admin.py": admin})
+    first = ask_shop(FIRST)
+    assert "shop/admin.py" in [snippet.path for snippet in first.subject]
+    second = ask_shop("how are orders refunded?", after=first, earlier=FIRST)
+    assert "refund_order" in second.subject[0].text
+
+
 def test_fix_it_sees_all_of_the_file_that_was_just_named(shop, ask_shop):
     shop.commit({"big.py": "".join(f"def step{n}():\n    return {n}\n\n" for n in range(380))})
     first = ask_shop("explain big.py")
@@ -60,6 +77,24 @@ def test_a_follow_up_sees_the_file_that_was_just_made(shop, ask_shop):
     second = ask_shop("add a docstring", after=first, earlier=FIRST)
     assert second.subject == first.subject
     assert [snippet.path for snippet in second.extra] == ["shop/expiry.py"]
+
+
+def test_a_follow_up_sees_the_lines_of_the_last_two_edits(shop, ask_shop):
+    steps = "".join(f"def step{n}():\n    return {n}\n\n" for n in range(900))
+    shop.commit({"big.py": steps})
+    first = ask_shop(FIRST)
+    shop.write({"big.py": steps.replace("return 700", "return quokka"), "new.py": "wombat = 1\n"})
+    second = ask_shop("also ignore spaces around the price", after=first, earlier=FIRST)
+    assert second.subject == first.subject
+    assert "return quokka" in text_of(second)
+    assert "wombat" in text_of(second)
+
+
+def test_an_instruction_on_a_new_subject_still_sees_the_last_edit(shop, ask_shop):
+    first = ask_shop(FIRST)
+    shop.write({"new.py": "wombat = 1\n"})
+    assert "wombat" in text_of(ask_shop("round the tax of invoices", after=first))
+    assert "wombat" not in text_of(ask_shop("how is the tax of invoices rounded?", after=first))
 
 
 def test_a_follow_up_adds_only_what_is_missing(ask_shop):

@@ -8,3 +8,4 @@
 (static_item name: (_) @name) @value
 (use_declaration argument: (_) @import)
 (mod_item name: (_) @import !body)
+(mod_item name: (_) @module (#match? @module "^tests?$") body: (_)) @tests
