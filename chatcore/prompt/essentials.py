@@ -148,10 +148,11 @@ def _fit_files(
             fitted.append(snippet)
         elif (cut := snippet_of(file, reason="pinned", max_tokens=room)).tokens <= room:
             fitted.append(cut)
-            notices.append(
-                f"{file.path} is too big for the budget: "
-                f"cut to lines {cut.start}-{cut.end} of {snippet.end:,}."
-            )
+            kept = f"lines {cut.start}-{cut.end} of {snippet.end:,}"
+            if file.is_tail:
+                # Only its end was read, so the numbers are not the file's own.
+                kept = f"its last {cut.end - cut.start + 1:,} lines"
+            notices.append(f"{file.path} is too big for the budget: cut to {kept}.")
         else:
             notices.append(f"{file.path} is pinned, but there is no room for it.")
     return fitted

@@ -5,6 +5,7 @@ from chatcore.chat.answer import MAX_REFITS
 from chatcore.chat.ask import MAX_ATTACHED_CHARACTERS, MAX_ATTACHMENTS, question_from
 from chatcore.chat.lookups import MAX_CALLS_A_STEP, MAX_STEPS
 from chatcore.chat.pins import MAX_PINNED_FILES, pin_files
+from chatcore.chat.report import context_report
 from chatcore.errors import FileError, MessageTooLong
 from chatcore.history.messages import Attachment
 from tests.support.chats import ask
@@ -33,6 +34,13 @@ def test_only_so_many_files_can_be_pinned(make_core, repo):
     with pytest.raises(FileError, match="At most 100"):
         pin_files(session, "a.py")
     assert len(session.state.pinned_files) == MAX_PINNED_FILES
+
+
+def test_a_log_that_is_read_by_its_end_is_not_given_false_line_numbers(make_core, repo):
+    repo.write({"huge.log": "a line of log\n" * 200_000})
+    session = make_core(repo.root).new()
+    pin_files(session, "huge.log")
+    assert "cut to its last 1," in context_report(session).notices[0]
 
 
 @pytest.mark.parametrize("calls", [MAX_CALLS_A_STEP, MAX_CALLS_A_STEP + 1])
