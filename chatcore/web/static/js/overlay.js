@@ -5,13 +5,21 @@ import { icon } from "./icons.js";
 const TOAST_MS = 6000;
 const LONG_TOAST_MS = 15000;
 
+function removeDialog(element) {
+  element.remove();
+  // Chromium may hand the focus back without the caret, and then typing goes nowhere.
+  const focused = document.activeElement;
+  focused.blur();
+  focused.focus({ preventScroll: true });
+}
+
 /** Opens a modal dialog and returns it. `size` is "small", "medium" or "large". */
 export function dialog(title, content, { size = "medium", tools = [], footer = [] } = {}) {
   const element = h(
     `dialog.${size}`,
     {
       "aria-label": title,
-      onclose: () => element.remove(),
+      onclose: () => removeDialog(element),
       onmousedown: ({ target }) => target === element && element.close(),
     },
     h(
