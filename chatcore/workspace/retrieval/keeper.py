@@ -13,7 +13,6 @@ from pathlib import Path
 
 from msgspec import msgpack
 
-import chatcore
 from chatcore.errors import StoreError
 from chatcore.folders import user_folder
 from chatcore.workspace.files import Workspace
@@ -115,7 +114,7 @@ class Keeper:
         self._child = child = subprocess.Popen(
             [sys.executable, "-m", f"{__package__}.batch", self._workspace.root, self._folder],
             # Python imports from its working folder, which must not be the user's repo.
-            cwd=Path(chatcore.__file__).parent.parent,
+            cwd=Path(__file__).parents[3],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
