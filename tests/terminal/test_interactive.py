@@ -259,7 +259,8 @@ def test_the_starter_model_is_called_that_and_its_wait_is_shown(terminal, repo, 
     program = [sys.executable, "-m", "chatcore", "chat", "--repo", str(repo.root)]
     chat = terminal("--model", embedded_model, "hello", program=program)
     chat.until("small starter model")
-    chat.until(lambda: b"Loading" in chat.raw)
+    # A step that is over between two frames is never drawn.
+    chat.until(lambda: re.search(rb"Starting|Converting|Loading|Measuring|Reading", chat.raw))
     chat.type(control("C"))
     chat.until("[stopped]")
     chat.prompt()
