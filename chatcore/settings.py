@@ -3,10 +3,12 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from chatcore.disk import write_atomically
 from chatcore.errors import SettingError
@@ -19,8 +21,7 @@ SYSTEM_PROMPT = (
 )
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(Struct, frozen=True):
     chosen_model: str = ""
     """From a flag, the environment or /model. It overrides every model in the config file."""
     base_url: str = ""
@@ -92,8 +93,7 @@ def _url(value: object) -> str:
 _model = _matching(r"[^\s/]+(/.+)?|", "a model such as ollama/qwen3 or openai/gpt-4o-mini")
 
 
-@dataclass(frozen=True)
-class Key:
+class Key(Struct, frozen=True):
     attribute: str
     parse: Callable[[object], object]
     variable: str = ""

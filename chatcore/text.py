@@ -2,7 +2,8 @@
 
 import logging
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 # Code pages that no editor of today saves in, and that win on short files only by accident.
 _OBSOLETE = (
@@ -16,8 +17,7 @@ _OBSOLETE = (
 logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
 
-@dataclass(frozen=True, slots=True)
-class Decoded:
+class Decoded(Struct, frozen=True):
     text: str
     """Without the byte order mark, and with line ends as they are."""
     encoding: str = "utf-8"

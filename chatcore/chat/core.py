@@ -4,9 +4,10 @@ import asyncio
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from weakref import WeakValueDictionary
+
+from msgspec.structs import replace
 
 from chatcore.chat.events import call_back
 from chatcore.chat.loop import Loop

@@ -1,8 +1,9 @@
 """The first half of a turn: route the question, gather code and turns, and fit the budget."""
 
 from contextlib import suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from chatcore.chat.actor import Actor
 from chatcore.chat.ask import Ask

@@ -1,9 +1,9 @@
 """The state of the budget, for the context panel, the prompt line and /context."""
 
 from contextlib import suppress
-from dataclasses import replace
 
 from msgspec import Struct
+from msgspec.structs import astuple, replace
 
 from chatcore.chat.actor import OWNER, Actor
 from chatcore.chat.ask import Ask, question_from
@@ -42,7 +42,7 @@ class ContextReport(Struct, frozen=True):
 
     @property
     def tokens(self) -> int:
-        return sum(vars(self.parts).values())
+        return sum(astuple(self.parts))
 
     @property
     def cache_hit_rate(self) -> float | None:
@@ -85,7 +85,7 @@ def context_report(session: Session, actor: Actor = OWNER) -> ContextReport:
     prompt = planner.standing_prompt(budget)
     state, messages = planner.state, planner.branch.messages
 
-    free = max(budget.limit - sum(vars(prompt.parts).values()), 0)
+    free = max(budget.limit - sum(astuple(prompt.parts)), 0)
     gathered = _gathered(session)
     code = min(max(state.code_tokens - prompt.parts.files, 0), free) if gathered else 0
     recall = min(state.recall_tokens, free - code)

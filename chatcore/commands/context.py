@@ -1,5 +1,7 @@
 """Commands that show or steer what goes into the prompt."""
 
+from msgspec.structs import asdict
+
 from chatcore.chat.events import ending_note
 from chatcore.chat.pins import drop_files, pin_files, repo_of
 from chatcore.chat.report import ContextReport, context_report
@@ -15,7 +17,7 @@ def show(call: Call) -> Outcome:
     usage, rate = report.usage, report.cache_hit_rate
     rows = [
         ("Tokens", f"{report.tokens:,}/{report.limit:,} ({report.tokens / report.limit:.0%})"),
-        *((f"  {name}", f"{tokens:,}") for name, tokens in vars(report.parts).items()),
+        *((f"  {name}", f"{tokens:,}") for name, tokens in asdict(report.parts).items()),
         ("  free", f"{max(report.limit - report.tokens, 0):,}"),
         ("Messages", f"{report.sent:,} sent of {report.stored:,} (limit {report.max_messages:,})"),
         ("Oldest sent", title_from(report.oldest.content) if report.oldest else ""),

@@ -3,11 +3,11 @@
 import os
 import stat
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from functools import cache, cached_property
 from hashlib import sha256
 from pathlib import Path
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from chatcore.edits.diff import align, build
@@ -20,8 +20,7 @@ from chatcore.workspace.reading import MAX_FILE_BYTES
 _UNENDED = " \\ No newline at end of file"
 
 
-@dataclass(eq=False)
-class Content:
+class Content(Struct, eq=False, dict=True):
     """The bytes of one file. A rename carries them to another path."""
 
     data: bytes
@@ -35,8 +34,7 @@ class Content:
         return self.document.to_bytes() if self.edited else self.data
 
 
-@dataclass
-class Slot:
+class Slot(Struct):
     """One path, before and after."""
 
     path: str

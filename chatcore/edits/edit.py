@@ -1,12 +1,11 @@
 """An edit as the model wrote it, before it has met the repo."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from chatcore.edits.proposal import Kind
 
 
-@dataclass(frozen=True)
-class Block:
+class Block(Struct, frozen=True):
     search: tuple[str, ...]
     replace: tuple[str, ...]
     line: int | None = None
@@ -15,8 +14,7 @@ class Block:
     """Set where a diff adds or removes the newline at the end of the file."""
 
 
-@dataclass(frozen=True)
-class Edit:
+class Edit(Struct, frozen=True):
     path: str = ""
     """Empty where the model named no file outright."""
     hints: tuple[str, ...] = ()

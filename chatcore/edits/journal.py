@@ -11,10 +11,10 @@ import shutil
 import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 import msgspec
+from msgspec import Struct
 
 from chatcore.disk import write_atomically
 from chatcore.edits.proposal import EditError
@@ -22,8 +22,7 @@ from chatcore.edits.proposal import EditError
 _LOCK_SECONDS = 30
 
 
-@dataclass(frozen=True)
-class Write:
+class Write(Struct, frozen=True):
     """One file going from `old` to `new`. None stands for no file."""
 
     path: str

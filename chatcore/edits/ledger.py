@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import msgspec
+from msgspec import Struct
 
 from chatcore.edits.journal import Write
 from chatcore.edits.proposal import FileChange, Proposal
@@ -16,8 +16,7 @@ if TYPE_CHECKING:
 _KEY = "(SELECT key FROM proposals WHERE conversation = ? AND message = ?)"
 
 
-@dataclass(frozen=True)
-class Planned:
+class Planned(Struct, frozen=True):
     change: FileChange
     writes: tuple[Write, ...] = ()
 

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import islice
+
+from msgspec import Struct
 
 from chatcore.edits.document import Document
 from chatcore.edits.edit import Block
@@ -25,8 +26,7 @@ class NoMatch(EditError):
     pass
 
 
-@dataclass(frozen=True)
-class Match:
+class Match(Struct, frozen=True):
     start: int
     block: Block
     """As written, less any line numbers and stray blank lines."""

@@ -6,7 +6,8 @@ Models miscount, so the counts in a hunk's header serve only as a hint.
 import codecs
 import re
 from contextlib import suppress
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from chatcore.edits.edit import Block, Edit
 from chatcore.edits.file_commands import file_command

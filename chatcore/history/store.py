@@ -5,10 +5,10 @@ import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
 from chatcore.errors import StoreError
@@ -72,8 +72,7 @@ class State(msgspec.Struct, frozen=True, omit_defaults=True):
     """These three describe the latest prompt."""
 
 
-@dataclass(frozen=True)
-class Header:
+class Header(Struct, frozen=True):
     """A conversation without its messages."""
 
     id: str

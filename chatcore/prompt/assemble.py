@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
 
-from msgspec import structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from chatcore.history.messages import Intent, Source, Summary
 from chatcore.history.store import Window
@@ -35,8 +35,7 @@ _JOINING_SHARE = 0.02
 """Kept back from code for the blank lines between snippets."""
 
 
-@dataclass(frozen=True)
-class Parts:
+class Parts(Struct, frozen=True):
     """A prompt's tokens, by what they are spent on."""
 
     system: int = 0
@@ -46,8 +45,7 @@ class Parts:
     recall: int = 0
 
 
-@dataclass(frozen=True)
-class Prompt:
+class Prompt(Struct, frozen=True):
     messages: list[PromptMessage]
     """As sent."""
     tokens: int
@@ -69,8 +67,7 @@ class Prompt:
     subject: tuple[Source, ...]
 
 
-@dataclass(frozen=True)
-class _Choice:
+class _Choice(Struct, frozen=True):
     """What fills the room that the essentials leave."""
 
     summary: Passage
@@ -112,7 +109,7 @@ def _choose(
         summary, free = _on_branch(draft, draft.summary), free + sent.cost
         sent = _summary(draft, summary, free)
         free -= sent.cost
-    recent = replace(recent, window=structs.replace(recent.window, summary=summary))
+    recent = replace(recent, window=replace(recent.window, summary=summary))
 
     if bearing < 1 and recent.recallable != before:
         bearing = _bearing(draft, recall, recent, code, recent.recallable)

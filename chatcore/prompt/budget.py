@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from chatcore.providers.protocol import ModelInfo
 
@@ -12,8 +13,7 @@ _READING_SECONDS = 15
 """What a slow model may spend on the prompt, so that its answer starts within about 20 s."""
 
 
-@dataclass(frozen=True)
-class Budget:
+class Budget(Struct, frozen=True):
     limit: int
     """The largest prompt, in the model's own tokens."""
     max_messages: int

@@ -1,7 +1,8 @@
 """What every prompt holds before anything is gathered: the question, pins and newest exchange."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from chatcore.errors import MessageTooLong
 from chatcore.history.messages import Attachment, Intent, Message, Summary
@@ -28,8 +29,7 @@ _LONGEST_TOKEN = 32
 """Text with more characters than this for each token of room is too long without counting."""
 
 
-@dataclass(frozen=True)
-class Draft:
+class Draft(Struct, frozen=True):
     """All that goes into a prompt, but for the code and turns that are gathered for it."""
 
     question: Message
@@ -41,7 +41,7 @@ class Draft:
     """Instructions for this turn alone."""
     intent: Intent = "query"
     files: Sequence[FileText] = ()
-    window: Window = Window()  # noqa: RUF009 - frozen
+    window: Window = Window()
     summary: Summary | None = None
     reserved: int = 0
     """Tokens kept for tool definitions and look-ups."""
@@ -51,8 +51,7 @@ class Draft:
         return Passage.masked(text, where) if self.masked else Passage.plain(text)
 
 
-@dataclass(frozen=True)
-class Essentials:
+class Essentials(Struct, frozen=True):
     instructions: Passage
     guidance: Passage
     question: Passage

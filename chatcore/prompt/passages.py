@@ -1,9 +1,11 @@
 """Text on its way into a prompt: masked, counted and, where it must be, visibly cut."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
 from functools import lru_cache
 from weakref import WeakKeyDictionary
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from chatcore.history.messages import Attachment, Message
 from chatcore.text import fence
@@ -18,8 +20,7 @@ SEPARATOR_TOKENS = 2
 _CACHED_LENGTH = 40_000
 
 
-@dataclass(frozen=True)
-class Passage:
+class Passage(Struct, frozen=True, weakref=True):
     text: str = ""
     tokens: int = 0
     held_back: tuple[str, ...] = ()

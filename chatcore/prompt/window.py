@@ -1,10 +1,10 @@
 """The recent turns that a prompt holds, as whole pairs."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 
-from msgspec import structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from chatcore.history.messages import Message
 from chatcore.history.store import Window
@@ -19,8 +19,7 @@ _KEPT_SHARE = 0.4
 _OLD_MESSAGE_TOKENS = 350
 
 
-@dataclass(frozen=True)
-class Exchange:
+class Exchange(Struct, frozen=True):
     start: int
     """The index of its first message on the branch."""
     question: Passage
@@ -46,8 +45,7 @@ class Exchange:
         return Exchange(self.start, question, answer) if question.text and answer.text else None
 
 
-@dataclass(frozen=True)
-class Recent:
+class Recent(Struct, frozen=True):
     """The exchanges from the window's start on, newest first."""
 
     exchanges: Sequence[Exchange]
@@ -69,7 +67,7 @@ class Recent:
             old = exchanges and exchange.start < whole_from
             exchanges.append(exchange.shortened() if old else exchange)
         over = len(exchanges) > _most_exchanges(budget)
-        return cls(exchanges, structs.replace(window, limits=limits), over)
+        return cls(exchanges, replace(window, limits=limits), over)
 
     @property
     def start(self) -> int:

@@ -4,9 +4,10 @@ import codecs
 import os
 import stat
 import time
-from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
+
+from msgspec import Struct
 
 from chatcore.workspace.ignore import unignored
 from chatcore.workspace.paths import refusal
@@ -24,8 +25,7 @@ _IS_TEXT = dict.fromkeys(_TEXT.split(), True) | dict.fromkeys(_BINARY.split(), F
 _refusal = lru_cache(MAX_FILES)(refusal)
 
 
-@dataclass(frozen=True)
-class Listing:
+class Listing(Struct, frozen=True):
     stamps: dict[str, Stamp]
     """By path, in order."""
     taken_ns: int

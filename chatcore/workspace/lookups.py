@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from chatcore.errors import ChatcoreError, FileError
 from chatcore.history.messages import Source
@@ -23,16 +25,14 @@ _TITLE_LENGTH = 120
 _LINE_LENGTH = 160
 
 
-@dataclass(frozen=True)
-class ToolSpec:
+class ToolSpec(Struct, frozen=True):
     name: str
     description: str
     parameters: dict[str, Any]
     """A JSON Schema."""
 
 
-@dataclass(frozen=True)
-class LookupResult:
+class LookupResult(Struct, frozen=True):
     title: str
     """One line for the user, such as "Read app.py:1-40"."""
     text: str
@@ -42,8 +42,7 @@ class LookupResult:
     held_back: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class _Call:
+class _Call(Struct, frozen=True):
     workspace: Workspace
     arguments: Mapping[str, object]
     max_tokens: int

@@ -4,8 +4,9 @@ import threading
 import time
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from chatcore.workspace.files import Workspace
 
@@ -17,8 +18,7 @@ SMALL_REPO_FILES = 1_000
 _FRESH_SECONDS = 1.0
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(Struct, frozen=True):
     name: str
     path: str
     is_folder: bool

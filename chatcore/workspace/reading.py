@@ -3,9 +3,11 @@
 import os
 import stat
 import time
-from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from chatcore.errors import FileError
 from chatcore.text import Decoded, decode
@@ -19,8 +21,7 @@ Stamp = tuple[int, int, int, int]
 """Size, time of modification, time of change and inode: any write moves one of them."""
 
 
-@dataclass(frozen=True)
-class FileText:
+class FileText(Struct, frozen=True, dict=True):
     path: str
     text: str
     """With "\\n" line ends and secrets masked; each line is where it is on disk."""

@@ -1,7 +1,8 @@
 """Keeping secrets out of everything that is sent."""
 
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from chatcore.workspace.secret_formats import known_keys, private_keys
 from chatcore.workspace.secret_values import assignments, header_tokens, url_passwords
@@ -29,8 +30,7 @@ _SECRET_FILE = re.compile(
 _TEMPLATE = re.compile(r"(?:^|[./_-])(?:example|sample|template|dist|d\.ts)(?:\.env)?$")
 
 
-@dataclass(frozen=True, slots=True)
-class Masked:
+class Masked(Struct, frozen=True):
     text: str
     held_back: tuple[str, ...] = ()
     """One line for each secret, such as "AWS key in config.py:12"."""

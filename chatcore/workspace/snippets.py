@@ -1,8 +1,10 @@
 """Lines of a file, in the form that the model reads."""
 
-from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import PurePosixPath
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from chatcore.history.messages import Source
 from chatcore.text import fence
@@ -11,8 +13,7 @@ from chatcore.workspace.paths import is_log
 from chatcore.workspace.reading import FileText
 
 
-@dataclass(frozen=True)
-class Snippet:
+class Snippet(Struct, frozen=True, dict=True):
     path: str
     start: int
     end: int

@@ -1,8 +1,7 @@
-from dataclasses import replace
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from chatcore.errors import MessageTooLong
 from chatcore.history.messages import Attachment, Message, Summary

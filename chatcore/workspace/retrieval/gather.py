@@ -1,8 +1,9 @@
 """From a message to its snippets: a new subject, the last one again, the diff, or nothing."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import chain, islice
+
+from msgspec.structs import replace
 
 from chatcore.errors import FileError
 from chatcore.workspace.paths import is_log

@@ -8,7 +8,8 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from chatcore.workspace.files import FileText
 from chatcore.workspace.retrieval.chunks import Span
@@ -30,8 +31,7 @@ _HEADERS = (".h", ".hh", ".hpp", ".hxx")
 _FAMILIES = (".c .h .cc .cpp .cxx .hh .hpp .hxx", ".js .jsx .mjs .cjs .ts .tsx .mts .cts")
 
 
-@dataclass(frozen=True)
-class Link:
+class Link(Struct, frozen=True):
     path: str
     span: Span
     name: str

@@ -3,13 +3,12 @@
 import math
 import re
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from hashlib import blake2b
 from pathlib import Path
 
 import tantivy
-from msgspec import msgpack
+from msgspec import Struct, msgpack
 from tantivy import Document, Occur, Query
 
 from chatcore.workspace.retrieval.chunks import Span
@@ -95,8 +94,7 @@ class Writer:
             writer.wait_merging_threads()
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(Struct, frozen=True, dict=True):
     """A file as it was indexed."""
 
     path: str

@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import chain
+
+from msgspec.structs import replace
 
 from chatcore.workspace.paths import is_log
 from chatcore.workspace.retrieval import graph, overview, selection

@@ -6,12 +6,12 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from datetime import datetime
 from hashlib import sha256
 from pathlib import Path
 
-from msgspec import msgpack
+from msgspec import Struct, msgpack
+from msgspec.structs import replace
 
 from chatcore.errors import StoreError
 from chatcore.folders import user_folder
@@ -31,8 +31,7 @@ _BYTES_IN_PROCESS = 300_000
 _ATTEMPTS = 3
 
 
-@dataclass(frozen=True)
-class View:
+class View(Struct, frozen=True):
     """The repo at one moment."""
 
     workspace: Workspace

@@ -3,8 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from chatcore.workspace.retrieval.roles import MAIN_FILES, is_code
 
@@ -33,8 +34,7 @@ _MACHINE_LINE = re.compile(
 _OUTPUT_BEGINS = re.compile(r"Traceback \(most recent|goroutine \d+ \[|stack backtrace:")
 
 
-@dataclass(frozen=True)
-class Mention:
+class Mention(Struct, frozen=True):
     spelled: str
     """With forward slashes."""
     lines: tuple[int, int] | None = None

@@ -4,7 +4,8 @@ import glob
 import os
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from chatcore.errors import FileError
 from chatcore.workspace.paths import is_log
@@ -26,8 +27,7 @@ _TRACED_LINES = 100
 _HAS_SUFFIX = re.compile(r"\w\.[A-Za-z]\w{0,5}$")
 
 
-@dataclass(frozen=True)
-class NamedFile:
+class NamedFile(Struct, frozen=True):
     paths: tuple[str, ...]
     """The files that it could be; the ranking decides between them."""
     lines: Span | None
@@ -35,8 +35,7 @@ class NamedFile:
     """Whether the message is about this file, and does not only mention it."""
 
 
-@dataclass
-class Named:
+class Named(Struct):
     files: list[NamedFile] = field(default_factory=list)
     folders: list[str] = field(default_factory=list)
     definitions: list[tuple[str, Definition]] = field(default_factory=list)

@@ -1,13 +1,12 @@
 """What retrieval is asked, and what it answers."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from chatcore.history.messages import Source
 from chatcore.workspace.snippets import Snippet
 
 
-@dataclass(frozen=True, kw_only=True)
-class Need:
+class Need(Struct, frozen=True, kw_only=True):
     text: str
     """The question."""
     pasted: str = ""
@@ -26,8 +25,7 @@ class Need:
     by_owner: bool = True
 
 
-@dataclass(frozen=True)
-class Gathered:
+class Gathered(Struct, frozen=True):
     subject: tuple[Snippet, ...] = ()
     """For the system message. The same from turn to turn, while the subject lasts."""
     extra: tuple[Snippet, ...] = ()
@@ -40,8 +38,7 @@ class Gathered:
     """How clearly the message is about this repo's code, from 0 to 1."""
 
 
-@dataclass(frozen=True)
-class IndexStatus:
+class IndexStatus(Struct, frozen=True):
     ready: bool = False
     done: int = 0
     total: int = 0

@@ -1,7 +1,9 @@
 """Filling token budgets with runs of lines, the most wanted first."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from chatcore.tokens import count_tokens
 from chatcore.workspace.files import FileText
@@ -16,8 +18,7 @@ _MISSES = 6
 """After this many runs that did not fit, the budget counts as full."""
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(Struct, frozen=True):
     """Lines of a file that are wanted."""
 
     file: FileText

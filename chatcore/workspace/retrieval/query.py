@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
 from itertools import pairwise
+
+from msgspec import Struct
 
 from chatcore.workspace.retrieval.terms import joined_pairs, terms
 
@@ -31,8 +32,7 @@ _ASKING = frozenset(
 _ASKING_WEIGHT = 0.25
 
 
-@dataclass(frozen=True)
-class Query:
+class Query(Struct, frozen=True):
     weights: dict[str, float]
     """Every search term, with how much it counts."""
     headline: dict[str, float]

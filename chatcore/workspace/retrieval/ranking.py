@@ -3,9 +3,11 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import starmap
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from chatcore.workspace.retrieval.chunks import Span
 from chatcore.workspace.retrieval.index import Entry, Index, Weights
@@ -47,8 +49,7 @@ _RERANKED = 20
 Chunks = Mapping[str, Sequence[tuple[Span, float]]]
 
 
-@dataclass(frozen=True)
-class RankedFile:
+class RankedFile(Struct, frozen=True, dict=True):
     entry: Entry
     signals: Mapping[str, float]
     prior: float

@@ -1,8 +1,9 @@
 """The runs of lines that a message wants, the most wanted first. Files are read on demand."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from itertools import islice
+
+from msgspec import Struct, field
 
 from chatcore.errors import FileError
 from chatcore.workspace.files import FileText
@@ -27,8 +28,7 @@ _MOST_CALLERS = 3
 _BEST_OF_A_FILE = 6
 
 
-@dataclass
-class Reader:
+class Reader(Struct):
     """One message's access to files. Each is read once, so that its snippets agree."""
 
     view: View

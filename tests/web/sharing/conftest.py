@@ -1,8 +1,8 @@
 import socket
 from contextlib import ExitStack, closing
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from chatcore.chat.core import Core
 from chatcore.commands import submit
