@@ -43,6 +43,7 @@ _CHUNK_CANDIDATES = 500
 _TITLE_WEIGHT = 0.3
 _MOST_PHRASES = 32
 _PHRASE_WEIGHT = 1.0
+_EDGE = 3
 _VOTERS = 3
 _RERANKED = 20
 
@@ -97,7 +98,19 @@ def _candidates(
     return found + index.find(fields, 2, [Role.FOREIGN])
 
 
-def _name_match(index: Index, path: str, weights: Weights) -> float:
+def _name_matches(index: Index, paths: Iterable[str], weights: Weights) -> dict[str, float]:
+    # Words that overlap share their first or last letters, so few pairs need comparing.
+    by_edge = defaultdict(list)
+    for term in weights:
+        if len(term) > _EDGE:
+            by_edge[term[:_EDGE]].append(term)
+            by_edge[term[-_EDGE:]].append(term)
+    return {path: _name_match(index, path, weights, by_edge) for path in paths}
+
+
+def _name_match(
+    index: Index, path: str, weights: Weights, by_edge: Mapping[str, Sequence[str]]
+) -> float:
     """How much of the file's name the query spells. A rare name counts for more."""
     found = terms(module_name(path))
     parts = found[:-1] if len(found) > 2 else found
@@ -108,10 +121,9 @@ def _name_match(index: Index, path: str, weights: Weights) -> float:
     near = [
         term
         for part in parts
-        for term in weights
-        if (part.endswith(term) or part.startswith(term) or term.startswith(part))
-        and len(term) > 3
-        and len(part) > 2
+        for edge in (part[:_EDGE], part[-_EDGE:])
+        for term in by_edge.get(edge, ())
+        if part.endswith(term) or part.startswith(term) or term.startswith(part)
     ]
     return 0.7 * max(map(index.rarity, near), default=0)
 
@@ -157,8 +169,8 @@ def _signals(
         "chunks": _shares(_best_few(chunks)) | unchunked,
         "body": body,
         "titles": _shares(_best_few(titles)),
-        "name": {path: _name_match(index, path, query.weights) for path in entries},
-        "headline": {path: _name_match(index, path, query.headline) for path in entries},
+        "name": _name_matches(index, entries, query.weights),
+        "headline": _name_matches(index, entries, query.headline),
         "folder": _shares(index.file_scores("folder", weights, entries)),
         "tests": _shares(index.file_scores("name", _test_names(entries.values()), entries)),
     }
