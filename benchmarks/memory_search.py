@@ -19,6 +19,7 @@ from chatcore.history.database import Database
 from chatcore.history.messages import Message
 from chatcore.history.search import Search
 from chatcore.history.store import Store
+from chatcore.history.word_index import WordIndex
 
 CONVERSATIONS, MESSAGES = 500, 200
 QUERIES = 25
@@ -29,6 +30,12 @@ def fill(store: Store, texts: list[str]) -> None:
     for _ in range(CONVERSATIONS):
         messages = [Message("user", " ".join(chance.sample(texts, 2))) for _ in range(MESSAGES)]
         store.write(store.create(), messages, leaf=messages[-1].id)
+
+
+def index_all(index: WordIndex) -> None:
+    """What the page does in the background."""
+    while index.index_batch():
+        pass
 
 
 def seconds(work: Callable[..., object], *arguments: object) -> float:
@@ -56,7 +63,7 @@ def main() -> None:
         store = Store(database, "repo")
         fill(store, texts)
         search = Search(store)
-        indexing = seconds(search.words, "first")
+        indexing = seconds(index_all, WordIndex(database, "repo"))
 
         def scan(text: str) -> object:
             sql = "SELECT id FROM messages WHERE content LIKE ? ORDER BY key DESC LIMIT 20"
