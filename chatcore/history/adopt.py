@@ -14,13 +14,6 @@ _BATCH_MESSAGES = 1000
 """A commit costs more than a conversation, but a reply that streams meanwhile waits for one."""
 
 
-def adopt(
-    store: Store, conversation: Conversation, *, guest: str = "", may_pin: Callable[[str], bool]
-) -> str:
-    """Add the conversation, or merge it with the store's copy. Returns the store's id for it."""
-    return adopt_all(store, [conversation], guest=guest, may_pin=may_pin)[0]
-
-
 def adopt_all(
     store: Store,
     conversations: Sequence[Conversation],
@@ -29,7 +22,10 @@ def adopt_all(
     may_pin: Callable[[str], bool],
     progress: Callable[[int, int], None] | None = None,
 ) -> list[str]:
-    """`adopt` for each. A conversation lands whole or not at all, so a rerun finishes the job."""
+    """Add each conversation, or merge it with the store's copy. Returns the store's ids.
+
+    A conversation lands whole or not at all, so a rerun finishes the job.
+    """
     ids: list[str] = []
     for batch in _batches(conversations):
         # The slow work is done before the database is locked.

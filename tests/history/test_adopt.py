@@ -2,12 +2,21 @@ import pytest
 from msgspec.structs import replace
 
 from chatcore.errors import StoreError
-from chatcore.history.adopt import adopt, adopt_all
+from chatcore.history.adopt import adopt_all
 from chatcore.history.database import Database
 from chatcore.history.messages import Conversation, Message, Summary, now
 from chatcore.history.store import Store
 from chatcore.tokens import count_tokens
-from tests.support.conversations import AIDER, CLAUDE, LIBRECHAT, OPEN_WEBUI, PLAIN, chatgpt, said
+from tests.support.conversations import (
+    AIDER,
+    CLAUDE,
+    LIBRECHAT,
+    OPEN_WEBUI,
+    PLAIN,
+    adopt,
+    chatgpt,
+    said,
+)
 
 
 @pytest.fixture

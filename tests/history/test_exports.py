@@ -11,13 +11,12 @@ from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
 from chatcore.errors import FileError
-from chatcore.history.adopt import adopt
 from chatcore.history.database import Database
 from chatcore.history.exports import export, file_name, holds_other, save_conversation
 from chatcore.history.files import read_conversations
 from chatcore.history.messages import Attachment, Conversation, Message, Source, Summary, Usage
 from chatcore.history.store import Store
-from tests.support.conversations import PLAIN, said
+from tests.support.conversations import PLAIN, adopt, said
 
 QUESTION = Message("user", "時刻?", id="q", attachments=(Attachment("a.log", "```"),))
 STOPPED = Message("assistant", "```go\nx", id="a", parent="q", status="stopped", model="<b>")

@@ -202,3 +202,9 @@ Fixed.
 """.replace("~~", "  ")
 
 PLAIN = [{"role": "user", "content": "Où est le café?"}, {"role": "assistant", "content": "Là."}]
+
+
+def adopt(store, conversation, **options):
+    from chatcore.history.adopt import adopt_all
+
+    return adopt_all(store, [conversation], **options)[0]
