@@ -194,10 +194,9 @@ def _first_session(core: "Core", resume: str | None) -> "Session":
     if not resume:
         return core.new() if resume is None else core.last()
     from chatcore.chat import transfer
-    from chatcore.history.files import read_conversations
 
     path = transfer.locate(resume, Path.cwd(), core.sessions_folder)
-    conversations = transfer.with_messages(read_conversations(path), path.name)
+    conversations = transfer.read_filled(path)
     session = transfer.bring_in(core, conversations)
     core.notices.append(transfer.describe_loaded(conversations, session))
     return session

@@ -13,7 +13,6 @@ from chatcore.chat.events import End, Event, Notice
 from chatcore.chat.report import preview
 from chatcore.chat.sharing import Sharing
 from chatcore.commands import CommandError, Outcome, submit
-from chatcore.history.files import read_conversations
 from chatcore.history.messages import Message
 from chatcore.prompt.assemble import Prompt
 from chatcore.providers.protocol import Provider, ProviderError
@@ -108,8 +107,7 @@ class Chat:
         found = transfer.locate(
             os.fspath(path), self._folder, Path.cwd(), self._core.sessions_folder
         )
-        conversations = transfer.with_messages(read_conversations(found), found.name)
-        self._session = transfer.bring_in(self._core, conversations)
+        self._session = transfer.bring_in(self._core, transfer.read_filled(found))
 
     def save(self, path: StrPath, *, overwrite: bool = False) -> Path:
         """Raises FileError, unless `overwrite`, if the file holds anything else."""

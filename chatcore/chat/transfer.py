@@ -49,9 +49,13 @@ def saved_names(core: Core) -> list[str]:
     return [path.name for path in sorted(files, key=lambda path: -path.stat().st_mtime)]
 
 
-def with_messages(conversations: Sequence[Conversation], name: str) -> list[Conversation]:
-    if not (filled := [conversation for conversation in conversations if conversation.tree]):
-        raise FileError(f"{name} holds no messages.")
+def read_filled(path: Path, max_bytes: int | None = None) -> list[Conversation]:
+    """The file's conversations that have messages."""
+    from chatcore.history.files import MAX_FILE_BYTES, read_conversations
+
+    found = read_conversations(path, max_bytes=MAX_FILE_BYTES if max_bytes is None else max_bytes)
+    if not (filled := [conversation for conversation in found if conversation.tree]):
+        raise FileError(f"{path.name} holds no messages.")
     return filled
 
 
@@ -61,7 +65,7 @@ def bring_in(
     actor: Actor = OWNER,
     progress: Callable[[int, int], None] | None = None,
 ) -> Session:
-    """Store what `read_conversations` gave, and open the most recent of them."""
+    """Store what `read_filled` gave, and open the most recent of them."""
     from chatcore.history.adopt import adopt_all
 
     def may_pin(path: str) -> bool:

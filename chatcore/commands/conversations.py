@@ -34,7 +34,6 @@ def save(call: Call) -> Outcome:
 
 def load(call: Call) -> Outcome:
     """`/load FILE #3` and `/load FILE #all` pick from a file of many conversations."""
-    from chatcore.history.files import read_conversations
 
     core = call.core
     if not call.argument:
@@ -48,7 +47,7 @@ def load(call: Call) -> Outcome:
     if not path.is_file() and (picked := re.fullmatch(r"""["']?(.+?)["']? #(\d+|all)""", name)):
         name, which = picked.groups()
         path = transfer.locate(name, core.sessions_folder, Path.cwd())
-    found = transfer.with_messages(read_conversations(path), path.name)
+    found = transfer.read_filled(path)
     if which.isdigit():
         found = [found[number_in(which, len(found), "The conversation") - 1]]
     elif len(found) > 1 and not which:

@@ -8,10 +8,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import mkdtemp
 
-from chatcore.chat.transfer import bring_in, describe_loaded, saved_names, with_messages
+from chatcore.chat.transfer import bring_in, describe_loaded, read_filled, saved_names
 from chatcore.errors import FileError
 from chatcore.history.exports import Format, export, file_name
-from chatcore.history.files import read_conversations
 from chatcore.history.messages import Conversation
 from chatcore.web.tab import Tab
 from chatcore.web.views import View
@@ -78,8 +77,7 @@ def finish_upload(tab: Tab) -> list[View]:
     """The conversations that the file holds. None is stored yet."""
     upload = _upload(tab)
     del tab.kept["upload"]
-    read = read_conversations(upload.path, max_bytes=tab.viewer.max_upload_bytes)
-    found = tab.kept["upload"] = with_messages(read, upload.path.name)
+    found = tab.kept["upload"] = read_filled(upload.path, tab.viewer.max_upload_bytes)
     return [{"title": c.title, "messages": len(c.messages), "updated": c.updated} for c in found]
 
 
