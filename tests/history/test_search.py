@@ -224,6 +224,9 @@ def test_a_model_that_died_starts_again(store):
     search = Search(store)
     converse(store, PASSWORDS)
     assert search.find("login rules", wait=True)
+    # The background worker may still be embedding the same message, and would meet the death
+    # first. A second search queues behind it.
+    assert search.find("login rules", wait=True)
     [process] = embedders()
     process.kill()
     assert excerpts(search.find("password")) == [PASSWORDS]
