@@ -3,12 +3,11 @@
 import json
 import os
 import subprocess
-import sys
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 
+from chatcore.children import child_command, child_options
 from chatcore.errors import ChatcoreError
 from chatcore.hub import download
 
@@ -48,22 +47,15 @@ class Embedder:
         """A vector for each text. The model must be downloaded."""
         if not texts:
             return []
-        size = len(texts) * DIMENSIONS
-        data = b""
         with self._lock:
-            with suppress(OSError):
-                process = self._process = self._process or self._start()
-                assert process.stdin and process.stdout
-                process.stdin.write(json.dumps(texts).encode() + b"\n")
-                process.stdin.flush()
-                data = process.stdout.read(size)
-            if len(data) < size:
-                self._stop()
-                raise EmbeddingError(
-                    f"{_MODEL} did not run. Check that onnxruntime imports, or delete the model "
-                    "from the Hugging Face cache so that it is fetched again."
-                )
-        return [data[start : start + DIMENSIONS] for start in range(0, size, DIMENSIONS)]
+            # A model that ran before may have been killed since, and gets a second start.
+            data = (self._process and self._ask(texts)) or self._ask(texts)
+        if not data:
+            raise EmbeddingError(
+                f"{_MODEL} did not run. Check that onnxruntime imports, or delete the model "
+                "from the Hugging Face cache so that it is fetched again."
+            )
+        return [data[start : start + DIMENSIONS] for start in range(0, len(data), DIMENSIONS)]
 
     def rest(self) -> None:
         """Give the memory back. The next `embed` starts the model again."""
@@ -74,20 +66,27 @@ class Embedder:
         self._closed = True
         self.rest()
 
+    def _ask(self, texts: Sequence[str]) -> bytes:
+        """The vectors end to end, or nothing if the child is gone."""
+        size = len(texts) * DIMENSIONS
+        with suppress(OSError):
+            process = self._process = self._process or self._start()
+            assert process.stdin and process.stdout
+            process.stdin.write(json.dumps(texts).encode() + b"\n")
+            process.stdin.flush()
+            if len(data := process.stdout.read(size)) == size:
+                return data
+        self._stop()
+        return b""
+
     def _start(self) -> "subprocess.Popen[bytes]":
         if self._closed:
             raise EmbeddingError("Search is closed.")
         return subprocess.Popen(
-            [sys.executable, "-m", "chatcore.history.embedder", *self._paths],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
+            child_command("chatcore.history.embedder", *self._paths),
             stderr=subprocess.DEVNULL,
-            # -m imports from the current folder first, which must not be the user's repo.
-            cwd=Path(__file__).parents[2],
             # ONNX Runtime reports to Microsoft unless it is told not to.
-            env=os.environ | {"ORT_DISABLE_TELEMETRY": "1", "OPENBLAS_NUM_THREADS": "1"},
-            # Ctrl-C in the terminal stops a reply, and must not reach this process.
-            start_new_session=True,
+            **child_options(ORT_DISABLE_TELEMETRY="1", OPENBLAS_NUM_THREADS="1"),
         )
 
     def _stop(self) -> None:

@@ -224,16 +224,19 @@ def test_a_model_that_died_starts_again(store):
     search = Search(store)
     converse(store, PASSWORDS)
     assert search.find("login rules", wait=True)
-    # The background worker may still be embedding the same message, and would meet the death
-    # first. A second search queues behind it.
-    assert search.find("login rules", wait=True)
     [process] = embedders()
     process.kill()
-    assert excerpts(search.find("password")) == [PASSWORDS]
-    assert "did not run" in search.problem
     assert search.find("login rules", wait=True) and not search.problem
     search.close()
     assert embedders() == []
+
+
+def test_words_work_when_the_model_does_not_run(store, search, tmp_path, monkeypatch):
+    converse(store, PASSWORDS)
+    (tmp_path / "onnxruntime.py").write_text("raise ImportError")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert excerpts(search.find("password", wait=True)) == [PASSWORDS]
+    assert "did not run" in search.problem
 
 
 def test_words_work_when_the_model_cannot_be_downloaded(store, tmp_path):

@@ -9,7 +9,6 @@ import json
 import os
 import re
 import subprocess
-import sys
 from collections.abc import AsyncGenerator
 from contextlib import suppress
 from typing import Any
@@ -17,6 +16,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from chatcore.children import child_command, child_options
 from chatcore.providers.embedded.catalogue import KNOWN
 from chatcore.providers.endpoint import Endpoint, Key
 from chatcore.providers.openai import OpenAICompatible
@@ -64,6 +64,11 @@ class ModelProcess:
                 yield (shown := self._progress)
             else:
                 await changed.wait()
+
+    async def cause_of_death(self) -> str:
+        """Empty if it lives. A dying child's socket closes before its pipes do, so this waits."""
+        await asyncio.wait([self._task], timeout=_EXIT_SECONDS)
+        return self._error
 
     async def stop(self) -> None:
         self._fail(f"{self._name} was shut down.")
@@ -115,24 +120,10 @@ class ModelProcess:
 
 
 async def _spawn() -> asyncio.subprocess.Process:
-    inherited = {name: value for name, value in os.environ.items() if not name.endswith("_API_KEY")}
-    environment = {
-        # Threads that spin while they wait starve each other once a core is busy.
-        "OMP_WAIT_POLICY": "PASSIVE",
-        **inherited,
-        "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
-    }
-    return await asyncio.create_subprocess_exec(
-        # Without -P, a numpy.py in the user's repo would be imported.
-        *(sys.executable, "-P", "-m", "chatcore.providers.embedded.worker"),
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        env=environment,
-        # Ctrl-C in the terminal stops a reply, and must not reach the model.
-        start_new_session=True,
-        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-    )
+    # Threads that spin while they wait starve each other once a core is busy.
+    options = child_options(OMP_WAIT_POLICY=os.environ.get("OMP_WAIT_POLICY", "PASSIVE"))
+    command = child_command("chatcore.providers.embedded.worker")
+    return await asyncio.create_subprocess_exec(*command, stderr=subprocess.PIPE, **options)
 
 
 async def _end(child: asyncio.subprocess.Process) -> None:

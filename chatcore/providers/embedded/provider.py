@@ -39,6 +39,18 @@ def retimed(info: ModelInfo, usage: Usage, seconds: float) -> ModelInfo:
     return replace(info, prompt_speed=read / seconds)
 
 
+async def _timed(loaded: Loaded, request: Request) -> AsyncGenerator[Delta]:
+    """Timed by the server's own reports, which leave out any wait behind another request."""
+    reports: list[float] = []
+    async with aclosing(loaded.client.stream(request)) as deltas:
+        async for delta in deltas:
+            if isinstance(delta, Progress):
+                reports.append(time.monotonic())
+            elif isinstance(delta, Finish) and delta.usage and reports:
+                loaded.info = retimed(loaded.info, delta.usage, reports[-1] - reports[0])
+            yield delta
+
+
 class Embedded:
     def __init__(self) -> None:
         self._processes: dict[str, ModelProcess] = {}
@@ -53,17 +65,18 @@ class Embedded:
         async with aclosing(self.prepare(request.model)) as steps:
             async for step in steps:
                 yield Progress(step.text) if isinstance(step, Note) else step
-        if not (loaded := self._loaded(request.model)):
+        process = self._processes.get(self._key(request.model))
+        if not (process and process.loaded):
             raise ProviderError("The embedded model stopped.", retryable=True)
-        # Timed by the server's own reports, which leave out any wait behind another request.
-        reports: list[float] = []
-        async with aclosing(loaded.client.stream(request)) as deltas:
-            async for delta in deltas:
-                if isinstance(delta, Progress):
-                    reports.append(time.monotonic())
-                elif isinstance(delta, Finish) and delta.usage and reports:
-                    loaded.info = retimed(loaded.info, delta.usage, reports[-1] - reports[0])
-                yield delta
+        try:
+            async with aclosing(_timed(process.loaded, request)) as deltas:
+                async for delta in deltas:
+                    yield delta
+        except ProviderError as error:
+            # Once its death is known, the next attempt loads the model again.
+            if error.retryable and (cause := await process.cause_of_death()):
+                raise ProviderError(cause, retryable=True) from None
+            raise
 
     async def describe(self, model: str) -> ModelInfo:
         if loaded := self._loaded(model):

@@ -4,7 +4,6 @@ import socket
 import subprocess
 import sys
 import threading
-from contextlib import aclosing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
@@ -21,9 +20,9 @@ from chatcore.providers.protocol import (
     Progress,
     PromptTooLong,
     ProviderError,
-    Text,
 )
-from tests.providers.talk import collect, only, request, run, said
+from chatcore.providers.retry import Retrying, stream_with_retries
+from tests.providers.talk import QUICK, collect, only, request, run, said
 
 
 class Hub(BaseHTTPRequestHandler):
@@ -94,15 +93,19 @@ def test_it_loads_measures_answers_and_leaves_no_trace(embedded_model, capfd):
 def test_a_model_that_dies_mid_reply_is_loaded_again(embedded_model):
     async def job(registry):
         model, _ = await prepared(registry, embedded_model)
-        async with aclosing(model.provider.stream(request(model=model.name))) as deltas:
-            while not isinstance(await anext(deltas), Text):
-                pass
-            workers()[0].kill()
-        while workers():
-            await asyncio.sleep(0.01)
-        return await collect(model, request(model=model.name, reply_tokens=2))
+        [worker] = workers()
+        # Frozen, it cannot finish the reply, wherever in the request the kill lands.
+        worker.suspend()
+        asked = request(model=model.name, reply_tokens=2)
+        deltas = stream_with_retries(model.provider, asked, QUICK)
+        first = asyncio.ensure_future(anext(deltas))
+        await asyncio.sleep(0.1)
+        worker.kill()
+        return [await first, *[delta async for delta in deltas]]
 
-    assert said(run(job))
+    deltas = run(job)
+    [retry] = only(Retrying, deltas)
+    assert "The embedded model stopped" in retry.reason and said(deltas)
 
 
 def test_the_model_ends_with_a_parent_that_is_killed(embedded_model, tmp_path):
