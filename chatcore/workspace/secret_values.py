@@ -26,9 +26,11 @@ _STAND_IN = (
     r"(?i)example|your[_ -]|change[_-]?(?:me|this)|placeholder|dummy|x{5}|\*{3}|\.{3}|…|\\[x0]"
     r"|\$[{(]|\{\{|%[(s]|\{\w*\}|^[$%<{\[(@#:/~.]\D*$|^\$[A-Z_]\w*$"
     r"|^(?:pass(?:word|wd)?|pwd?|secret|test|key|token|api|new|old|user|none|null|true|false"
-    r"|string|required|optional|[_ -])++\d?$"
+    r"|string|number|boolean|unknown|undefined|required|optional|[_ -])++\d?$"
 )
+_IDENTIFIER = r"(?i:pass|secret|key|token)|^\w+_\w+$|^[A-Z]\w*(?:Str|String|Bytes|Field|Type)$"
 _LONG_VALUE = 256
+_LOOK_BACK = 2000
 
 
 def _looks_random(value: str) -> bool:
@@ -123,5 +125,26 @@ def _is_plain_password(name: str, value: str, found: re.Match[str]) -> bool:
         return True
     is_label = (value.istitle() and value.isalpha()) or value.isupper() or not value.isascii()
     is_name = compiled(r"(?i)[_.-](?:pass|secret|key)|(?:password|secret|key)[_.-]").search(value)
+    if is_label or is_name:
+        return False
     is_yaml = name.isupper() and found["sign"].strip() == ":" and _ends_word(found)
-    return bool(found["quoted"] or is_yaml) and not is_label and not is_name
+    return bool(found["quoted"]) or is_yaml or _is_setting(value, found)
+
+
+def _is_setting(value: str, found: re.Match[str]) -> bool:
+    """Whether a bare word stands where a config file or a flag has a value, and code has none.
+
+    Only earlier lines count, so that a streaming reply is masked as the finished one is.
+    """
+    if compiled(_IDENTIFIER).search(value):
+        return False
+    text, sign = found.string, found["sign"]
+    earlier, _, line = text[max(found.start() - _LOOK_BACK, 0) : found.start()].rpartition("\n")
+    if sign == "=" and compiled(r"\s--[\w-]*$").search(line[-40:]):
+        return True
+    starts_line = compiled(r"[ \t+#;-]*[\w.-]*").fullmatch(line[-80:])
+    ends_line = compiled(r"[ \t]*(?:[\r\n]|\Z)|[ \t]+#").match(text, found.end())
+    if not (starts_line and ends_line) or earlier.rstrip().endswith((",", "{", "(")):
+        return False
+    is_ini = compiled(r"(?m)^[ +-]?\[[\w .:-]+\]\r?$").search(earlier)
+    return sign.strip() == ":" or sign == "=" or (sign.strip() == "=" and bool(is_ini))

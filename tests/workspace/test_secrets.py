@@ -18,6 +18,10 @@ api_key = os.environ["OPENAI_API_KEY"]
 const apiKey = process.env.API_KEY;
 password: str | None = None
 password: string
+password: SecretStr
+password: hashedPassword
+password = hashed
+password: choose a long one
 login(user, password=password)
 with override(SECRET_KEY=old_key):
 API_KEY=${API_KEY}
@@ -52,7 +56,9 @@ def test_a_secret_is_masked_whole_and_its_surroundings_stay(line, secret):
     assert len(masked.held_back) == 1
 
 
-@pytest.mark.parametrize("line", ORDINARY)
+@pytest.mark.parametrize(
+    "line", [*ORDINARY, "save({\n  password: hashed\n})", "login(\n  user,\n  password=hashed\n)"]
+)
 def test_ordinary_code_reaches_the_model_intact(line):
     assert mask(line + "\n") == Masked(line + "\n")
 
