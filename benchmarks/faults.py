@@ -106,7 +106,7 @@ def scene(home=None):
 
 
 def stored_conversations(folder):
-    """Opens the store as a restart does, which also settles a half-done edit."""
+    """Opens the store as a restart does."""
     with closing(Core(load_settings(), folder / "repo")) as core:
         assert not core.notices, core.notices
         assert core.store.database.query("PRAGMA integrity_check") == [("ok",)]
@@ -117,14 +117,19 @@ def kill_once(kind, delay):
     """Returns how many seconds of a partial reply were lost. Asserts that nothing else was."""
     with scene() as (folder, server):
         command = [sys.executable, "-m", "benchmarks.faults", "--work", kind, folder, server.url]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as worker:
-            assert worker.stdout.readline() == "ready\n"
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        with subprocess.Popen(command, text=True, **pipes) as worker:
+            assert worker.stdout.readline() == "ready\n", worker.stderr.read()
             time.sleep(delay)
-            assert worker.poll() is None, "the worker ended by itself"
+            assert worker.poll() is None, worker.stderr.read()
             worker.kill()
             killed = time.time()
             promises = [line.split() for line in worker.stdout]
+            # An edit's watchdog shares this pipe, so its end is the watchdog's.
+            assert worker.stderr.read() == ""
 
+        files = {path.name: path.read_text() for path in (folder / "repo").iterdir()}
+        assert sorted(files) == sorted(EDITED_FILES) and len(set(files.values())) == 1, files
         conversations = stored_conversations(folder)
         by_id = {message.id: message for messages in conversations for message in messages}
         assert all(message.status != "streaming" for message in by_id.values())
@@ -136,8 +141,6 @@ def kill_once(kind, delay):
             assert len(saved[0].messages) == IMPORTED_MESSAGES
         if kind == "import":
             assert {len(messages) for messages in conversations} <= {2, IMPORTED_MESSAGES}
-        files = {path.name: path.read_text() for path in (folder / "repo").iterdir()}
-        assert sorted(files) == sorted(EDITED_FILES) and len(set(files.values())) == 1, files
         return seconds_lost(conversations[0], server.calls[-1], killed) if kind == "reply" else 0
 
 

@@ -33,8 +33,7 @@ class Editor:
         self._workspace = workspace
         self._root = workspace.root
         self._ledger = Ledger(store.database, str(self._root))
-        folder = store.database.path.with_name("edits")
-        self._journal = Journal(self._root, folder, self._ledger.last_commit)
+        self._journal = Journal(self._root, store.database.path, self._ledger.last_commit)
         self._journal.recover()
 
     def propose(

@@ -2,20 +2,23 @@
 
 The old and the new bytes of every file are first staged beside it. From then on both the
 change and its rollback are renames, which need no free space. A note in the data folder says
-how far the write got, and whoever next holds the lock cleans up after it.
+how far the write got, and whoever next holds the lock cleans up after it: the watchdog, or else
+the next Chatcore.
 """
 
 import hashlib
 import os
 import shutil
 import stat
+import subprocess
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 import msgspec
 from msgspec import Struct
 
+from chatcore.children import child_command, child_options
 from chatcore.disk import write_atomically
 from chatcore.edits.proposal import EditError
 
@@ -46,9 +49,11 @@ class _Note(msgspec.Struct, frozen=True):
 
 
 class Journal:
-    def __init__(self, root: Path, folder: Path, last_commit: Callable[[], str | None]) -> None:
+    def __init__(self, root: Path, database: Path, last_commit: Callable[[], str | None]) -> None:
         self._root = root
+        self._database = database
         self._last_commit = last_commit
+        folder = database.with_name("edits")
         name = hashlib.sha256(os.fsencode(root)).hexdigest()[:24]
         self._lock = folder / f"{name}.lock"
         self._staged = folder / f"{name}.staged"
@@ -85,9 +90,9 @@ class Journal:
         files = [(write.path, _digest(write.new), write.old is None) for write in writes]
         folders = folder_modes(self._root, (write.path for write in writes))
         note = _Note(os.urandom(6).hex(), files, folders, list(keep))
-        write_atomically(self._staged, msgspec.json.encode(note))
         drafts = [self._drafts(note, index) for index in range(len(writes))]
-        try:
+        with self._settled_afterwards():
+            write_atomically(self._staged, msgspec.json.encode(note))
             for write, (old, new) in zip(writes, drafts, strict=True):
                 with _blamed(write.path):
                     self._stage(write, keep, old, new)
@@ -100,8 +105,15 @@ class Journal:
                 with _blamed(write.path):
                     self._swap(write, new)
             commit(note.id)
-        finally:
-            self._settle()
+
+    @contextmanager
+    def _settled_afterwards(self) -> Iterator[None]:
+        """However the block ends, even by a kill."""
+        command = child_command("chatcore.edits.watchdog", self._root, self._database)
+        with subprocess.Popen(command, **child_options()) as watchdog, ExitStack() as afterwards:
+            afterwards.callback(watchdog.kill)
+            afterwards.callback(self._settle)
+            yield
 
     def _drafts(self, note: _Note, index: int) -> tuple[Path, Path]:
         folder = (self._root / note.files[index][0]).parent

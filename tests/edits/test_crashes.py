@@ -6,12 +6,15 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from contextlib import contextmanager
 
+import psutil
 import pytest
 
+from tests.support.chats import wait_until
 from tests.support.editing import block, snapshot
 
-KILLS = int(os.environ.get("EDIT_KILLS", 8))
+KILLS = int(os.environ.get("EDIT_KILLS", 6))
 FILES = 30
 SETUP = """
 import sys
@@ -43,7 +46,7 @@ except Exception as error:
 def start(desk, proposal, code):
     words = [desk.root, desk.database_path, desk.conversation, proposal.message]
     command = [sys.executable, "-c", SETUP + code, *words]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
 
 @pytest.fixture
@@ -56,41 +59,62 @@ def proposal(desk, repo):
     return desk.propose(reply + "".join(blocks), seen=[f"d{n % 3}/f{n}.py" for n in range(FILES)])
 
 
-def wait_for(desk, phase, process):
-    while not any((desk.database_path.parent / "edits").glob(f"*.{phase}")):
-        assert process.poll() is None
+def notes(desk, phase):
+    return list((desk.database_path.parent / "edits").glob(f"*.{phase}"))
 
 
-def test_a_killed_accept_or_undo_never_leaves_the_repo_half_edited(desk, proposal):
+@contextmanager
+def frozen(desk, proposal, phase, delay=0):
+    """A process that was stopped `delay` seconds after that phase began. Leaving kills it."""
+    with start(desk, proposal, TO_AND_FRO) as process:
+        try:
+            while not notes(desk, phase):
+                assert process.poll() is None
+            time.sleep(delay)
+            (writer := psutil.Process(process.pid)).suspend()
+            wait_until(lambda: writer.status() == psutil.STATUS_STOPPED)
+            yield writer
+        finally:
+            process.kill()
+        # The watchdog shares this pipe, so its end is the watchdog's.
+        assert process.stderr.read() == ""
+
+
+def kill_watchdog(writer):
+    for child in writer.children():
+        child.kill()
+
+
+@pytest.mark.parametrize("mended_by", ["the watchdog", "the next start"])
+def test_a_killed_accept_or_undo_never_leaves_the_repo_half_edited(desk, proposal, mended_by):
     before = snapshot(desk.root)
     desk.accept(proposal)
     after = snapshot(desk.root)
     dice = random.Random(0)
     found = Counter()
     while found.total() < KILLS or not found["half-edited"]:
-        with start(desk, proposal, TO_AND_FRO) as process:
-            wait_for(desk, dice.choice(["staged", "swapping", "swapping"]), process)
-            time.sleep(dice.random() ** 3 * 0.02)
-            process.kill()
-        left = {name: item for name, item in snapshot(desk.root).items() if item[0] is not None}
+        phase = dice.choice(["staged", "swapping", "swapping"])
+        with frozen(desk, proposal, phase, dice.random() ** 3 * 0.02) as writer:
+            left = snapshot(desk.root)
+            if mended_by == "the next start":
+                kill_watchdog(writer)
         whole = any(
             all(left.get(name) == item for name, item in side.items() if item[0] is not None)
             for side in (before, after)
         )
         found["whole" if whole else "half-edited"] += 1
-        desk.restart()
+        if mended_by == "the next start":
+            assert snapshot(desk.root) == left
+            desk.restart()
         [state] = {file.state for file in desk.latest(proposal).files}
         assert snapshot(desk.root) == (after if state == "accepted" else before)
-    print(f"Before recovery: {dict(found)}")
+    print(f"At the kill: {dict(found)}")
 
 
 def test_recovery_spares_what_the_user_wrote_after_the_crash(desk, repo, proposal):
-    while True:
-        with start(desk, proposal, TO_AND_FRO) as process:
-            wait_for(desk, "swapping", process)
-            process.kill()
-        if any((desk.database_path.parent / "edits").glob("*.swapping")):
-            break
+    while not notes(desk, "swapping"):
+        with frozen(desk, proposal, "swapping") as writer:
+            kill_watchdog(writer)
     mine = {"old/gone.py": b"mine\n", "made/deep/new.py": b"mine\n", "d0/f0.py": b"mine\n"}
     repo.write(mine)
     desk.restart()
