@@ -26,10 +26,13 @@ def test_a_tab_outlives_a_crash_and_exit_asks_before_it_stops(repo, server, home
     send(page, "The second")
     database = [home / "data" / name for name in ("chatcore.db", "chatcore.db-wal")]
     wait_until(lambda: any(b"Partly" in file.read_bytes() for file in database))
+    send(page, "Still in the queue")
+    expect(page.locator("#queued")).to_contain_text("Still in the queue")
     site.process.kill()
     site.process.wait()
     gate.set()
-    expect(page.get_by_role("alert")).to_contain_text("Reconnecting")
+    expect(page.locator("#offline")).to_contain_text("Reconnecting")
+    expect(composer(page)).to_have_value("Still in the queue")
     send(page, "Too early")
     expect(composer(page)).to_have_value("Too early")
 
