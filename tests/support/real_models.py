@@ -51,7 +51,7 @@ def llama_server(request, tmp_path_factory):
     program, port = _program("llama-server"), _free_port()
     model = request.getfixturevalue("smollm_gguf")
     command = [program, "-m", model, "--alias", "smol", "--port", str(port), "-c", "2048"]
-    command += ["--host", "127.0.0.1", "--threads", "1", "--parallel", "1"]
+    command += ["--host", "127.0.0.1", "--threads", "1", "--parallel", "1", "--temp", "0"]
     with _running(command, f"http://127.0.0.1:{port}/health", tmp_path_factory.mktemp("llama")):
         yield f"http://127.0.0.1:{port}/v1"
 
@@ -62,7 +62,8 @@ def ollama_server(request, tmp_path_factory):
     model, folder = request.getfixturevalue("smollm_gguf"), tmp_path_factory.mktemp("ollama")
     own = {"HOME": str(folder), "OLLAMA_MODELS": str(folder / "models")}
     environment = {**os.environ, **own, "OLLAMA_HOST": address, "OLLAMA_NO_CLOUD": "1"}
-    (folder / "Modelfile").write_text(f'FROM "{model}"\nPARAMETER num_thread 1\n', "utf-8")
+    recipe = f'FROM "{model}"\nPARAMETER num_thread 1\nPARAMETER temperature 0\n'
+    (folder / "Modelfile").write_text(recipe, "utf-8")
     with _running([program, "serve"], f"http://{address}/api/version", folder, environment):
         create = [program, "create", "smol"]
         subprocess.run(create, cwd=folder, env=environment, check=True, capture_output=True)

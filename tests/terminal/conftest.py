@@ -1,6 +1,7 @@
 """The real program, on pipes and on a pseudo-terminal whose screen is emulated."""
 
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -48,6 +49,12 @@ def script(start):
     return script
 
 
+def hear_all():
+    """A test run under nohup, or in the background, would pass on its deafness."""
+    for number in (signal.SIGHUP, signal.SIGINT):
+        signal.signal(number, signal.SIG_DFL)
+
+
 class Terminal:
     def __init__(self, command, rows, environment):
         pexpect = pytest.importorskip("pexpect")
@@ -55,7 +62,9 @@ class Terminal:
             k: v for k, v in os.environ.items() if k not in ("NO_COLOR", "COLUMNS", "LINES")
         }
         environment = inherited | {"TERM": "xterm-256color"} | environment
-        self.child = pexpect.spawn(command[0], command[1:], dimensions=(rows, 100), env=environment)
+        self.child = pexpect.spawn(
+            command[0], command[1:], dimensions=(rows, 100), env=environment, preexec_fn=hear_all
+        )
         self.child.delaybeforesend = None
         self.screen = pyte.HistoryScreen(100, rows, history=10_000)
         self.raw = b""
