@@ -4,6 +4,7 @@ import socket
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
@@ -23,6 +24,7 @@ from chatcore.providers.protocol import (
 )
 from chatcore.providers.retry import Retrying, stream_with_retries
 from tests.providers.talk import QUICK, collect, only, request, run, said
+from tests.support.chats import wait_until
 
 
 class Hub(BaseHTTPRequestHandler):
@@ -129,10 +131,8 @@ asyncio.run(main())
             [worker] = workers(parent.pid)
         finally:
             parent.kill()
-    for _ in range(600):
-        if not psutil.wait_procs([worker], 0.05)[1] or worker.status() == psutil.STATUS_ZOMBIE:
-            return
-    pytest.fail("The model outlived its parent.")
+    with suppress(psutil.NoSuchProcess):
+        wait_until(lambda: worker.status() == psutil.STATUS_ZOMBIE)
 
 
 def test_the_fallback_is_announced_and_named_when_the_hub_refuses(hub, smollm_gguf, home):
