@@ -7,6 +7,10 @@ from chatcore.chat.session import Session
 from chatcore.edits import EditError, Proposal
 
 _SEARCHED_MESSAGES = 50
+_NO_PROPOSAL = (
+    "No edits have been proposed. If a reply only shows the new code, ask for it as an edit, "
+    "or choose a stronger model with /model."
+)
 
 
 def proposals_of(session: Session, messages: list[str]) -> dict[str, Proposal]:
@@ -39,7 +43,7 @@ def decide(
     editor = repo_of(session).editor
     if message is None:
         if (newest := newest_proposal(session)) is None:
-            raise EditError("No edits have been proposed.")
+            raise EditError(_NO_PROPOSAL)
         message = newest.message
     # Accepting a second attempt also settles the first.
     affected = {message, *editor.pending(session.id), last_accepted(session)}
