@@ -76,8 +76,10 @@ _attached: WeakKeyDictionary[Attachment, Passage] = WeakKeyDictionary()
 def attachment_passage(attachment: Attachment) -> Passage:
     """Masked and counted once while its message is in memory: megabytes take a second."""
     if (passage := _attached.get(attachment)) is None:
-        passage = Passage.masked(attachment_text(attachment), attachment.name)
-        _attached[attachment] = passage
+        name = mask(attachment.name).text
+        masked = mask(attachment.text, name)
+        text = attachment_text(Attachment(name, masked.text))
+        passage = _attached[attachment] = Passage(text, count_tokens(text), masked.held_back)
     return passage
 
 

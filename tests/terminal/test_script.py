@@ -193,3 +193,8 @@ def test_help_and_import_load_neither_gradio_nor_a_model(words):
     loaded = imported(subprocess.run(command, capture_output=True, text=True, check=True).stderr)
     assert "chatcore" in loaded
     assert not loaded & {"gradio", "xllamacpp", "onnxruntime", "tiktoken", "numpy", "httpx"}
+
+
+def test_a_masked_secret_is_named_by_its_line_in_the_input(script, server):
+    done = script("review this", stdin=b"db:\n  password: swordfish\n")
+    assert "Password in stdin:2." in done.stderr and "swordfish" not in last_message(server)
