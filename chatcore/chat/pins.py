@@ -1,5 +1,6 @@
 """Choosing which of the repo's files a conversation always, or never, sends."""
 
+import fnmatch
 import os
 import posixpath
 from typing import TYPE_CHECKING
@@ -25,7 +26,7 @@ def repo_of(session: "Session") -> "Repo":
 
 
 def pin_files(session: "Session", name: str, actor: Actor = OWNER) -> list[str]:
-    """Pin a file, given by path or by a bare name that only it has, or all files of a folder."""
+    """Pin a file, by its path or a bare name that only it has, or those of a folder or pattern."""
     _check_allowed(session, actor)
     paths = _files_named(repo_of(session), name, actor)
     _check_count({*session.state.pinned_files, *paths}, MAX_PINNED_FILES, "pinned")
@@ -47,8 +48,9 @@ def drop_files(session: "Session", name: str, actor: Actor = OWNER) -> list[str]
     pinned = session.state.pinned_files
     unpinned = [path for path in pinned if not name or path == name or path.startswith(f"{name}/")]
     named = [] if unpinned or not name else _files_named(repo_of(session), name, actor)
-    gone = {*unpinned, *named}
-    barred = [path for path in named if path not in pinned]
+    unpinned = unpinned or [path for path in named if path in pinned]
+    barred = [] if unpinned else named
+    gone = {*unpinned, *barred}
     _check_count({*session.state.dropped_files, *barred}, MAX_DROPPED_FILES, "dropped")
     session.change(
         state=lambda state: replace(
@@ -58,7 +60,7 @@ def drop_files(session: "Session", name: str, actor: Actor = OWNER) -> list[str]
             subject=tuple(source for source in state.subject if name and source.path not in gone),
         )
     )
-    return unpinned or named
+    return unpinned or barred
 
 
 def _check_count(paths: set[str], most: int, what: str) -> None:
@@ -83,6 +85,8 @@ def _files_named(repo: "Repo", name: str, actor: Actor) -> list[str]:
             raise FileError(f"{name} holds no text files that git keeps.")
         return inside
     if not os.path.exists(workspace.root / path):
+        if "*" in path and (found := fnmatch.filter(workspace.files(), path.replace("**/", "*"))):
+            return found
         ending = "/" + name.removeprefix("@").replace("\\", "/").casefold()
         matches = [file for file in workspace.files() if f"/{file}".casefold().endswith(ending)]
         if len(matches) > 1:

@@ -48,7 +48,7 @@ COMMANDS = {command.name: command for command in (
     Command("context", "Show how the token budget is spent", context.show, guests="own"),
     Command("prompt", "Show what the model saw", context.prompt, "[number]", guests="own"),
     Command("files", "List the pinned and gathered files", context.files, guests="own"),
-    Command("add", "Pin a file or folder", context.add, "path", "path", guests="own"),
+    Command("add", "Pin a file, a folder or a pattern", context.add, "path", "path", guests="own"),
     Command("drop", "Unpin or stop gathering a file; alone, unpin all",
             context.drop, "[path]", "pinned", guests="own"),
     Command("pin", "Keep a message in every prompt, or let it go",

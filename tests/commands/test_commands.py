@@ -128,6 +128,15 @@ def test_add_takes_paths_folders_and_bare_names_and_drop_undoes_it(session):
     assert session.state.pinned_files == ()
 
 
+def test_add_and_drop_take_a_pattern_over_the_files_on_offer(session):
+    submit(session, "/add src/**/*.py")
+    assert set(session.state.pinned_files) == {"src/my app.py", "src/b.py"}
+    submit(session, "/drop *b.py")
+    assert (session.state.pinned_files, session.state.dropped_files) == (("src/my app.py",), ())
+    with pytest.raises(FileError, match="no file"):
+        submit(session, "/add *env")
+
+
 @pytest.mark.parametrize(
     ("path", "cause"),
     [("b.py", "Several files"), ("c.py", "no file"), (".env", "secret"), ("../x", "outside")],
