@@ -22,6 +22,11 @@ _ERROR = re.compile(
 _PASTED_LINE = re.compile(r"\s{2}|\t|\s*(?:[$>#{}\[\]<|+]|E  |[-=_]{3})|.*(?:[{};]|\):)\s*$")
 _WORD = re.compile(r"`[^`]*`|\"[^\"]*\"|[?,:]|[^\s?,`\"]*[^\s?,:.!;`\"]")
 _PLAIN = re.compile(r"[^\W\d_]+(?:['-][^\W\d_]+)*")
+_PUNCTUATION = str.maketrans(
+    {"’": "'", "¿": "", "。": ". ", "？": "? ", "！": "! ", "，": ", ", "：": ": "}
+)
+# From here on come Japanese, Chinese and Korean, in which each character is read as a word.
+_FIRST_SYLLABLE = "\u3041"
 _CLAUSE_BREAKS = frozenset((",", ":", "and", "then", "so", "but"))
 
 
@@ -55,7 +60,7 @@ def _split(text: str) -> tuple[str, set[str]]:
         in_fence = "```\n" * (text.count("```", _EDGE_CHARACTERS, -_EDGE_CHARACTERS) % 2)
         text = f"{start}\n{in_fence}{end}"
     prose, pasted, fenced = [], set(), False
-    for line in text.strip().splitlines():
+    for line in text.translate(_PUNCTUATION).strip().splitlines():
         is_fence = line.count("```") % 2 == 1
         if error := _ERROR.search(line):
             pasted.add("pasted error")
@@ -76,7 +81,8 @@ def _is_request(line: str) -> bool:
 
 
 def _words(sentence: str) -> list[str]:
-    tokens = _WORD.findall(sentence.replace("’", "'").replace("？", "?").lstrip("-*•0123456789.) "))
+    spaced = "".join(f" {sign} " if sign >= _FIRST_SYLLABLE else sign for sign in sentence)
+    tokens = _WORD.findall(spaced.lstrip("-*•0123456789.) "))
     if len(tokens) > _SENTENCE_WORDS:
         del tokens[_SENTENCE_WORDS - 1 : -1]
     return [_plain(token.strip("()'*") or token) for token in tokens]

@@ -42,7 +42,44 @@ _CLASSES = {
         agreed""",
     "THANKS": "thanks thank thx cheers hi hello hey morning bye",
 }
-WORD_CLASS = {word: name for name, words in _CLASSES.items() for word in words.split()}
+# Spanish, Portuguese, French, German, Italian, Dutch, Russian, Polish, Czech, Turkish,
+# Indonesian, Vietnamese, Chinese, Japanese and Korean, also as typed without accents.
+_IN_OTHER_LANGUAGES = {
+    "CHANGE": """añade añadir agrega agregar crea crear corrige corregir arregla arreglar cambia
+        cambiar elimina eliminar quita borra haz pon modifica modificar actualiza actualizar
+        implementa implementar escribe genera soluciona resuelve resolver mejora aplica adicione
+        adicionar crie criar corrija corrigir faça faca altere alterar mude remova remover
+        atualize implemente ajuste coloque melhore ajoute ajouter crée cree créer créez corriger
+        modifie modifier supprime fais mets remplace écris implémente füge erstelle erstellen
+        ändere ändern entferne lösche behebe beheben schreibe mach mache baue implementiere
+        aggiungi correggi rimuovi scrivi voeg maak verwijder добавь добавить исправь исправить
+        создай создать сделай сделать напиши удали убери измени замени перепиши реализуй обнови
+        поправь dodaj popraw napraw usuń zmień zrób stwórz napisz přidej oprav udělej vytvoř uprav
+        ekle düzelt yap oluştur değiştir sil kaldır yaz güncelle tambahkan tambah perbaiki buat
+        buatkan ubah hapus ganti thêm sửa tạo xóa 改 修 添 加 删 创 建 写 增 换 移 更 変 追 削
+        直""",
+    "TELL": """explica explícame explicame explicar dime resumen explique expliquer erkläre erklär
+        spiega spiegami объясни расскажи опиши подскажи покажи wyjaśnij vysvětli açıkla anlat
+        jelaskan 释 诉 説 教""",
+    "STUDY": """analiza analizar revisa revisar auditoría analise analisa analisar analyser
+        analysiere prüfe analizza проанализируй изучи проверь przeanalizuj incele analisis 析""",
+    "WH": """qué cómo como dónde donde cuál cual cuáles cuántos quién porque onde qual quais
+        quanto quem quoi quel quelle quels quelles pourquoi où combien est-ce qu'est-ce wie warum
+        wieso wo welche welcher welches cosa perché dove quale wat hoe waarom waar что как почему
+        зачем где какой какая какие сколько кто co jak dlaczego gdzie czy proč kde nedir nasıl
+        neden nerede hangi mı apa apakah bagaimana kenapa mengapa gì sao 什 怎 哪 何 吗 呢 否 뭐
+        왜""",
+    "MODAL": """puedes puede podés podes podrías pode consegue peux-tu peux pouvez-vous kannst
+        puoi можешь можно możesz můžeš bisa""",
+    "MUST": """quiero necesito debe quero preciso deve veux voudrais faut doit möchte soll muss
+        voglio нужно надо хочу должен chcę chci potřebuju istiyorum ingin harus""",
+}
+WORD_CLASS = {
+    word: name
+    for classes in (_IN_OTHER_LANGUAGES, _CLASSES)
+    for name, words in classes.items()
+    for word in words.split()
+}
 
 _FILLERS = """ok okay now also please pls plz and then so but actually hey hi hmm oh oops well just
     great good nice cool thanks perfect alright right yes yeah no nope nah wait next finally maybe

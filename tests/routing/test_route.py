@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from chatcore.routing import route
 from chatcore.routing.classifier import INTENTS, WEIGHTS_FILE
 from chatcore.routing.training.__main__ import train
-from chatcore.routing.training.examples import held_out, lines_of
+from chatcore.routing.training.examples import FILES, held_out, lines_of
 
 TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1\nIndexError: too far\n'
 
@@ -30,6 +30,26 @@ TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1\nIndexErr
 )
 def test_a_message_gets_its_intent(text, intent):
     assert route(text) == intent
+
+
+@pytest.mark.parametrize(
+    ("question", "command"),
+    [
+        ("¿dónde se calcula el total?", "agrega un índice a la tabla"),
+        ("warum ist der Cache leer", "entferne den Cache"),
+        ("зачем нужен этот флаг", "создай миграцию"),
+        ("这个参数有什么用", "删除这个参数"),
+        ("この設定は何ですか", "この設定を削除してください"),
+    ],
+)
+def test_a_question_and_a_command_differ_in_other_languages(question, command):
+    assert (route(question), route(command)) == ("query", "edit")
+
+
+def test_a_question_about_a_fault_is_a_question():
+    fault = "the preview stays blank after an upload"
+    assert route(fault) == route(f"thanks. {fault}") == "edit"
+    assert route(f"{fault}, why is that?") == "query"
 
 
 @pytest.mark.parametrize(("words", "intent"), [("is this safe?", "query"), ("tidy it", "edit")])
@@ -65,7 +85,7 @@ def test_any_message_gets_an_intent(text, previous, reply):
 
 def test_nine_in_ten_held_out_messages_are_routed_right():
     examples = held_out()
-    trained_on = {line for intent in INTENTS for line in lines_of(intent)}
+    trained_on = {line for name in FILES for line in lines_of(name)}
     assert not trained_on & {example.text for example in examples}
     assert sum(route(example.text) == example.intent for example in examples) >= 0.9 * len(examples)
 

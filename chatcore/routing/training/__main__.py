@@ -9,13 +9,13 @@ from chatcore.routing.classifier import INTENTS, WEIGHTS_FILE, Weights
 from chatcore.routing.features import features
 from chatcore.routing.training.examples import training_examples
 
-_RAREST = 4
-_EPOCHS = 8
-_RATE = 0.15
+# One line gives 16 examples, so this leaves out what only a single line has.
+_RAREST = 20
+_EPOCHS = 5
+_RATE = 0.1
 # Hiding features at random spreads the weight over every cue, and new messages have only some.
-_DROPOUT = 0.35
+_DROPOUT = 0.3
 _SCALE = 20
-_SMALLEST = 4
 
 
 def train() -> Weights:
@@ -38,11 +38,7 @@ def train() -> Weights:
             squares[row] += slope**2
             weights[row] -= _RATE * slope / np.sqrt(squares[row])
     rounded = np.rint(weights * _SCALE).astype(int).tolist()
-    return {
-        name: row
-        for name, row in zip(names, rounded, strict=True)
-        if max(map(abs, row)) >= _SMALLEST or name == "bias"
-    }
+    return dict(zip(names, rounded, strict=True))
 
 
 if __name__ == "__main__":

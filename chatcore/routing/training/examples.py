@@ -9,7 +9,17 @@ from chatcore.history.messages import Intent
 from chatcore.routing.classifier import INTENTS
 from chatcore.routing.vocabulary import WORD_CLASS
 
+FILES: dict[str, Intent] = {
+    "query": "query",
+    "research": "research",
+    "edit": "edit",
+    # These two decide a message only when no request comes with them.
+    "faults": "edit",
+    "smalltalk": "query",
+}
+
 _COPIES = 12
+_JOINTS = ("\n", ". ", ". ", ", ", " ")
 _OPENERS = (
     "ok ",
     "now ",
@@ -49,12 +59,15 @@ def training_examples() -> Iterator[Example]:
     chance = random.Random(0)
     contexts = (None, *INTENTS)
     pasted, background = lines_of("pasted"), lines_of("background")
-    for intent in INTENTS:
-        for line in lines_of(intent):
+    remarks = [background, background, lines_of("faults"), lines_of("smalltalk")]
+    for name, intent in FILES.items():
+        for line in lines_of(name):
             for context in contexts:
                 yield Example(line, context, intent)
             for _ in range(_COPIES):
-                text = _in_company(_retyped(line, intent, chance), pasted, background, chance)
+                text = _retyped(line, intent, chance)
+                if name != "smalltalk":
+                    text = _in_company(text, pasted, remarks, chance)
                 yield Example(text, chance.choice(contexts), intent)
     for context in contexts:
         for line in lines_of("followup") * 3:
@@ -86,10 +99,14 @@ def _retyped(line: str, intent: Intent, chance: random.Random) -> str:
     return chance.choice(_OPENERS) + text if chance.random() < 0.2 else text
 
 
-def _in_company(text: str, pasted: list[str], background: list[str], chance: random.Random) -> str:
-    """Sometimes with a paste, or a sentence that sets the scene, before or after."""
-    if len(text.split()) < 3 or chance.random() < 0.6:
+def _in_company(
+    text: str, pasted: list[str], remarks: list[list[str]], chance: random.Random
+) -> str:
+    """Sometimes among pastes and remarks that set the scene, which may run on into it."""
+    if len(text.split()) < 3 or chance.random() < 0.5:
         return text
-    parts = [text, chance.choice(chance.choice((pasted, background, background)))]
+    kinds = chance.choices([pasted, *remarks], k=chance.choice((1, 1, 2, 3)))
+    parts = [text, *map(chance.choice, kinds)]
     chance.shuffle(parts)
-    return "\n".join(parts)
+    joint = "\n" if pasted in kinds else chance.choice(_JOINTS)
+    return joint.join(part.rstrip(".") for part in parts)
