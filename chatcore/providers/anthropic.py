@@ -9,13 +9,12 @@ from chatcore.providers.protocol import (
     Finish,
     ModelInfo,
     PromptMessage,
-    Reasoning,
     Request,
 )
 from chatcore.providers.wire import (
     CACHE_MARK,
     HttpProvider,
-    ThinkTags,
+    TextReader,
     cache_points,
     count_of,
     no_such_model,
@@ -95,22 +94,21 @@ def _blocks(message: PromptMessage) -> list[Frame]:
     ]
 
 
-class _Reader:
+class _Reader(TextReader):
     def __init__(self) -> None:
-        self.complete = self.ended = False
+        super().__init__()
         self._reason = ""
         self._counts: dict[str, int] = {}
         self._blocks: dict[int, Frame] = {}
-        self._tags = ThinkTags()
 
-    def read(self, frame: Frame) -> Iterator[Delta]:
+    def read(self, frame: Frame) -> None:
         match frame.get("type"):
             case "message_start":
                 self._count(frame["message"])
             case "content_block_start":
                 self._blocks[frame["index"]] = {**frame["content_block"]}
             case "content_block_delta":
-                yield from self._extend(self._blocks.setdefault(frame["index"], {}), frame["delta"])
+                self._extend(self._blocks.setdefault(frame["index"], {}), frame["delta"])
             case "message_delta":
                 self._count(frame)
                 self._reason = text_of(frame["delta"].get("stop_reason"))
@@ -123,10 +121,9 @@ class _Reader:
         usage = holder.get("usage") or {}
         self._counts |= {name: n for name, n in usage.items() if count_of(n) is not None}
 
-    def _extend(self, block: Frame, delta: Frame) -> Iterator[Delta]:
-        yield from self._tags.feed(text_of(delta.get("text")))
-        if thought := text_of(delta.get("thinking")):
-            yield Reasoning(thought)
+    def _extend(self, block: Frame, delta: Frame) -> None:
+        self._text += delta.get("text") or ""
+        self._reasoning += delta.get("thinking") or ""
         for name in ("thinking", "signature", "partial_json"):
             if name in delta:
                 block[name] = block.get(name, "") + delta[name]

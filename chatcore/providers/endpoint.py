@@ -6,7 +6,7 @@ import json
 import os
 import ssl
 import sys
-from collections.abc import AsyncGenerator, Iterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
 from contextlib import aclosing, contextmanager, suppress
 from functools import cached_property
 from typing import Protocol
@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 
 from chatcore.errors import SettingError
+from chatcore.providers.batches import in_batches, tap_connection
 from chatcore.providers.failures import Advice, Failure, explain
 from chatcore.providers.frames import Frame, Framer, garbled
 from chatcore.providers.protocol import Delta, ProviderError
@@ -50,7 +51,10 @@ class Reader(Protocol):
     ended: bool
     """The stream's closing frame has come."""
 
-    def read(self, frame: Frame) -> Iterator[Delta]: ...
+    def read(self, frame: Frame) -> None: ...
+
+    def take(self) -> Iterator[Delta]:
+        """What the frames since the last call have said, joined."""
 
     def finish(self) -> Iterator[Delta]: ...
 
@@ -97,7 +101,9 @@ class Endpoint:
     def _client(self) -> httpx.AsyncClient:
         return httpx.AsyncClient(
             # Loading the certificates is slow, and plain HTTP needs none.
-            verify=True if self._secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+            verify=httpx.create_ssl_context()
+            if self._secure
+            else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
             # What is meant for this machine must not travel through a proxy.
             trust_env=not self.is_local,
             timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),
@@ -130,14 +136,21 @@ class Endpoint:
     ) -> AsyncGenerator[Delta]:
         with self._failures():
             response = await self._client.send(self._request(url, body, headers), stream=True)
-            async with aclosing(response), aclosing(self._frames(response, no_model)) as frames:
+            async with aclosing(response):
+                if not response.is_success:
+                    raise self._explain(response, await _error_text(response), no_model)
                 try:
-                    async for frame in frames:
-                        for delta in reader.read(frame):
-                            yield delta
-                        if reader.ended:
-                            await _drain(frames)
-                            break
+                    async with aclosing(_batches(response, Framer(self.name))) as batches:
+                        async for frames in batches:
+                            try:
+                                self._read(frames, reader, response, no_model)
+                            finally:
+                                # What came before a fault was said, and is paid for.
+                                for delta in reader.take():
+                                    yield delta
+                            if reader.ended:
+                                await _drain(batches)
+                                break
                 except (httpx.TransportError, ProviderError):
                     # Asking again would pay for the same answer twice.
                     if not reader.complete:
@@ -147,14 +160,15 @@ class Endpoint:
             for delta in reader.finish():
                 yield delta
 
-    async def _frames(self, response: httpx.Response, no_model: str) -> AsyncGenerator[Frame]:
-        if not response.is_success:
-            raise self._explain(response, await _error_text(response), no_model)
-        async with aclosing(_split(response, Framer(self.name))) as frames:
-            async for frame in frames:
-                if frame.get("error") or frame.get("object") == "error":
-                    raise self._explain(response, json.dumps(frame), no_model)
-                yield frame
+    def _read(
+        self, frames: Iterator[Frame], reader: Reader, response: httpx.Response, no_model: str
+    ) -> None:
+        for frame in frames:
+            if frame.get("error") or frame.get("object") == "error":
+                raise self._explain(response, json.dumps(frame), no_model)
+            reader.read(frame)
+            if reader.ended:
+                return
 
     def _request(self, url: str, body: Frame | None, headers: Mapping[str, str]) -> httpx.Request:
         key, variable = self.key.value, self.key.variable
@@ -171,7 +185,9 @@ class Endpoint:
         # Half a surrogate pair, as a file name may hold, is not text that any server takes.
         content = body and json.dumps(body, ensure_ascii=False).encode(errors="replace")
         method = "POST" if content else "GET"
-        return self._client.build_request(method, url, content=content or None, headers=sent)
+        return self._client.build_request(
+            method, url, content=content or None, headers=sent, extensions={"trace": tap_connection}
+        )
 
     def _explain(self, response: httpx.Response, body: str, no_model: str) -> ProviderError:
         variable = self.key.variable
@@ -222,19 +238,19 @@ def _is_loopback(host: str) -> bool:
     return address.is_loopback or address.is_unspecified
 
 
-async def _split(response: httpx.Response, framer: Framer) -> AsyncGenerator[Frame]:
-    async for chunk in response.aiter_bytes():
-        for frame in framer.feed(chunk):
-            yield frame
-    for frame in framer.close():
-        yield frame
+async def _batches(response: httpx.Response, framer: Framer) -> AsyncGenerator[Iterator[Frame]]:
+    with in_batches(response):
+        async for chunk in response.aiter_bytes():
+            yield framer.feed(chunk)
+    yield framer.close()
 
 
-async def _drain(frames: AsyncGenerator[Frame]) -> None:
+async def _drain(batches: AsyncIterator[object]) -> None:
     """Read to the end, which leaves the connection fit for the next request."""
     with suppress(TimeoutError):
         async with asyncio.timeout(_DRAIN_SECONDS):
-            await anext(frames, None)
+            async for _ in batches:
+                pass
 
 
 async def _error_text(response: httpx.Response) -> str:

@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
+
 from chatcore.providers.protocol import ProviderError
 
 MAX_FRAME_BYTES = 4_000_000
@@ -29,12 +31,14 @@ class Framer:
         self._unframed = bytearray()
 
     def feed(self, chunk: bytes) -> Iterator[Frame]:
-        *ended, rest = chunk.split(b"\n")
-        for piece in ended:
-            self._hold(self._line, piece)
-            line = bytes(self._line).strip().removeprefix(b"\xef\xbb\xbf")
+        *lines, rest = chunk.split(b"\n")
+        if lines:
+            self._hold(self._line, lines[0])
+            lines[0] = bytes(self._line)
             self._line.clear()
-            yield from self._take(line)
+        for line in lines:
+            if (frame := self._take(line.strip().removeprefix(b"\xef\xbb\xbf"))) is not None:
+                yield frame
         self._hold(self._line, rest)
 
     def close(self) -> Iterator[Frame]:
@@ -47,16 +51,17 @@ class Framer:
         if self._unframed:
             yield self._parse(self._unframed)
 
-    def _take(self, line: bytes) -> Iterator[Frame]:
+    def _take(self, line: bytes) -> Frame | None:
+        if not line and self._data:
+            data, self._data = self._data, bytearray()
+            return DONE if data == b"[DONE]" else self._parse(data)
         if line.startswith(b"data:"):
             self._hold(self._data, line[5:].lstrip())
-        elif not line and self._data:
-            yield DONE if self._data == b"[DONE]" else self._parse(self._data)
-            self._data.clear()
         elif line.startswith(b"{") and line.endswith(b"}") and not self._unframed:
-            yield self._parse(line)
+            return self._parse(line)
         elif not line.startswith(_OTHER_FIELDS):
             self._hold(self._unframed, line)
+        return None
 
     def _hold(self, buffer: bytearray, more: bytes) -> None:
         buffer += more
@@ -68,14 +73,22 @@ class Framer:
 
     def _parse(self, data: bytes | bytearray) -> Frame:
         try:
-            value = json.loads(data.decode(errors="replace"))
+            value = msgspec.json.decode(data)
         except (ValueError, RecursionError):
-            value = None
+            value = _forgivingly(data)
         # Gemini wraps its errors in a list.
         value = value[0] if isinstance(value, list) and value else value
         if not isinstance(value, dict):
             raise garbled(self._server)
         return value
+
+
+def _forgivingly(data: bytes | bytearray) -> Any:
+    """Servers also send broken UTF-8, half a surrogate pair and NaN."""
+    try:
+        return json.loads(data.decode(errors="replace"))
+    except (ValueError, RecursionError):
+        return None
 
 
 def garbled(server: str) -> ProviderError:

@@ -15,13 +15,12 @@ from chatcore.providers.protocol import (
     ModelInfo,
     PromptMessage,
     ProviderError,
-    Reasoning,
     Request,
     ToolCall,
 )
 from chatcore.providers.wire import (
     HttpProvider,
-    ThinkTags,
+    TextReader,
     count_of,
     function_tool,
     text_of,
@@ -141,18 +140,16 @@ def _message(message: PromptMessage) -> Frame:
     return sent
 
 
-class _Reader:
+class _Reader(TextReader):
     def __init__(self) -> None:
-        self.complete = self.ended = False
+        super().__init__()
         self._last: Frame = {}
         self._calls: list[ToolCall] = []
-        self._tags = ThinkTags()
 
-    def read(self, frame: Frame) -> Iterator[Delta]:
+    def read(self, frame: Frame) -> None:
         message = frame.get("message") or {}
-        if thought := text_of(message.get("thinking")):
-            yield Reasoning(thought)
-        yield from self._tags.feed(text_of(message.get("content")))
+        self._reasoning += message.get("thinking") or ""
+        self._text += message.get("content") or ""
         for call in message.get("tool_calls") or ():
             function = call["function"]
             self._calls.append(

@@ -23,14 +23,13 @@ from chatcore.providers.protocol import (
     Progress,
     PromptMessage,
     ProviderError,
-    Reasoning,
     Request,
     ToolCall,
 )
 from chatcore.providers.wire import (
     CACHE_MARK,
     HttpProvider,
-    ThinkTags,
+    TextReader,
     cache_points,
     count_of,
     function_tool,
@@ -214,17 +213,22 @@ class _PartialCall(Struct):
     signature: Any = None
 
 
-class _Reader:
+class _Reader(TextReader):
     def __init__(self) -> None:
-        self.complete = self.ended = False
+        super().__init__()
         self._reason = ""
         self._usage: Usage | None = None
-        self._tags = ThinkTags()
+        self._progress: list[Progress] = []
         self._calls: list[_PartialCall] = []
         self._thought = ""
         self._thought_details: list[Frame] = []
 
-    def read(self, frame: Frame) -> Iterator[Delta]:
+    def take(self) -> Iterator[Delta]:
+        progress, self._progress = self._progress, []
+        yield from progress
+        yield from super().take()
+
+    def read(self, frame: Frame) -> None:
         if frame is DONE:
             self.complete = self.ended = True
             return
@@ -236,24 +240,24 @@ class _Reader:
             self._usage = _usage(usage)
         if (progress := frame.get("prompt_progress")) and progress["total"] > progress["cache"]:
             done, total = (progress[name] - progress["cache"] for name in ("processed", "total"))
-            yield Progress("Reading the prompt", done / total)
+            self._progress.append(Progress("Reading the prompt", done / total))
         # A server that does not stream sends one whole message.
         delta = choice.get("delta") or choice.get("message") or {}
-        yield from self._read_delta(delta)
+        self._read_delta(delta)
         if self._reason and delta.get("content"):
             # Some gateways say "stop" on every frame. Then only the closing frame counts.
             self.complete = False
         elif choice.get("finish_reason") or ("message" in choice and "delta" not in choice):
             self.complete = True
-        self._reason = text_of(choice.get("finish_reason")) or self._reason
+        if reason := choice.get("finish_reason"):
+            self._reason = text_of(reason)
 
-    def _read_delta(self, delta: Frame) -> Iterator[Delta]:
-        if thought := text_of(delta.get("reasoning_content") or delta.get("reasoning")):
+    def _read_delta(self, delta: Frame) -> None:
+        if thought := delta.get("reasoning_content") or delta.get("reasoning"):
+            self._reasoning += thought
             self._thought += thought if delta.get("reasoning_content") else ""
-            yield Reasoning(thought)
         self._thought_details += delta.get("reasoning_details") or ()
-        if text := delta.get("content") or delta.get("refusal"):
-            yield from self._tags.feed(text_of(text))
+        self._text += delta.get("content") or delta.get("refusal") or ""
         for piece in delta.get("tool_calls") or ():
             self._add_to_call(piece)
 

@@ -1,33 +1,13 @@
 """Trying a reply again after a fault that may pass."""
 
 import asyncio
-import math
 import random
-import time
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
 from msgspec import Struct
 
-from chatcore.providers.protocol import (
-    Delta,
-    Progress,
-    Provider,
-    ProviderError,
-    Reasoning,
-    Request,
-    Text,
-)
-
-BATCH_SECONDS = 0.03
-"""Deltas that come faster are left to gather, as waking for each costs more than reading it."""
-_AT_HAND_SECONDS = 0.001
-"""A delta that took no longer had arrived already."""
-_CROWD = 10
-"""With more replies than this at once, batches grow and are joined, so that none falls behind."""
-_LONGEST_BATCH_SECONDS = 0.1
-
-_streams: list[AsyncIterator[Delta]] = []
+from chatcore.providers.protocol import Delta, Progress, Provider, ProviderError, Request
 
 
 class Policy(Struct, frozen=True):
@@ -87,56 +67,19 @@ def _wait(error: ProviderError, attempt: int, policy: Policy) -> float:
 
 async def _watched(provider: Provider, request: Request, policy: Policy) -> AsyncGenerator[Delta]:
     """One attempt. Silence is measured in deltas, as a stalled server may still send pings."""
-    arrived: list[Delta] = []
-    news = asyncio.Event()
-    reading = asyncio.create_task(_read(provider.stream(request), arrived, news))
-    reading.add_done_callback(lambda _: news.set())
-    patience = policy.silence_before_reply
+    deltas, patience = provider.stream(request), policy.silence_before_reply
     try:
-        while arrived or not reading.done():
+        while True:
             async with asyncio.timeout(patience):
-                await news.wait()
-            news.clear()
-            batch = _joined(arrived) if len(_streams) > _CROWD else arrived.copy()
-            arrived.clear()
-            for delta in batch:
-                if not isinstance(delta, Progress):
-                    patience = policy.silence_within_reply
-                yield delta
-        await reading
+                delta = await anext(deltas)
+            if not isinstance(delta, Progress):
+                patience = policy.silence_within_reply
+            yield delta
+    except StopAsyncIteration:
+        return
     except TimeoutError:
         message = f"The model sent nothing for {patience:g} seconds."
         raise ProviderError(message, retryable=True) from None
     finally:
-        reading.cancel()
-        await asyncio.gather(reading, return_exceptions=True)
-
-
-async def _read(deltas: AsyncIterator[Delta], arrived: list[Delta], news: asyncio.Event) -> None:
-    """A task of its own, so that a batch needs one timeout and can be joined."""
-    _streams.append(deltas)
-    try:
-        asked = -math.inf
-        async for delta in deltas:
-            arrived.append(delta)
-            # While the last news is untaken, the loop has not run: a gap was another thread's.
-            if not news.is_set():
-                pause = min(BATCH_SECONDS * max(len(_streams) / _CROWD, 1), _LONGEST_BATCH_SECONDS)
-                if _AT_HAND_SECONDS < time.perf_counter() - asked < pause:
-                    await asyncio.sleep(pause)
-                news.set()
-            asked = time.perf_counter()
-    finally:
-        _streams.remove(deltas)
         if isinstance(deltas, AsyncGenerator):
             await deltas.aclose()
-
-
-def _joined(deltas: list[Delta]) -> list[Delta]:
-    joined: list[Delta] = []
-    for delta in deltas:
-        if joined and isinstance(delta, Text | Reasoning) and isinstance(joined[-1], type(delta)):
-            joined[-1] = type(delta)(joined[-1].text + delta.text)
-        else:
-            joined.append(delta)
-    return joined

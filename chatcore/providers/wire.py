@@ -69,6 +69,22 @@ class HttpProvider(ABC):
         return info
 
 
+class TextReader:
+    """A reader's words, which it adds up frame by frame and cleans once a batch."""
+
+    def __init__(self) -> None:
+        self.complete = self.ended = False
+        self._text = self._reasoning = ""
+        self._tags = ThinkTags()
+
+    def take(self) -> Iterator[Delta]:
+        text, reasoning = self._text, self._reasoning
+        self._text = self._reasoning = ""
+        if reasoning:
+            yield Reasoning(text_of(reasoning))
+        yield from self._tags.feed(text_of(text))
+
+
 class ThinkTags:
     """Splits off the <think>…</think> that some models open their text with."""
 

@@ -44,6 +44,8 @@ class Server:
         config = uvicorn.Config(
             app,
             lifespan="off",
+            # Left to choose, uvicorn takes httptools, which sets no limit on a request's head.
+            http="h11",
             log_level="error",
             access_log=False,
             proxy_headers=False,

@@ -1,4 +1,5 @@
 import threading
+from itertools import groupby
 
 import pytest
 
@@ -42,7 +43,7 @@ def test_a_turn_streams_and_is_there_after_a_restart(session, server, make_core)
 
     question, reply = make_core().last().messages
 
-    assert [type(event) for event in events] == [Started, Context, *[Text] * 4, End]
+    assert [kind for kind, _ in groupby(events, type)] == [Started, Context, Text, End]
     assert (question.content, question.token_count) == ("What does it do?", 5)
     assert (reply.content, reply.model, reply.token_count) == ("It parses.", "openai/test", 3)
     assert (reply.usage.prompt_tokens, reply.usage.cached_tokens) == (70, 20)

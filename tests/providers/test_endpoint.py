@@ -7,6 +7,7 @@ import pytest
 
 from chatcore.errors import SettingError
 from chatcore.providers.protocol import ProviderError
+from chatcore.providers.retry import Policy
 from tests.providers.talk import ask, describe, every_wire, said
 from tests.support.scripted import ScriptedServer
 
@@ -64,6 +65,16 @@ def test_a_server_that_is_not_running_is_described_and_explained(wire):
 def test_a_server_that_never_answers_leaves_the_window_unknown():
     with socket.create_server(("127.0.0.1", 0)) as silent:
         assert describe(f"http://127.0.0.1:{silent.getsockname()[1]}/v1").window is None
+
+
+@every_wire
+def test_a_connection_that_is_never_set_up_is_given_up_on_and_tried_again(wire, monkeypatch):
+    monkeypatch.setattr("chatcore.providers.endpoint.CONNECT_SECONDS", 0.01)
+    # The listener accepts nothing, so the TLS handshake gets no answer.
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"https://127.0.0.1:{silent.getsockname()[1]}/v1"
+        with pytest.raises(ProviderError, match=r"Cannot connect to 127\.0\.0\.1.*2 attempts"):
+            ask(url, wire, Policy(attempts=2, first_wait=0))
 
 
 @pytest.mark.parametrize(

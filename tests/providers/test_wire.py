@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from chatcore.providers.frames import Framer
 from chatcore.providers.protocol import Finish, ProviderError, Reasoning, Text, ToolCall
 from chatcore.providers.retry import Policy, Retrying, stream_with_retries
 from chatcore.providers.wire import ThinkTags
@@ -99,8 +100,12 @@ def test_think_tags_do_not_depend_on_where_chunks_end(pieces):
 
 @every_wire
 def test_characters_split_across_chunks_survive(server, wire):
-    server.raw([bytes([byte]) for byte in stream_bytes(wire, Reply(AWKWARD))])
+    body = stream_bytes(wire, Reply(AWKWARD))
+    server.raw(pieces := [bytes([byte]) for byte in body])
     assert said(ask(server.url, wire)) == AWKWARD
+    # Over HTTP they are mostly joined again on the way.
+    apart = Framer("server")
+    assert [frame for piece in pieces for frame in apart.feed(piece)] == [*Framer("").feed(body)]
 
 
 @every_wire
@@ -147,7 +152,7 @@ def test_an_error_inside_a_200_is_retried_without_repeating_text(server, wire):
     server.raw(before + texts[0] + error[wire])
     server.reply("All of it")
     deltas = ask(server.url, wire)
-    assert said(deltas) == "All of it"
+    assert deltas[0] == Text("Half of ") and said(deltas) == "All of it"
     assert "Overloaded" in only(Retrying, deltas)[0].reason
 
 
