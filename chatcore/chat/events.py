@@ -30,6 +30,7 @@ __all__ = [
     "Retry",
     "Started",
     "Text",
+    "Written",
     "call_back",
     "ending_note",
 ]
@@ -67,6 +68,10 @@ class Lookup(Struct, frozen=True):
     title: str
 
 
+class Written(Struct, frozen=True):
+    """For subscribers: the reply's text is final. It has yet to be stored and checked for edits."""
+
+
 class Proposed(Struct, frozen=True):
     proposal: "Proposal"
 
@@ -93,6 +98,7 @@ Event = (
     | Reasoning
     | Text
     | Lookup
+    | Written
     | Proposed
     | End
     | Changed

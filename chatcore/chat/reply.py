@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from chatcore.chat.events import End, Event, Listener, Notice, Started, call_back
+from chatcore.chat.events import End, Event, Listener, Notice, Started, Written, call_back
 from chatcore.errors import StoreError
 from chatcore.history.messages import Message, Status, Usage, now, title_from
 from chatcore.history.store import State
@@ -81,6 +81,7 @@ class Reply:
                     saved = self.message
 
     async def finish(self, ending: Ending) -> None:
+        self._session.emit(Written())
         try:
             # At the interpreter's exit, no thread takes work any more.
             with suppress(StoreError, RuntimeError):

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from chatcore.web.tab import Tab
 
 FRAME_SECONDS = 0.05
-"""Text that follows other text this closely waits for the next frame. Nothing else waits."""
+"""Text that follows other text this closely waits for the next frame. The last never does."""
 _PAUSE_PER_WORK = 4
 """Text that is slow to render gets fewer frames, so that it cannot take all of the processor."""
 _CHANGES_SENT = 50
@@ -228,6 +228,9 @@ class Feed:
                 live.parts["reasoning"].text = reply.reasoning
                 label = f"{self._lens.aside(reason)} (attempt {attempt} of {attempts})"
                 self._wait(live, label=label.strip(), until=time.time() + seconds)
+            case events.Written() if self._next_frame:
+                self._next_frame.cancel()
+                self._next_frame = None
             case events.Proposed(proposal) if self._lens.shows_proposals:
                 live.proposal = views.proposal_view(proposal)
             case events.End(reply):

@@ -1,7 +1,9 @@
 """The socket's rules, and pages for viewers other than the owner."""
 
 import base64
+import sqlite3
 import threading
+from contextlib import closing
 from dataclasses import dataclass
 
 import pytest
@@ -182,6 +184,23 @@ def test_a_watcher_sees_a_reply_through_its_lens_and_only_controls_on_offer(
         expect(named(page, name)).to_have_count(0)
     with Client(link) as client, pytest.raises(Refused, match="not possible"):
         client.call("send", text="hello")
+
+
+def test_a_replys_end_waits_for_neither_the_next_frame_nor_the_store(
+    make_core, serve_to, server, monkeypatch
+):
+    monkeypatch.setattr("chatcore.web.feed.FRAME_SECONDS", 1000)
+    monkeypatch.setattr("chatcore.chat.reply._SAVE_SECONDS", 1000)
+    core = make_core()
+    server.reply(["first ", "last"], gate=(gate := threading.Event()))
+    with Client(serve_to(core, Viewer(Actor(), actions.ALL_ACTIONS))) as client:
+        client.start("send", text="Hello")
+        client.next("patch")
+        with closing(sqlite3.connect(core.store.database.path, timeout=60)) as other:
+            other.execute("BEGIN IMMEDIATE")
+            gate.set()
+            assert "first last" in client.next("patch")["patch"]["html"]
+        assert client.next("end")["message"]["status"] == "done"
 
 
 def test_turns_from_another_process_appear(make_core, serve_to):
