@@ -5,6 +5,7 @@ so this drives the `Tunnel` class under it.
 """
 
 import secrets
+import sys
 import threading
 import time
 from concurrent.futures import Future, wait
@@ -16,6 +17,7 @@ from urllib.parse import urlsplit
 import httpx
 
 from chatcore.chat.sharing import NoPublicAddress
+from chatcore.children import child_options
 from chatcore.disk import write_atomically
 from chatcore.folders import user_folder
 from chatcore.web.gradio_import import import_gradio
@@ -24,6 +26,7 @@ START_SECONDS = 30
 
 _LOOKUP_SECONDS = 10
 _POLL_SECONDS = 0.2
+_WATCHDOG = Path(__file__).with_name("watchdog.py")
 
 
 class Tunnel:
@@ -34,6 +37,7 @@ class Tunnel:
         from gradio import networking, tunneling
 
         self._gradio: Any = None
+        self._watchdog: Popen[bytes] | None = None
         try:
             host, relay_port, certificate = _relay(
                 networking.GRADIO_SHARE_SERVER_ADDRESS, networking.GRADIO_API_SERVER
@@ -42,6 +46,9 @@ class Tunnel:
             name = secrets.token_urlsafe(32)
             self._gradio = tunneling.Tunnel(host, relay_port, "127.0.0.1", port, name, certificate)
             self.url = f"https://{urlsplit(self._connect(seconds).strip()).netloc}"
+            # Left running, frpc would lead the public to whatever takes the port next.
+            command = [sys.executable, "-P", str(_WATCHDOG), str(self._gradio.proc.pid)]
+            self._watchdog = Popen(command, **child_options())
         except (OSError, ValueError) as error:
             self.stop()
             raise NoPublicAddress(f"Gradio's tunnel did not start: {error}") from error
@@ -51,6 +58,10 @@ class Tunnel:
         return self._process is not None and self._process.poll() is None
 
     def stop(self) -> None:
+        if watchdog := self._watchdog:
+            self._watchdog = None
+            with watchdog:
+                watchdog.kill()
         if process := self._process:
             # Gradio's own `kill` prints, and does not wait.
             self._gradio.proc = None

@@ -2,7 +2,10 @@
 
 import hashlib
 import json
+import os
+import subprocess
 import sys
+from contextlib import suppress
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
@@ -13,6 +16,7 @@ import pytest
 from chatcore.chat.sharing import NoPublicAddress
 from chatcore.web.gradio_import import import_gradio
 from chatcore.web.sharing.tunnel import Tunnel
+from tests.support.browser import PROJECT
 from tests.support.chats import wait_until
 from tests.support.scripted import Raw
 from tests.web.sharing.helpers import id_of
@@ -20,7 +24,20 @@ from tests.web.sharing.helpers import id_of
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the stand-in is a script")
 
 NAME = "0123abcd.gradio.invalid"
-CONNECTS = f"print('[I] start proxy success: http://{NAME}', flush=True); time.sleep(99)"
+CONNECTS = f"print('[I] start proxy success: http://{NAME}', flush=True); time.sleep(999)"
+KEEPS_A_TUNNEL = """
+import sys
+from chatcore.web.gradio_import import import_gradio
+from chatcore.web.sharing.tunnel import Tunnel
+
+import_gradio()
+from gradio import networking, tunneling
+
+networking.GRADIO_SHARE_SERVER_ADDRESS = "127.0.0.1:1"
+tunneling.BINARY_URL, tunneling.BINARY_PATH = sys.argv[1:]
+print(Tunnel(1, seconds=120).url, flush=True)
+input()
+"""
 
 
 @pytest.fixture
@@ -75,6 +92,21 @@ def test_only_the_public_links_port_is_tunnelled_and_nothing_lands_in_the_repo(
     host.run(f"/unshare {id_of(public)}")
     wait_until(lambda: not psutil.pid_exists(relay.started_with(None)))
     assert capsys.readouterr().out == ""
+
+
+def test_the_client_ends_when_chatcore_is_killed(relay, server):
+    relay.client.parent.mkdir()
+    command = [sys.executable, "-c", KEEPS_A_TUNNEL, f"{server.root}/frpc", relay.client]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    hub = {"HF_HOME": str(relay.client.parent)}
+    with subprocess.Popen(command, cwd=PROJECT, env=os.environ | hub, **pipes) as chatcore:
+        assert NAME in chatcore.stdout.readline()
+        children = psutil.Process(chatcore.pid).children()
+        assert relay.started_with(None) in [child.pid for child in children]
+        chatcore.kill()
+    for child in children:
+        with suppress(psutil.NoSuchProcess):
+            wait_until(lambda child=child: child.status() == psutil.STATUS_ZOMBIE)
 
 
 def test_when_the_tunnel_dies_its_links_end_and_a_new_one_can_start(relay, host):

@@ -1,0 +1,16 @@
+"""Ends the process whose id it is given when its own input closes, as it does if Chatcore dies.
+
+It is run by its path, since importing its package would load the whole page.
+"""
+
+import sys
+from contextlib import suppress
+
+import psutil
+
+if __name__ == "__main__":
+    with suppress(psutil.NoSuchProcess):
+        # Made at the start, this notices if the id has since gone to another process.
+        watched = psutil.Process(int(sys.argv[1]))
+        sys.stdin.read()
+        watched.kill()
