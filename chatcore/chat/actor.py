@@ -23,6 +23,8 @@ class Actor:
     """Files that the owner pinned for a guest's own conversations."""
     permit: Permit = lambda session, turn: nullcontext()
     """Each of their turns runs inside this. It may wait, or refuse with a ChatcoreError."""
+    afford: Callable[[int, int], int] = lambda prompt, reply: reply
+    """From a prompt's tokens and its reply's limit, the limit they can pay for. It may refuse."""
 
     @property
     def is_owner(self) -> bool:

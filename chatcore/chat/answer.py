@@ -142,7 +142,7 @@ class Answer:
         request = Request(
             model=pick.model.name,
             messages=[*prompt.messages, *lookups.messages],
-            reply_tokens=budget.reply_tokens,
+            reply_tokens=self._ask.actor.afford(prompt.tokens, budget.reply_tokens),
             window=budget.limit + budget.reply_tokens,
             tools=tools,
             may_call_tools=not lookups.used_up,

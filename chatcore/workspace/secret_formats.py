@@ -50,7 +50,7 @@ _FORMATS = (
     _Format("Discord webhook", "https://discord.com/api/webhooks/", r"\d+/[\w-]{40}"),
 )
 _PREFIXES = [(prefix, form) for form in _FORMATS for prefix in form.prefixes.split()]
-_ANY_PREFIX = "|".join(re.escape(prefix) for prefix, _ in _PREFIXES)
+KEY_PREFIX = "|".join(re.escape(prefix) for prefix, _ in _PREFIXES)
 # An escape such as \n or %20 ends the word before it.
 _WORD_START = r"(?<![A-Za-z0-9])|(?<=\\\w)|(?<=%\w\w)"
 _KEY_CHARACTERS = bytes(
@@ -111,7 +111,7 @@ def _long_words(text: str) -> Iterator[tuple[int, int]]:
 def known_keys(text: str) -> Iterator[Span]:
     """Keys that name their issuer in how they begin."""
     for at, word_end in _long_words(text):
-        while prefix := compiled(_ANY_PREFIX).search(text, at, word_end):
+        while prefix := compiled(KEY_PREFIX).search(text, at, word_end):
             start, at = prefix.span()
             if not compiled(_WORD_START).match(text, start):
                 continue

@@ -12,6 +12,7 @@ from chatcore.chat.sharing import ShareError, Spent
 from chatcore.chat.turn import Turn
 from chatcore.errors import ChatcoreError
 from chatcore.history.messages import Message, Usage
+from chatcore.prompt.summaries import SUMMARY_SHARE
 from chatcore.settings import Settings
 from chatcore.tokens import count_tokens
 
@@ -19,6 +20,12 @@ MAX_OPEN_TURNS = 3
 """For each guest, running or queued."""
 LONGEST_REPLY = 16_384
 """No request allows a model more tokens than this."""
+SHORTEST_REPLY = 50
+"""A question is not sent if it would leave fewer tokens for its reply."""
+TOO_FEW_TOKENS = (
+    "This link has too few tokens left for that question. You can still read and download. "
+    "Ask the owner for a new link."
+)
 
 _MINUTE = 60
 
@@ -62,7 +69,7 @@ class Allowance:
         self._open.append(turn)
         try:
             # A prompt and its reply, then a summary of the turns that it pushed out.
-            worst = 2 * session.core.settings.max_tokens + LONGEST_REPLY
+            worst = round((2 + SUMMARY_SHARE) * session.core.settings.max_tokens) + LONGEST_REPLY
             await self._reserve(worst)
             try:
                 yield
@@ -72,6 +79,14 @@ class Allowance:
                 task.add_done_callback(self._settling.discard)
         finally:
             self._open.remove(turn)
+
+    def afford(self, prompt_tokens: int, reply_tokens: int) -> int:
+        """A turn that was not sure of its room runs alone, so all that is left is its own."""
+        # The prompt counts twice, as the provider may find more tokens in it than we do.
+        left = self.max_tokens - self.spent.tokens - 2 * prompt_tokens
+        if left < SHORTEST_REPLY:
+            raise ShareError(TOO_FEW_TOKENS)
+        return min(reply_tokens, left)
 
     async def close(self, reason: str) -> None:
         """Refuse new turns, and stop those that run or wait."""
@@ -108,7 +123,7 @@ class Allowance:
             )
 
     async def _reserve(self, tokens: int) -> None:
-        """Near the limit, turns run one at a time, so that only the last can pass it."""
+        """Near the limit, turns run one at a time, so that each knows what is left."""
 
         def has_room() -> bool:
             needed = self.spent.tokens + self._reserved + tokens
@@ -123,10 +138,14 @@ class Allowance:
         self, session: Session, turn: Turn, reserved: int, old_summary: asyncio.Task[None] | None
     ) -> None:
         guest, before = turn.ask.actor.guest, session.state.summary_usage
+        summary = None if session.summarising is old_summary else session.summarising
+        if summary and self.spent.tokens + reserved > self.max_tokens:
+            # Its task was made after this one, so it has not begun.
+            summary.cancel()
         try:
             if reply := await _reply_of(turn):
                 self._charge(guest, _spent_on(reply.usage or _unreported(session, reply), 1))
-            if (summary := session.summarising) and summary is not old_summary:
+            if summary:
                 await self._outlast(summary)
                 after = session.state.summary_usage
                 cost = (after.cost or 0) - (before.cost or 0)

@@ -39,10 +39,12 @@ _numbers = count(1)
 
 class Guest(Viewer):
     def __init__(self, link: "Link", id: str) -> None:
-        terms = link.terms
+        terms, allowance = link.terms, link.allowance
         actions = actions_for(terms.role, terms.opens_repo)
-        actor = Actor(id, sees_repo=terms.opens_repo, permit=link.allowance.permit)
-        super().__init__(actor, actions, link.lens, link.allowance.max_upload_bytes)
+        actor = Actor(
+            id, sees_repo=terms.opens_repo, permit=allowance.permit, afford=allowance.afford
+        )
+        super().__init__(actor, actions, link.lens, allowance.max_upload_bytes)
         self.link = link
         self.name = ""
         self.tabs: set[Tab] = set()

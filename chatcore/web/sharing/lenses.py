@@ -8,7 +8,9 @@ from msgspec.structs import replace
 
 from chatcore.chat.session import Session
 from chatcore.history.messages import Attachment, Conversation, Message, title_from
+from chatcore.web.sharing.allowance import TOO_FEW_TOKENS
 from chatcore.web.viewer import Lens
+from chatcore.workspace.secret_formats import KEY_PREFIX
 from chatcore.workspace.secrets import mask
 
 OWNER_NAME = "Owner"
@@ -21,6 +23,9 @@ _SECRETS_NAMED = 5
 # Chinese, Japanese and Korean text has no spaces, and is no part of a key.
 _WORD_BACKWARDS = re.compile(r"[^\s\u2e80-\ud7af\uff00-\uffef]*")
 _OPEN_QUOTE = re.compile(r"""=[bru]?\\?(?:"[^"]*|'[^']*|`[^`]*)$""")
+_KEY_START = re.compile(rf"(?<![A-Za-z0-9])(?:{KEY_PREFIX})")
+_REST_OF_A_SECRET = "a1B2c3D4e5F6g7H8" * 2
+_SECRET_ENDS = ("", '"', "'", "`", '\\"', "@host")
 
 
 def settled(text: str) -> str:
@@ -30,6 +35,17 @@ def settled(text: str) -> str:
     # Only a quoted value can hold spaces.
     quote = _OPEN_QUOTE.search(text, text.rfind("\n") + 1)
     return text[: quote.start()] if quote else text
+
+
+def broken_off(text: str) -> str:
+    """Text that ended early, without its end only if that was on its way to being a secret."""
+    safe = settled(text)
+    sequels = (_REST_OF_A_SECRET + end for end in _SECRET_ENDS)
+    if _KEY_START.search(text[len(safe) :]) or any(
+        not mask(text + sequel).text.endswith(sequel) for sequel in sequels
+    ):
+        return safe
+    return text
 
 
 def public_model(id: str) -> str:
@@ -72,7 +88,8 @@ class GuestLens(Lens):
 
     def message(self, message: Message) -> Message:
         # An error quotes the provider, and names its address and the variable of its key.
-        error = _FAILED if message.status == "failed" else message.error
+        hidden = message.status == "failed" and message.error != TOO_FEW_TOKENS
+        error = _FAILED if hidden else message.error
         return replace(message, error=error, model=public_model(message.model))
 
     def aside(self, text: str) -> str:
@@ -112,12 +129,14 @@ class SharedLens(GuestLens):
         super().__init__(session)
         self._opens_repo = opens_repo
         self._cleaned = lru_cache(maxsize=256)(self.notice)
+        self._cut_short = lru_cache(maxsize=256)(lambda text: self.notice(broken_off(text)))
         self._quotes_a_question = lru_cache(maxsize=1)(self._is_a_questions_start)
 
     def message(self, message: Message) -> Message:
         if self._session.tree.position(message.id) is None:
             return Message(message.role, "", id=message.id, parent=message.parent)
-        clean = self._cleaned if message.status == "done" else self.growing
+        ended = self._cleaned if message.status == "done" else self._cut_short
+        clean = self.growing if message.status == "streaming" else ended
         return replace(
             super().message(message),
             content=clean(message.content),

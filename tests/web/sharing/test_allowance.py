@@ -9,10 +9,18 @@ import pytest
 from chatcore.chat.sharing import ShareError
 from chatcore.prompt.budget import Budget
 from chatcore.providers.protocol import ModelInfo
-from chatcore.web.sharing.allowance import LONGEST_REPLY, MAX_OPEN_TURNS, Rate
+from chatcore.settings import Settings
+from chatcore.web.sharing.allowance import (
+    LONGEST_REPLY,
+    MAX_OPEN_TURNS,
+    SHORTEST_REPLY,
+    TOO_FEW_TOKENS,
+    Allowance,
+    Rate,
+)
 from chatcore.web.sharing.guest import MAX_CALLS_A_MINUTE, MAX_TABS, MAX_UPLOADS
 from chatcore.web.sharing.link import MAX_GUESTS
-from tests.support.chats import wait_until
+from tests.support.chats import ask, wait_until
 from tests.support.scripted import Reply
 from tests.support.socket_client import Refused
 from tests.web.sharing.helpers import answer_to, cookie_from, folder_of, id_of
@@ -44,29 +52,62 @@ def test_every_way_of_asking_counts_towards_the_links_rate(host, server):
     assert len(server.requests) == 2 and one.call("download")
 
 
-def test_a_link_stops_at_its_tokens(host, server):
+def as_long_as_allowed(body):
+    return Reply("Yes.", usage=(80, body["max_tokens"]), finish="length")
+
+
+def test_a_links_last_reply_is_cut_to_the_tokens_that_are_left(host, server):
     host.configure(share_max_tokens=1000)
     guest = host.enter(host.share("local join"))
-    server.reply("Yes.", usage=(990, 9))
-    server.reply("Yes.", usage=(1, 0))
+    server.default = as_long_as_allowed
+    assert answer_to(guest, "first")["status"] == "cut"
+    assert answer_to(guest, "second " * 1000)["note"] == TOO_FEW_TOKENS
+    wait_until(lambda: spent(host).questions == 2)
+    assert len(server.requests) == 1 and 500 < spent(host).tokens <= 1000
+    assert host.run("The owner goes on").turn.future.result(60).status == "cut"
+    assert server.requests[1]["max_tokens"] > 1000
+
+
+def test_a_question_must_leave_room_for_a_short_reply():
+    allowance = Allowance(Settings(share_max_tokens=1000))
+    assert allowance.afford(100, 200) == 200
+    longest = (1000 - SHORTEST_REPLY) // 2
+    assert allowance.afford(longest, 200) == SHORTEST_REPLY
+    with pytest.raises(ShareError, match="too few tokens"):
+        allowance.afford(longest + 1, 200)
+
+
+def test_a_link_that_is_used_up_takes_no_question(host, server):
+    host.configure(share_max_tokens=1000)
+    guest = host.enter(host.share("local join"))
+    server.reply("Yes.", usage=(100, 900))
     answer_to(guest, "first")
-    answer_to(guest, "second")
     with pytest.raises(Refused, match="used up its 1,000 tokens"):
-        guest.call("send", text="third")
-    assert host.run("The owner goes on").turn.future.result(60).status == "done"
-    assert spent(host).tokens == 1000
+        guest.call("send", text="second")
 
 
-def test_turns_at_the_same_time_pass_the_limit_by_one_turn_at_most(host, server):
+def test_turns_at_the_same_time_stay_within_the_limit_together(host, server):
     host.configure(share_max_tokens=100_000)
-    server.default = Reply("one two", chunk=4, delay=0.02, usage=(8000, 16_000))
+    server.default = as_long_as_allowed
     link = host.share("local demo")
-    guests = [host.enter(link) for _ in range(10)]
+    guests = [host.enter(link, max_queue=None) for _ in range(30)]
     for guest in guests:
         guest.start("send", text="Hello")
     errors = [guest.next("result").get("error") for guest in guests]
-    assert sum("used up" in (error or "") for error in errors) == len(server.requests) == 5
-    assert spent(host).tokens == 120_000
+    wait_until(lambda: spent(host).questions == errors.count(None))
+    assert 99_000 < spent(host).tokens <= 100_000 and len(server.requests) < len(guests)
+
+
+def test_no_summary_is_written_near_the_limit(host, server):
+    host.configure(max_messages=4, share_max_tokens=20_000)
+    server.default = Reply("Yes.", usage=(20_000, 5))
+    ask(host.session, "The owner has spent enough to pay for a summary")
+    guest = host.enter(host.share("local join"))
+    server.default = Reply("Yes.", usage=(100, 5))
+    for number in range(5):
+        answer_to(guest, f"Question {number}")
+    wait_until(lambda: spent(host).questions == 5 and host.session.summarising.done())
+    assert len(server.requests) == 6 and spent(host).tokens == 5 * 105
 
 
 def test_no_model_is_allowed_a_longer_reply_than_is_reserved():

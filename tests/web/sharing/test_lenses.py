@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import threading
 from pathlib import Path
 
@@ -11,7 +12,8 @@ from hypothesis import strategies as st
 
 from chatcore.errors import ChatcoreError
 from chatcore.history.messages import Attachment
-from chatcore.web.sharing.lenses import public_model, settled
+from chatcore.web.sharing.lenses import broken_off, public_model, settled
+from chatcore.workspace.secret_formats import KEY_PREFIX
 from chatcore.workspace.secrets import mask
 from tests.support.chats import ask, sent_text
 from tests.support.editing import block
@@ -29,6 +31,25 @@ def test_no_start_of_a_secret_shows_while_it_streams(line, secret):
     for end in range(len(whole) + 1):
         shown = mask(settled(whole[:end])).text
         assert not shown.startswith(before + secret[:3]), shown
+
+
+@pytest.mark.parametrize(
+    ("line", "secret"), [*SECRETS, (pem([*KEY_LINES[:2], "{}"]), KEY_LINES[2])]
+)
+def test_text_that_ends_inside_a_secret_shows_no_more_than_the_issuers_prefix(line, secret):
+    before = "Use this:\n" + line.partition("{}")[0].replace("{{", "{")
+    prefix = re.match(KEY_PREFIX, secret)
+    for length in range(prefix.end() if prefix else 1, len(secret) + 1):
+        shown = mask(broken_off(before + secret[:length])).text
+        assert not shown.startswith(before + secret[0]), shown
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["It stops he", "Call `getUser(id", "See a/b.py:12", "the task-li", 'f(mode="read on', "Wo"],
+)
+def test_text_that_ends_in_an_ordinary_word_keeps_it(text):
+    assert broken_off(text) == text
 
 
 @given(st.text("ab =\"'`\n漢", max_size=30))
@@ -56,6 +77,18 @@ def test_a_secret_split_across_deltas_never_reaches_a_watcher(host, server):
     assert shown == "The key is [REDACTED:github-token] as you said."
     got = all_it_got(watcher)
     assert "They mean" in got and GITHUB_TOKEN[:8] not in got and AWS_KEY[:8] not in got
+
+
+def test_guests_get_the_last_word_of_a_stopped_reply(host, server):
+    link = host.share()
+    watcher = host.enter(link)
+    server.reply(["It stops here", "rest"], gate=threading.Event())
+    host.session.send("Where?")
+    assert "here" not in json.dumps(watcher.next("patch"))
+    host.session.stop()
+    assert "It stops here" in json.dumps(watcher.next("patch"))
+    assert watcher.next("end")["message"]["content"] == "It stops here"
+    assert "It stops here" in host.enter(link).shown["messages"][-1]["text_html"]
 
 
 def test_a_reply_stopped_inside_a_secret_keeps_its_start_hidden(host, server):
