@@ -27,7 +27,9 @@ def main(argv: Sequence[str] | None = None, sessions: Path | None = None) -> int
             case ["config", *rest]:
                 return _config(config_parser().parse_args(rest))
             case ["chat", *rest]:
-                return _chat(chat_parser().parse_args(rest), sessions)
+                args = chat_parser().parse_args(rest)
+                with _hastened(has_question=bool(args.message)):
+                    return _chat(args, sessions)
             case _:
                 return _page(page_parser().parse_args(words), sessions)
     except ChatcoreError as error:
@@ -119,10 +121,21 @@ def _page(args: argparse.Namespace, sessions: Path | None) -> int:
     return 0
 
 
-def _chat(args: argparse.Namespace, sessions: Path | None) -> int:
+@contextmanager
+def _hastened(*, has_question: bool) -> Iterator[None]:
+    from chatcore.stand_in import stand_in
     from chatcore.startup import hasten
 
     hasten()
+    if has_question:
+        stand_in.start()
+    try:
+        yield
+    finally:
+        stand_in.stop()
+
+
+def _chat(args: argparse.Namespace, sessions: Path | None) -> int:
     from chatcore.terminal import run
 
     demo = _demo_command(args.share)

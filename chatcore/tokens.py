@@ -2,9 +2,10 @@
 
 import binascii
 import itertools
+import re
 import threading
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +15,7 @@ from msgspec import DecodeError, msgpack
 from chatcore.disk import write_atomically
 from chatcore.errors import FileError
 from chatcore.folders import user_folder
+from chatcore.stand_in import stand_in
 
 if TYPE_CHECKING:
     import tiktoken
@@ -23,15 +25,23 @@ MESSAGE_OVERHEAD = 4
 
 # The tokenizer's time grows with the square of an unbroken run, so long text goes in pieces.
 _PIECE = 8192
+# It finds the same words as tiktoken's, twice as fast: without possessive repeats, the whole
+# group goes to a regex engine that does not backtrack.
 _CL100K_WORDS = (
-    r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}++|\p{N}{1,3}+| ?[^\s\p{L}\p{N}]++[\r\n]*+"
-    r"|\s++$|\s*[\r\n]|\s+(?!\S)|\s"
+    r"(?:'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*"
+    r"|\s+$|\s*[\r\n])|\s+(?!\S)|\s"
 )
+# Only white space can follow a line end inside one of those words. So no token reaches into a
+# line that is not blank, and a text's count is exactly the sum of such lines' counts.
+_BEFORE_A_LINE = re.compile(r"\n(?=[ \t]*+\S)")
+_CACHED_LINES = 1 << 15
+_LONGEST_CACHED_LINE = 1000
 _VOCABULARY_SIZE = 100_256
 _CACHE_NAME = "cl100k_base.msgpack"
 _loading = threading.Lock()
 
 
+@cache
 def _encoding() -> "tiktoken.Encoding":
     with _loading:
         return _load()
@@ -79,10 +89,21 @@ def _encode(text: str) -> list[int]:
     return tokens + encode(text[start:])
 
 
+@lru_cache(_CACHED_LINES)
+def _line_tokens(line: str) -> int:
+    return len(_encoding().encode_ordinary(line + "\n"))
+
+
+@stand_in.runs
 def count_tokens(text: str) -> int:
-    return len(_encode(text))
+    """Code is counted as a chunk, as a snippet and in its prompt. Only the first time is work."""
+    *lines, last = _BEFORE_A_LINE.split(text)
+    if max(map(len, lines), default=0) > _LONGEST_CACHED_LINE or len(lines) > _CACHED_LINES // 8:
+        return len(_encode(text))
+    return sum(map(_line_tokens, lines)) + len(_encode(last))
 
 
+@stand_in.runs
 def head(text: str, tokens: int) -> str:
     """The longest start of `text` within `tokens`."""
     # No run of ordinary text averages 32 characters a token, so the rest need not be read.
@@ -90,6 +111,7 @@ def head(text: str, tokens: int) -> str:
     return _encoding().decode(kept, errors="ignore")
 
 
+@stand_in.runs
 def tail(text: str, tokens: int) -> str:
     """The longest end of `text` within `tokens`."""
     if tokens <= 0:

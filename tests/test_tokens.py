@@ -1,5 +1,7 @@
+import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import tiktoken
@@ -20,6 +22,17 @@ code_like = st.text("ab'sT _(){}\n\r\t 019é漢🙂", max_size=200)
 @given(st.text(max_size=200) | code_like)
 def test_counts_agree_with_tiktokens_own_loader(reference, text):
     assert count_tokens(text) == len(reference.encode_ordinary(text))
+
+
+@given(st.text("a.'1 \t\n\n\r\f\x1c\x85\xa0\u2028", max_size=40))
+def test_no_white_space_makes_a_text_differ_from_the_sum_of_its_lines(reference, text):
+    assert count_tokens(text) == len(reference.encode_ordinary(text))
+
+
+def test_source_files_are_counted_exactly(reference):
+    texts = [file.read_text("utf-8") for file in Path(json.__file__).parent.glob("*.py")]
+    assert len(texts) > 1
+    assert [*map(count_tokens, texts)] == [len(reference.encode_ordinary(t)) for t in texts]
 
 
 def test_the_whole_vocabulary_is_known(reference):

@@ -184,6 +184,7 @@ def test_a_script_loads_no_drawing_library_and_no_model(script):
     loaded = imported(script("where is cart_total?", PYTHONPROFILEIMPORTTIME="1").stderr)
     assert not loaded & {"soupsieve", "numpy", "git"}, "too slow for a first request"
     assert "httpx" in loaded
+    assert "tiktoken" not in loaded, "a child counts the first question's tokens"
     assert not loaded & {"rich", "prompt_toolkit", "gradio", "xllamacpp", "onnxruntime"}
 
 
