@@ -23,6 +23,16 @@ def changed_files(workspace: Workspace) -> list[str]:
     return sorted(_changes(workspace) or ())
 
 
+def unchanged_files(workspace: Workspace) -> set[str] | None:
+    """Paths that are as in the last commit; None outside git.
+
+    Beside a listing, it tells the changed files without git walking every folder again.
+    """
+    changes = _changes(workspace, untracked="no")
+    tracked = None if changes is None else run_git(workspace.root, "ls-files", "-z")
+    return None if tracked is None else set(tracked).difference(changes or ())
+
+
 def diff(workspace: Workspace, path: str = "") -> Masked:
     """A unified diff from the last commit to what is on disk, for all files or under `path`.
 
@@ -71,11 +81,13 @@ def _no_git(workspace: Workspace) -> FileError:
     return FileError(f"{workspace.name} is not a git repository, so it has no changes or log.")
 
 
-def _changes(workspace: Workspace, scope: list[str] | None = None) -> dict[str, str] | None:
+def _changes(
+    workspace: Workspace, scope: list[str] | None = None, untracked: str = "all"
+) -> dict[str, str] | None:
     """Each changed path, tracked ones first, with the path that it had in the last commit."""
     if not workspace.in_git:
         return None
-    words = ("status", "--porcelain", "-z", "-uall", "--ignore-submodules=all", "--")
+    words = ("status", "--porcelain", "-z", f"-u{untracked}", "--ignore-submodules=all", "--")
     printed = run_git(workspace.root, *words, *scope or (), **without_filters(workspace.root))
     if printed is None:
         return None

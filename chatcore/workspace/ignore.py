@@ -50,7 +50,7 @@ def _walk(root: Path, limit: int) -> Iterator[str]:
     while folders and limit >= 0:
         prefix, rules = folders.popleft()
         try:
-            entries = list(os.scandir(root / prefix))
+            entries = list(os.scandir(f"{root}/{prefix}"))
         except OSError:
             continue
         if any(entry.name == ".gitignore" for entry in entries):
@@ -59,7 +59,7 @@ def _walk(root: Path, limit: int) -> Iterator[str]:
             path = prefix + entry.name
             if not entry.is_dir(follow_symlinks=False):
                 # The default rules name only folders.
-                if not _matches(rules[1:], path):
+                if not (rules[1:] and _matches(rules[1:], path)):
                     limit -= 1
                     yield path
             elif not _matches(rules, path + "/"):

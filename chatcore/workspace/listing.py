@@ -41,16 +41,18 @@ def list_files(root: Path, in_git: bool, limit: int = MAX_FILES) -> Listing:
     base = os.path.join(root, "")
 
     @cache
-    def is_real(folder: str) -> bool:
+    def is_open(folder: str) -> bool:
+        outer, _, name = folder.rpartition("/")
+        is_refused = "." not in folder and _refusal(f"{name}/_")
         # Git still lists the files of a folder that a link has replaced.
-        return not folder or (
-            is_real(folder.rpartition("/")[0]) and not os.path.islink(base + folder)
-        )
+        return not folder or (is_open(outer) and not (is_refused or os.path.islink(base + folder)))
 
     stamps = {}
     for path in sorted(paths):
-        is_text = _by_name(path)
-        if is_text is False or not is_real(path.rpartition("/")[0]):
+        folder, _, name = path.rpartition("/")
+        # Names repeat, and a rule looks at more than one only in a folder such as .config/gh.
+        is_text = _by_name(path if "." in folder else name)
+        if is_text is False or not is_open(folder):
             continue
         try:
             status = os.lstat(base + path)
@@ -62,14 +64,11 @@ def list_files(root: Path, in_git: bool, limit: int = MAX_FILES) -> Listing:
     return Listing(stamps, taken_ns, is_capped)
 
 
-@lru_cache(2 * MAX_FILES)
+@lru_cache(MAX_FILES)
 def _by_name(path: str) -> bool | None:
     """Whether to offer the file, or None if only its content can tell."""
-    is_text = _IS_TEXT.get(path.rpartition(".")[2].lower())
-    folder, _, name = path.rpartition("/")
-    # Folders and names repeat, and only in a hidden folder does a rule look at both together.
-    parts = (path,) if "/." in f"/{folder}" else (f"{folder}/_", name)
-    return False if is_text is False or any(map(_refusal, parts)) else is_text
+    is_text = _IS_TEXT.get(path.rpartition(".")[2].lower()) if "." in path else None
+    return False if is_text is False or refusal(path) else is_text
 
 
 @lru_cache(MAX_FILES)

@@ -54,6 +54,14 @@ def any_workspace(request, repo, tmp_path, monkeypatch):
     return Workspace(repo.root)
 
 
+def test_a_listing_refuses_what_reading_refuses_and_no_more(repo):
+    offered = ["bin/class", "v1.2/a.py", ".config/git/a", ".aws/config.example", "zip"]
+    refused = ["git~1/a/b.py", "v1.2/id_rsa", "a/.config/gh/b/hosts.yml", "a/b/server.key"]
+    workspace = Workspace(repo.write(dict.fromkeys(offered + refused, "text\n")).root)
+    assert workspace.files() == sorted(offered)
+    assert [path for path in offered + refused if workspace.allows(path)] == offered
+
+
 def test_ignored_secret_and_binary_files_are_not_offered(any_workspace):
     assert any_workspace.files() == OFFERED
 

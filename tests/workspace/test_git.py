@@ -4,7 +4,7 @@ import pytest
 
 from chatcore.errors import FileError
 from chatcore.workspace.files import Workspace
-from chatcore.workspace.git import MAX_DIFF_CHARACTERS, changed_files, diff, log
+from chatcore.workspace.git import MAX_DIFF_CHARACTERS, changed_files, diff, log, unchanged_files
 from tests.support.secrets import AWS_KEY, KEY_LINES, noise, pem
 
 
@@ -26,6 +26,14 @@ def test_the_diff_has_staged_unstaged_deleted_and_untracked_changes(repo, worksp
         "--- /dev/null\n+++ b/new dir/é.py\n@@ -0,0 +1 @@\n+untracked\n"
     )
     assert diff(workspace, "src").text.count("+++") == 1
+
+
+def test_only_committed_files_that_nobody_touched_are_unchanged(repo, workspace, tmp_path_factory):
+    assert {"a.py", "b.py", "src/c.py"} <= unchanged_files(workspace)
+    repo.write({"a.py": "staged\n", "added.py": "new\n"}).git("add", "a.py", "added.py")
+    repo.write({"b.py": "unstaged\n", "untracked.py": "new\n"})
+    assert unchanged_files(workspace) - {".env"} == {".gitignore", "src/c.py"}
+    assert unchanged_files(Workspace(tmp_path_factory.mktemp("plain"))) is None
 
 
 def test_a_staged_change_that_was_undone_on_disk_still_shows(repo, workspace):

@@ -2,28 +2,27 @@
 
 import os
 import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import datetime
 from hashlib import sha256
-from pathlib import Path
 
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
+from chatcore.children import child_command, child_options
 from chatcore.errors import StoreError
 from chatcore.folders import user_folder
 from chatcore.workspace.files import Workspace
-from chatcore.workspace.git import changed_files
+from chatcore.workspace.git import unchanged_files
 from chatcore.workspace.retrieval import build
 from chatcore.workspace.retrieval.freshness import Snapshot
 from chatcore.workspace.retrieval.index import Index
 from chatcore.workspace.retrieval.mentions import Paths
 from chatcore.workspace.retrieval.needs import IndexStatus
 
-FORMAT = 5
+FORMAT = 6
 """Raise it whenever terms, chunks, outlines, roles or fields change."""
 
 _BYTES_IN_PROCESS = 300_000
@@ -80,10 +79,11 @@ class Keeper:
 
     def _catch_up(self) -> tuple[Snapshot, build.Manifest, View]:
         with ThreadPoolExecutor(1) as beside:
-            changed = beside.submit(changed_files, self._workspace)
+            asking_git = beside.submit(unchanged_files, self._workspace)
             snapshot = Snapshot(self._workspace)
             loaded = build.load(self._folder)
-        stamps = snapshot.stamps
+        stamps, unchanged = snapshot.stamps, asking_git.result()
+        changed = frozenset(() if unchanged is None else stamps.keys() - unchanged)
         # Another process can be halfway through an update whenever we look.
         for _ in range(_ATTEMPTS):
             stale = build.stale_paths(loaded[0].stamps if loaded else {}, stamps)
@@ -91,9 +91,7 @@ class Keeper:
                 self._update(stamps, stale)
                 loaded = build.load(self._folder)
             if loaded:
-                view = View(
-                    self._workspace, loaded[1], stamps, Paths(stamps), frozenset(changed.result())
-                )
+                view = View(self._workspace, loaded[1], stamps, Paths(stamps), changed)
                 return snapshot, loaded[0], view
         raise self._failure("it was damaged as soon as it was written")
 
@@ -110,16 +108,8 @@ class Keeper:
 
     def _update_in_child(self, stamps: build.Stamps, total: int) -> None:
         self.status = replace(self.status, ready=False, done=0, total=total)
-        self._child = child = subprocess.Popen(
-            [sys.executable, "-m", f"{__package__}.batch", self._workspace.root, self._folder],
-            # Python imports from its working folder, which must not be the user's repo.
-            cwd=Path(__file__).parents[3],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            # Ctrl-C in the terminal stops a reply, and must not stop the index.
-            start_new_session=True,
-        )
+        command = child_command(f"{__package__}.batch", self._workspace.root, self._folder)
+        self._child = child = subprocess.Popen(command, stderr=subprocess.STDOUT, **child_options())
         assert child.stdin and child.stdout
         if self._closed.is_set():
             child.kill()
