@@ -14,6 +14,7 @@ from pathlib import Path
 
 from msgspec import msgpack
 
+from chatcore.startup import hasten
 from chatcore.text import decode
 from chatcore.workspace.files import Stamp
 from chatcore.workspace.retrieval.build import update
@@ -36,6 +37,7 @@ def _end_with_parent() -> None:
 
 
 def main(root: str, folder: str) -> None:
+    hasten()
     stamps = msgpack.decode(sys.stdin.buffer.read(), type=dict[str, Stamp])
     # Loaded once here, the decoder is there in each forked worker.
     decode(b" ")

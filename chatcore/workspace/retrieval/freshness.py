@@ -16,8 +16,8 @@ from chatcore.workspace.reading import stamp_of
 if TYPE_CHECKING:
     from inotify_simple import INotify
 
-WATCHED_FROM = 1000
-"""With fewer files and folders than this, a stat of each takes only milliseconds."""
+WATCHED_FROM = 100
+"""With fewer files and folders than this, a stat of each takes under half a millisecond."""
 
 _LOCAL_DISKS = ("ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "tmpfs", "overlay")
 _UNLISTED_FOLDERS = 16

@@ -3,13 +3,14 @@
 import math
 import re
 from collections.abc import Collection, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property, lru_cache
 from hashlib import blake2b
 from pathlib import Path
 
 import tantivy
 from msgspec import Struct, msgpack
-from tantivy import Document, Occur, Query
+from tantivy import DocAddress, Document, Occur, Query
 
 from chatcore.workspace.retrieval.chunks import Span
 from chatcore.workspace.retrieval.documents import FileTerms
@@ -26,7 +27,8 @@ _TEXT_FIELDS = {
 _WRITER_MEMORY = 48_000_000
 _SPAN_BITS = 24
 _CACHED_TERMS = 4096
-_ENTRY = msgpack.Decoder(tuple[str, Role, bytes])
+_CACHED_FILES = 1024
+_ENTRY = msgpack.Decoder(tuple[str, Role, bytes, float])
 
 
 @cache
@@ -45,6 +47,7 @@ def _schema(part: str) -> tantivy.Schema:
     return builder.build()
 
 
+@lru_cache(_CACHED_FILES)
 def _file_id(path: str) -> int:
     return int.from_bytes(blake2b(path.encode(errors="replace"), digest_size=7).digest())
 
@@ -85,13 +88,17 @@ class Writer:
         document = _document({"file": file, "role": terms.role.value}, **terms.fields)
         for slash in re.finditer("/", path):
             document.add_integer("ancestors", _file_id(path[: slash.end()]))
-        document.add_bytes("entry", msgpack.encode((path, terms.role, terms.packed_outline)))
+        entry = path, terms.role, terms.packed_outline, terms.comments
+        document.add_bytes("entry", msgpack.encode(entry))
         self._files.add_document(document)
 
     def commit(self) -> None:
-        for writer in (self._chunks, self._files):
+        def finish(writer: tantivy.IndexWriter) -> None:
             writer.commit()
             writer.wait_merging_threads()
+
+        with ThreadPoolExecutor(2) as both:
+            list(both.map(finish, (self._chunks, self._files)))
 
 
 class Entry(Struct, frozen=True, dict=True):
@@ -100,27 +107,11 @@ class Entry(Struct, frozen=True, dict=True):
     path: str
     role: Role
     packed_outline: bytes
+    comments: float
 
     @cached_property
     def outline(self) -> Outline:
         return msgpack.decode(self.packed_outline, type=Outline)
-
-
-def _any_of(part: str, fields: Mapping[str, Weights]) -> Query:
-    schema = _schema(part)
-
-    def matching(field: str, term: str) -> Query:
-        if " " in term and field == "body":
-            return Query.phrase_query(schema, field, [*term.split()])
-        return Query.term_query(schema, field, term, "freq")
-
-    return Query.boolean_query(
-        [
-            (Occur.Should, Query.boost_query(matching(field, term), weight))
-            for field, weights in fields.items()
-            for term, weight in weights.items()
-        ]
-    )
 
 
 def _one_of(part: str, field: str, values: Iterable[int]) -> Query:
@@ -138,7 +129,10 @@ class Index:
 
     def __init__(self, folder: Path) -> None:
         self._files, self._chunks = (_open(folder, part).searcher() for part in _TEXT_FIELDS)
+        self.size = self._files.num_docs
         self.rarity = lru_cache(_CACHED_TERMS)(self._rarity)
+        self._matching = lru_cache(4 * _CACHED_TERMS)(self._term_query)
+        self._entry = lru_cache(_CACHED_FILES)(self._stored_entry)
 
     def files_with(self, term: str, field: str = "body") -> int:
         return self._files.doc_freq(field, term)
@@ -149,6 +143,24 @@ class Index:
         total = max(self._chunks.num_docs, holders) + 1
         return math.log(total / holders) / math.log(total) if holders else 0.0
 
+    def _term_query(self, part: str, field: str, term: str) -> Query | None:
+        """None if nothing can match. Most terms are in no name or title, and each clause costs."""
+        if " " in term and field == "body":
+            return Query.phrase_query(_schema(part), field, [*term.split()])
+        searcher = self._files if part == "files" else self._chunks
+        is_held = searcher.doc_freq(field, term)
+        return Query.term_query(_schema(part), field, term, "freq") if is_held else None
+
+    def _any_of(self, part: str, fields: Mapping[str, Weights]) -> Query:
+        return Query.boolean_query(
+            [
+                (Occur.Should, Query.boost_query(query, weight))
+                for field, weights in fields.items()
+                for term, weight in weights.items()
+                if (query := self._matching(part, field, term))
+            ]
+        )
+
     def find(
         self,
         fields: Mapping[str, Weights],
@@ -157,7 +169,7 @@ class Index:
         under: Collection[str] = (),
     ) -> list[Entry]:
         """The files that match best. `under` holds folders, each with a final slash."""
-        query = _among("files", _any_of("files", fields), "role", map(int, roles))
+        query = _among("files", self._any_of("files", fields), "role", map(int, roles))
         if under:
             query = _among("files", query, "ancestors", map(_file_id, under))
         return self._entries(query, limit)
@@ -168,25 +180,30 @@ class Index:
 
     def _entries(self, query: Query, limit: int) -> list[Entry]:
         hits = self._files.search(query, limit, count=False).hits
-        return [Entry(*_ENTRY.decode(self._files.doc(at)["entry"][0])) for _, at in hits]
+        return [self._entry(at.segment_ord, at.doc) for _, at in hits]
+
+    def _stored_entry(self, segment: int, number: int) -> Entry:
+        return Entry(*_ENTRY.decode(self._files.doc(DocAddress(segment, number))["entry"][0]))
 
     def file_scores(self, field: str, weights: Weights, paths: Collection[str]) -> dict[str, float]:
         ids: dict[object, str] = {_file_id(path): path for path in paths}
-        query = _among("files", _any_of("files", {field: weights}), "file", map(_file_id, paths))
+        query = _among(
+            "files", self._any_of("files", {field: weights}), "file", map(_file_id, paths)
+        )
         hits = self._files.search(query, len(ids) + 1, count=False).hits
         files = self._files.fast_field_values("file", [at for _, at in hits])
         return {ids[file]: score for file, (score, _) in zip(files, hits, strict=True)}
 
     def coverage(self, weights: Weights, paths: Collection[str]) -> float:
         """The most weight that one of these files holds. A term that names nothing counts half."""
-        schema = _schema("files")
 
         def best_field(term: str, weight: float) -> Query:
             shares = {"name": 1, "folder": 1, "defines": 1, "body": 0.5}
             return Query.disjunction_max_query(
                 [
-                    Query.const_score_query(Query.term_query(schema, f, term, "basic"), weight * n)
-                    for f, n in shares.items()
+                    Query.const_score_query(query, weight * share)
+                    for field, share in shares.items()
+                    if (query := self._matching("files", field, term))
                 ]
             )
 
@@ -199,7 +216,7 @@ class Index:
     ) -> list[tuple[str, Span, float]]:
         """The best chunks of these files, best first."""
         ids: dict[object, str] = {_file_id(path): path for path in paths}
-        query = _among("chunks", _any_of("chunks", fields), "file", map(_file_id, paths))
+        query = _among("chunks", self._any_of("chunks", fields), "file", map(_file_id, paths))
         hits = self._chunks.search(query, limit, count=False).hits
         addresses = [at for _, at in hits]
         files = self._chunks.fast_field_values("file", addresses)

@@ -39,7 +39,7 @@ _STEPS = bytes.maketrans(b"([{}])", b"\x01\x01\x01\xff\xff\xff")
 _EXPORT_MACRO = re.compile(rb"\b(class|struct) +[A-Z][A-Z\d_]+ +(?=(?!final\b)\w+( final)?\s*[:{])")
 
 
-class Definition(Struct, frozen=True, array_like=True):
+class Definition(Struct, frozen=True, array_like=True, gc=False):
     name: str
     kind: str
     """One of "function", "type" and "value"."""

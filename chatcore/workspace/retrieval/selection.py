@@ -15,7 +15,7 @@ from chatcore.workspace.retrieval.outline import Definition, Outline, outline_of
 from chatcore.workspace.retrieval.packing import Run
 from chatcore.workspace.retrieval.query import Query
 from chatcore.workspace.retrieval.ranking import RankedFile
-from chatcore.workspace.retrieval.terms import distinct_terms, terms, word_terms, words
+from chatcore.workspace.retrieval.terms import distinct_terms, word_terms, words
 
 LEADING_FILES = 5
 """The best chunk of each of this many files goes in before a second chunk of any."""
@@ -98,13 +98,12 @@ def explained(
     reader: Reader, text: str, query: Query, chunks: Iterable[tuple[str, Span]]
 ) -> Iterator[Run]:
     asked = {word_terms(word).rpartition(" ")[2]: word.decode() for word in words(text)[::-1]}
-    telling = sorted(query.weights.keys() & asked, key=lambda term: (-query.weights[term], term))
+    telling = {term for term in asked if query.weights.get(term, 0) >= 1}
     for path, (start, end) in chunks:
         if path not in reader.skip and (file := reader.read(path)):
-            held = set(terms("\n".join([path, *file.lines[start - 1 : end]])))
-            shown = [
-                asked[term][:30] for term in telling if term in held and query.weights[term] >= 1
-            ][:3]
+            held = distinct_terms("\n".join([path, *file.lines[start - 1 : end]])).split()
+            best = sorted(telling.intersection(held), key=lambda term: (-query.weights[term], term))
+            shown = [asked[term][:30] for term in best[:3]]
             reason = f"matches {', '.join(shown)}" if shown else "related code"
             changed = "; has uncommitted changes" if path in reader.view.changed else ""
             yield Run(file, start, end, reason + changed)

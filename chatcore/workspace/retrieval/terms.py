@@ -1,7 +1,9 @@
 """Text to search terms: identifiers are split at case and underscores, then stemmed."""
 
 import re
+import threading
 import unicodedata
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import pairwise
 from operator import add
@@ -37,11 +39,23 @@ def words(text: str) -> list[bytes]:
     return text.encode(errors="ignore").translate(_WORD_BYTES).split()
 
 
-@lru_cache(_CACHED_WORDS)
+class _Stemmer(threading.local):
+    """One must not be shared between threads."""
+
+    def __init__(self) -> None:
+        self.stem: Callable[[str], str] = Stemmer.Stemmer("english", 0).stemWord
+
+
+_STEMMER = _Stemmer()
+
+
 def stem(word: str) -> str:
-    # A stemmer is cheap to make, and must not be shared between threads.
-    stemmed: str = Stemmer.Stemmer("english", 0).stemWord(word.lower().replace("isation", "ize"))
-    return stemmed
+    return _STEMMER.stem(word.lower().replace("isation", "ize"))
+
+
+@lru_cache(_CACHED_WORDS)
+def _part_term(part: str) -> str:
+    return stem(part) if len(part) > 1 and part.lower() not in STOP_WORDS else ""
 
 
 def _foreign_terms(word: str) -> str:
@@ -57,19 +71,24 @@ def _foreign_terms(word: str) -> str:
     return " ".join(filter(None, found))
 
 
+def _is_data(word: bytes) -> bool:
+    is_snake_case = word.islower() and word.replace(b"_", b"").isalpha()
+    return len(word) > LONGEST_WORD or (not is_snake_case and bool(_KEY_LIKE.search(word)))
+
+
 def _word_terms(word: bytes) -> str:
     """A word's parts and, if it has several, their join; separated by spaces."""
     if not word.isascii():
         return _foreign_terms(word.decode())
     # A random string is of no use in a search, and may be a key that the cache should not hold.
-    if len(word) > LONGEST_WORD or (len(word) >= _SHORTEST_KEY and _KEY_LIKE.search(word)):
+    if len(word) >= _SHORTEST_KEY and _is_data(word):
         return ""
     if word.isalpha() and word[1:].islower():
         plain = word.decode().lower()
         return "" if plain in STOP_WORDS else stem(plain)
-    parts = [part.lower() for part in _PARTS.findall(word.decode())]
-    kept = [part for part in parts if len(part) > 1 and part not in STOP_WORDS]
-    return " ".join(map(stem, [*kept, "".join(parts)] if len(parts) > 1 else kept))
+    parts = _PARTS.findall(word.decode())
+    kept = filter(None, map(_part_term, parts))
+    return " ".join([*kept, stem("".join(parts))] if len(parts) > 1 else kept)
 
 
 class _Vocabulary(dict[bytes, str]):

@@ -14,7 +14,8 @@ from tests.support.retrieving import paths_of, text_of
 
 QUOKKA = "def feed_quokka():\n    pass\n"
 WHERE = "where is the quokka fed?"
-MANY = {f"many/m{n}.py": f"value{n} = 1\n" for n in range(WATCHED_FROM)}
+MANY = {f"many/m{n}.py": f"value{n} = 1\n" for n in range(max(WATCHED_FROM, 400))}
+"""Enough to be watched, and to be indexed by a child process."""
 
 
 def wait_until(condition):
