@@ -20,6 +20,8 @@ _ERROR = re.compile(
     re.MULTILINE,
 )
 _PASTED_LINE = re.compile(r"\s{2}|\t|\s*(?:[$>#{}\[\]<|+]|E  |[-=_]{3})|.*(?:[{};]|\):)\s*$")
+_SENTENCE_END = re.compile(r"(?<=[.?!;])\s+|\n")
+_BULLETS = "-*•0123456789.) "
 _WORD = re.compile(r"`[^`]*`|\"[^\"]*\"|[?,:]|[^\s?,`\"]*[^\s?,:.!;`\"]")
 _PLAIN = re.compile(r"[^\W\d_]+(?:['-][^\W\d_]+)*")
 _PUNCTUATION = str.maketrans(
@@ -33,9 +35,9 @@ _CLAUSE_BREAKS = frozenset((",", ":", "and", "then", "so", "but"))
 def features(text: str, context: Intent | None = None) -> set[str]:
     """`context` is what a bare "yes" or "go on" would ask for."""
     prose, pasted = _split(text)
-    sentences = [words for part in re.split(r"(?<=[.?!;])\s+|\n", prose) if (words := _words(part))]
-    if len(sentences) > 2 * _EDGE_SENTENCES:
-        del sentences[_EDGE_SENTENCES:-_EDGE_SENTENCES]
+    parts = [part for part in _SENTENCE_END.split(prose) if _WORD.search(part.lstrip(_BULLETS))]
+    del parts[_EDGE_SENTENCES:-_EDGE_SENTENCES]
+    sentences = list(map(_words, parts))
     found = {"bias", *pasted}
     for words in sentences:
         found.update(_of_sentence(words))
@@ -82,7 +84,7 @@ def _is_request(line: str) -> bool:
 
 def _words(sentence: str) -> list[str]:
     spaced = "".join(f" {sign} " if sign >= _FIRST_SYLLABLE else sign for sign in sentence)
-    tokens = _WORD.findall(spaced.lstrip("-*•0123456789.) "))
+    tokens = _WORD.findall(spaced.lstrip(_BULLETS))
     if len(tokens) > _SENTENCE_WORDS:
         del tokens[_SENTENCE_WORDS - 1 : -1]
     return [_plain(token.strip("()'*") or token) for token in tokens]
