@@ -18,12 +18,16 @@ MAX_INDEXED_BYTES = 1_000_000
 """A bigger file is found by its name alone, as is a log or a minified file."""
 
 _SETTINGS = ("settings", "local_settings", "config", "conf", "secrets", "credentials")
+_ADDED_LINES = 50
+_COMMENT_LINE = re.compile(r"\n[ \t]*+(?://|/\*|\*(?=[ /\n])|#(?=[ \n]))")
 
 
 class FileTerms(Struct, frozen=True):
     path: str
     role: Role
     packed_outline: bytes
+    comments: float
+    """The share of its lines that are comments, if it is source."""
     fields: dict[str, str]
     chunks: list[tuple[Span, str, str]]
     """Lines, their terms, and the terms of the definitions that they belong to."""
@@ -65,6 +69,11 @@ def _chunks(text: str, outline: Outline) -> list[tuple[Span, str, str]]:
     ]
 
 
+def _comment_share(text: str) -> float:
+    """With some lines added, or a licence would make up most of a small file."""
+    return len(_COMMENT_LINE.findall(text)) / (text.count("\n") + _ADDED_LINES)
+
+
 def terms_of_file(root: str, path: str) -> FileTerms:
     text, role = _searchable_text(root, path), role_of(path)
     # Masking every file would slow a first index by a quarter. Passwords mostly lie in settings.
@@ -85,4 +94,5 @@ def terms_of_file(root: str, path: str) -> FileTerms:
         "symbols": names,
         "imports": " ".join(re.findall(r"[\w-]+", " ".join(outline.imports))),
     }
-    return FileTerms(path, role, msgpack.encode(outline), fields, chunks)
+    comments = _comment_share(text) if role is Role.SOURCE else 0.0
+    return FileTerms(path, role, msgpack.encode(outline), comments, fields, chunks)

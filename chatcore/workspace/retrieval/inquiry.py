@@ -16,7 +16,7 @@ from chatcore.workspace.retrieval.needs import Need
 from chatcore.workspace.retrieval.packing import Run
 from chatcore.workspace.retrieval.query import clipped, query_of, subject_terms
 from chatcore.workspace.retrieval.ranking import RankedFile, rank, rerank
-from chatcore.workspace.retrieval.relevance import calls_for_code, strength_of
+from chatcore.workspace.retrieval.relevance import calls_for_code, cognates, strength_of
 from chatcore.workspace.retrieval.selection import Reader, around, portion
 from chatcore.workspace.retrieval.wording import wanted_roles
 from chatcore.workspace.snippets import Snippet
@@ -26,6 +26,7 @@ _CHANGED_BONUS = 1.0
 _FOLDER_BONUS = 2.0
 _MENTION_BONUS = 0.7
 _DEFINITION_BONUS = 2.0
+_INNERMOST_FRAME_BONUS = 2.5
 
 _MOST_MENTIONED = 4
 _JUST_EDITED_SECONDS = 600
@@ -38,7 +39,8 @@ _TWIN_TOKENS = 800
 class Inquiry:
     def __init__(self, view: View, need: Need, nearby: Sequence[str] = ()) -> None:
         self.view, self.need = view, need
-        self.text = clipped(f"{need.text.strip()}\n{need.pasted}".strip())
+        text = clipped(f"{need.text.strip()}\n{need.pasted}".strip())
+        self.text = " ".join([text, *cognates(view.index, text)])
         self.query = query_of(self.text)
         self.named = named_in(view, need)
         self.reader = Reader(view, need.skip, self.named.unlocked)
@@ -56,6 +58,7 @@ class Inquiry:
         for named in self.named.files:
             for path in named.paths:
                 bonuses[path] = max(bonuses.get(path, 0), _MENTION_BONUS / len(named.paths))
+        bonuses |= {frame.paths[0]: _INNERMOST_FRAME_BONUS for frame in self._frames[:1]}
         bonuses |= {path: _DEFINITION_BONUS for path, _ in self.named.definitions}
         start = self.view.workspace.start
         folders = (*self.named.folders, *([start + "/"] if start else ()))

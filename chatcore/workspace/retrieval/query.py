@@ -19,14 +19,18 @@ _NOISE = re.compile(r"<!--.{0,2000}?-->|https?://[^\s/]+", re.DOTALL)
 _NAME = re.compile(r"(?<![\w$])[A-Za-z_]\w{1,63}\b")
 _SPELLED_AS_CODE = re.compile(r"_|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")
 _QUOTED = re.compile(r"`([^`\n]{1,120})`")
-# Words that say what to do with code, rather than which code.
+# Words that say what to do with code, rather than which code, and the commonest small
+# words of other languages.
 _ASKING = frozenset(
     terms(
         """explain describe tell show look work works implement implemented happen code codebase
         repo repository project file function fix bug issue problem want need like know think
         understand now thanks thank hi hello ok okay expected behavior behaviour reproduce
         yes sure go ahead make add write more detail again simpler shorter continue use used
-        walk through called difference between py js ts rs rb"""
+        walk through called difference between py js ts rs rb
+        el la los las le les il lo der die das den dem ein eine un una une uma het een de du des del
+        da di en es est ist sind wird werden se si ce y et und wie wo que qué como cómo dónde où
+        hoe funciona funcionan funziona funzionano fonctionne funktioniert werkt"""
     )
 )
 _ASKING_WEIGHT = 0.25

@@ -16,14 +16,15 @@ from chatcore.workspace.retrieval.roles import Role, module_name
 from chatcore.workspace.retrieval.terms import terms
 
 SIGNALS = {
-    "chunks": 4.1,
-    "body": 1.4,
-    "titles": 2.0,
-    "name": 1.8,
-    "headline": 1.5,
-    "folder": 1.0,
-    "tests": 0.8,
+    "chunks": 3.4,
+    "body": 2.1,
+    "titles": 1.8,
+    "name": 1.9,
+    "headline": 1.3,
+    "folder": 1.4,
+    "tests": 1.0,
     "used": 0.8,
+    "comments": -6.0,
 }
 """What each signal, scaled from 0 to 1, adds to a file's score: its log-odds of being right."""
 
@@ -37,6 +38,7 @@ _ROLE_PENALTY = {
 }
 _WANTED_BONUS = 2.5
 _MOST_TERMS = 80
+_TERMS_OF_A_REPORT = 40
 _SOURCE_CANDIDATES = 40
 _OTHER_CANDIDATES = 10
 _CHUNK_CANDIDATES = 500
@@ -75,7 +77,9 @@ def _telling_terms(index: Index, weights: Weights) -> Weights:
     """The heaviest and rarest of the terms that the repo holds."""
     worth = {term: weight * index.rarity(term) for term, weight in weights.items()}
     best = sorted(filter(worth.__getitem__, worth), key=lambda term: (-worth[term], term))
-    return {term: weights[term] for term in best[:_MOST_TERMS]}
+    # Much of a report is the reporter's own example, in common words.
+    power = 0.5 if len(weights) > _TERMS_OF_A_REPORT else 0
+    return {term: weights[term] * index.rarity(term) ** power for term in best[:_MOST_TERMS]}
 
 
 def _candidates(
@@ -128,6 +132,11 @@ def _name_match(
     return 0.7 * max(map(index.rarity, near), default=0)
 
 
+def _namesakes(index: Index, path: str) -> int:
+    """How many files have this one's name in theirs."""
+    return max(index.files_with(terms(module_name(path))[-1], "name"), 1)
+
+
 def _test_names(entries: Iterable[Entry]) -> Weights:
     """Tests read like bug reports, and are named after the code that they test."""
     votes: dict[str, float] = defaultdict(float)
@@ -165,14 +174,17 @@ def _signals(
     titles = _by_file(index.chunk_scores({"title": rare}, entries, _CHUNK_CANDIDATES // 3))
     body = _shares(index.file_scores("body", weights, entries))
     unchunked = {path: share for path, share in body.items() if entries[path].role is Role.FOREIGN}
+    names = _name_matches(index, entries, query.weights).items()
     return {
         "chunks": _shares(_best_few(chunks)) | unchunked,
         "body": body,
         "titles": _shares(_best_few(titles)),
-        "name": _name_matches(index, entries, query.weights),
+        "name": {path: share / _namesakes(index, path) ** 0.5 for path, share in names if share},
         "headline": _name_matches(index, entries, query.headline),
         "folder": _shares(index.file_scores("folder", weights, entries)),
         "tests": _shares(index.file_scores("name", _test_names(entries.values()), entries)),
+        # A file that is mostly comments describes, in the asker's words, what another file does.
+        "comments": {path: entry.comments**2 for path, entry in entries.items()},
     }
 
 

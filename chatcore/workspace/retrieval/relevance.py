@@ -1,32 +1,68 @@
 """Whether a message is about this repo at all, and whether it stays on the last subject."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+import math
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 
 from chatcore.history.messages import Source
+from chatcore.workspace.retrieval import stance
 from chatcore.workspace.retrieval.chunks import Span
 from chatcore.workspace.retrieval.index import Index
 from chatcore.workspace.retrieval.query import clipped, headline_of, subject_terms
 from chatcore.workspace.retrieval.ranking import RankedFile
-from chatcore.workspace.retrieval.roles import Role
+from chatcore.workspace.retrieval.roles import Role, module_name
 from chatcore.workspace.retrieval.terms import terms
-from chatcore.workspace.retrieval.wording import (
-    asks_for_a_mechanism,
-    is_about_here,
-    is_brief,
-    is_off_topic,
-    refers_back,
-    sounds_general,
-)
+from chatcore.workspace.retrieval.wording import is_brief, it_may_be_the_project, refers_back
 
-_NEEDED = 0.95
-_NEEDED_FOR_A_MECHANISM = 0.5
-_A_KNOWN_WORD = 0.1
-_A_TOPIC = 0.2
-_NEEDED_TO_LEAVE = 0.35
+# Each is the log-odds that a sign adds, fitted on model-written messages about twenty projects.
+_FOR_CODE = {
+    "strength": 7.1,
+    "keywords": 3.6,
+    "presuming": 2.9,
+    "identifier": 2.3,
+    "use": 2.3,
+    "file name": 2.2,
+    "file name among keywords": 1.7,
+    "known words": 0.7,
+    "size": -1.3,
+    "advice": -1.3,
+    "textbook": -1.8,
+    "platform": -2.0,
+    "general": -2.6,
+}
+_NEEDED_FOR_CODE = 4.2
+"""The odds are even at 5.1, but missing code costs more than needless code."""
+_FOR_LEAVING = {
+    "margin": 3.5,
+    "how": 2.4,
+    "file name": 2.3,
+    "turn": 1.6,
+    "strength": 1.5,
+    "words": 0.6,
+}
+_NEEDED_TO_LEAVE = 6.0
+
+_WIDE_MARGIN = 6.0
 _UNKNOWN_RARITY = 0.8
 _FILES_ASKED = 5
-_SAME_SUBJECT_MARGIN = 1.2
+_SHORTEST_ROOT = 5
+_MANY_WORDS = 5
+_OFTEN = 3
+_SMALL_REPO = 50
+
+
+def cognates(index: Index, text: str) -> Iterator[str]:
+    """For a message in another language, the terms of paths that its words begin with."""
+    if not is_brief(text) or stance.is_english_prose(text):
+        return
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
+    for word in terms(plain):
+        if not index.files_with(word, "defines"):
+            roots = (word[:n].replace("k", "c") for n in range(len(word), _SHORTEST_ROOT - 1, -1))
+            yield from [
+                root for root in roots if any(index.files_with(root, f) for f in ("name", "folder"))
+            ][:1]
 
 
 def strength_of(index: Index, text: str, files: Sequence[RankedFile]) -> float:
@@ -41,57 +77,83 @@ def strength_of(index: Index, text: str, files: Sequence[RankedFile]) -> float:
     return min(max(shares), 1.0)
 
 
-def _topics(files: Sequence[RankedFile]) -> Iterator[set[str]]:
-    """For each of the best source files, the terms of its path, its types and several names."""
-    for file in files[:_FILES_ASKED]:
-        if file.entry.role is Role.SOURCE:
-            definitions = file.entry.outline.definitions
-            counts = Counter(terms(" ".join(found.name for found in definitions)))
-            types = " ".join(found.name for found in definitions if found.kind == "type")
-            yield {*terms(f"{file.path} {types}"), *(term for term in counts if counts[term] > 1)}
+def _best_source(files: Sequence[RankedFile]) -> list[str]:
+    return [file.path for file in files[:_FILES_ASKED] if file.entry.role is Role.SOURCE]
 
 
-def _evidence(index: Index, words: set[str], strength: float, files: Sequence[RankedFile]) -> float:
-    """A big repo holds any two words somewhere. More words, or words that it names, mean more."""
-    known = sum(1 for word in words if index.rarity(word))
-    name = max((file.signals["name"] for file in files[:_FILES_ASKED]), default=0)
-    is_topic = any(words & topics for topics in _topics(files))
-    return strength + name + _A_KNOWN_WORD * known + _A_TOPIC * is_topic
+def _spells_a_name(words: set[str], files: Sequence[RankedFile]) -> bool:
+    return not words.isdisjoint(terms(" ".join(map(module_name, _best_source(files)))))
+
+
+def _use_of(index: Index, text: str, paths: Sequence[str]) -> float:
+    """How often these files have two of its words in a row, or its only word."""
+    words = subject_terms(text)
+    phrases = {" ".join(pair) for pair in pairwise(terms(text)) if words.issuperset(pair)}
+    wanted = dict.fromkeys(phrases if len(words) > 1 else words, 1.0)
+    return len(index.chunk_scores({"body": wanted}, paths, _OFTEN)) / _OFTEN
+
+
+def _evidence(
+    index: Index, text: str, strength: float, files: Sequence[RankedFile]
+) -> dict[str, float]:
+    matter = stance.matter_of(text)
+    words = subject_terms(matter)
+    named = _spells_a_name(words, files)
+    signs = stance.signs_in(text)
+    return {
+        **signs,
+        "strength": strength,
+        "known words": min(sum(1 for word in words if index.rarity(word)), _MANY_WORDS),
+        "file name": named,
+        "file name among keywords": named and signs["keywords"],
+        "use": _use_of(index, matter, _best_source(files)),
+        # A big repo holds any two words somewhere.
+        "size": math.log10(max(index.size / _SMALL_REPO, 1)),
+    }
+
+
+def _weighed(signs: Mapping[str, float], weights: Mapping[str, float]) -> float:
+    return sum(weight * signs[name] for name, weight in weights.items())
 
 
 def calls_for_code(index: Index, text: str, strength: float, files: Sequence[RankedFile]) -> bool:
-    """Missing code costs more than needless code, so only clear cases are turned away."""
-    words = subject_terms(text)
-    if sounds_general(text):
-        is_topic = any(words <= topics for topics in _topics(files))
-        return bool(words) and is_topic and not is_off_topic(text)
-    # In another language, the few words that match are all that there is to go by.
-    is_foreign = any(letter.isalpha() and not letter.isascii() for letter in text)
-    if is_about_here(text) or not is_brief(text) or "\n" in text or is_foreign:
-        return strength > 0
-    needed = _NEEDED_FOR_A_MECHANISM if asks_for_a_mechanism(text) else _NEEDED
-    return _evidence(index, words, strength, files) >= needed
+    if not strength or stance.is_off_topic(text):
+        return False
+    if stance.is_about_here(text):
+        return True
+    return _weighed(_evidence(index, text, strength, files), _FOR_CODE) >= _NEEDED_FOR_CODE
 
 
 def shows(subject: Sequence[Source], path: str, span: Span) -> bool:
     return any(s.path == path and s.start <= span[0] <= s.end for s in subject)
 
 
+def _is_an_aside(index: Index, text: str, path: str) -> bool:
+    """Whether it is a whole question, with a word that the subject's first file lacks."""
+    words = subject_terms(stance.matter_of(text))
+    is_whole = stance.needs_no_context(text) and not refers_back(text)
+    return is_whole and not all(index.coverage({word: 1}, [path]) for word in words)
+
+
 def stays_on(
     index: Index, subject: Sequence[Source], text: str, strength: float, files: Sequence[RankedFile]
 ) -> bool:
     """For a message that names nothing. `files` are ranked by its own words alone."""
-    if refers_back(text) and not is_off_topic(text):
-        return True
-    if not calls_for_code(index, text, strength, files):
-        return not sounds_general(text)
-    if strength < _NEEDED_TO_LEAVE and is_brief(text) and not is_about_here(text):
+    if stance.is_off_topic(text):
+        return False
+    if refers_back(text) and not it_may_be_the_project(text):
         return True
     # The subject's other files came along as runners-up, and match many a new question too.
-    main = next((file for file in files if file.path == subject[0].path), None)
-    if main and main.score >= files[0].score - _SAME_SUBJECT_MARGIN:
-        return True
-    # "When is match called?" asks about the match that the subject's file spells.
-    if main and main.signals["body"] and len(subject_terms(text)) == 1:
-        return files[0].signals["name"] == 0
-    return any(shows(subject, best.path, span) for best in files[:1] for span, _ in best.chunks[:1])
+    path = subject[0].path
+    if not calls_for_code(index, text, strength, files):
+        return not _is_an_aside(index, text, path)
+    margin = files[0].score - next((file.score for file in files if file.path == path), 0)
+    words = subject_terms(text)
+    signs = {
+        **stance.openers_in(text),
+        "margin": min(margin / _WIDE_MARGIN, 1),
+        "file name": _spells_a_name(words, files),
+        "strength": strength,
+        "words": min(len(words), _MANY_WORDS),
+    }
+    return files[0].path == path or _weighed(signs, _FOR_LEAVING) < _NEEDED_TO_LEAVE

@@ -26,14 +26,14 @@ _CODE = re.compile(
 _FOREIGN = re.compile(
     r"(^|/)(_?vendor(ed)?|third[_-]?party|3rdparty|node_modules|site-packages|__generated__)/"
     r"|^(deps|extern(al)?|build|out|target)/|(^|/)dist/"
-    r"|\.(min\.\w+|map|lock|sum|pot?|svg|snap|pb\.\w+)$|(-lock\.\w+|_pb2\.py)$"
+    r"|\.(min\.\w+|map|lock|sum|pot?|svg|snap|pb\.\w+)$|(-lock\.\w+|_pb2\.py|-\d+(\.\d+)+\.js)$"
     r"|(^|/)(change(log|s)|history|news|licen[cs]e|copying|authors|pkg-info)(\.(md|rst|txt))?$"
     r"|\.egg-info/|(^|/)(generated(-sources)?|apidocs)/|(^|/)(releases|changelog)/.*\.(md|rst|txt)$"
 )
 _TEST = re.compile(
     r"(^|/)(tests|__tests__|__mocks__|spec|testdata|fixtures|e2e|\w+[-_]tests)/|^test(ing)?/"
     # Inside a Python package, "test" is a library for the package's users.
-    r"|/test/(?!.*\.py$)"
+    r"|/test(ing)?/(?!.*\.py$)"
     r"|(^|/)(test_[^/]*|tests\.\w+|test\.[jt]s|conftest\.py)$|[._-](tests?|spec|unittest)\.\w+$"
     r"|(^|[/_])test_?(util|helper)s?(\.\w+$|/)"
 )

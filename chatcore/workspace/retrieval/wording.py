@@ -1,4 +1,4 @@
-"""What the wording of a message asks for. These rules know English only."""
+"""What the wording of a message asks for. Beyond a few phrases, the rules know English only."""
 
 import re
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from chatcore.workspace.retrieval.roles import Role
 from chatcore.workspace.retrieval.terms import terms
 
 
-class _Phrases:
+class Phrases:
     """Whole words, in any letter case. A line break separates alternatives, as does a bar."""
 
     def __init__(self, alternatives: str) -> None:
@@ -28,47 +28,42 @@ class _Phrases:
         return self._pattern.sub(" ", text.lower())
 
 
-_PLEASANTRY = _Phrases(r"""
+_PLEASANTRY = Phrases(r"""
     thanks?|thx|ty|cheers|appreciated?|hi|hello|hey|(good ?)?bye|good (morning|evening|night|job)
-    great|perfect|nice|cool|awesome|excellent|brilliant|wow|lol|haha|got it|makes sense|i see
-    never ?mind|how are you|who are you|see you|well done|gracias|merci|danke|谢谢|ありがとう
+    great|perfect|nice( one)?|cool|awesome|excellent|brilliant|wow|lol|haha|got it|makes sense|i see
+    never ?mind|how are you|who are you|see you|well done|sorry(?!\?)|my (bad|mistake)
+    all for (now|today)
+    (muchas )?gracias|merci( beaucoup)?|danke( schön| sehr| dir)?|vielen dank|grazie( mille)?
+    (muito )?obrigad[oa]|dziękuję( bardzo)?|(большое )?спасибо( большое)?|teşekkürler|hola|olá|ciao
+    buenos días|guten (morgen|tag)|bonjour|salut|hallo|bedankt|привет
+    (谢谢|多谢|你好|ありがとう|こんにちは|감사|고마워|안녕)\w{0,5}
 """)
-_FILLER = _Phrases(r"""
+_FILLER = Phrases(r"""
     ok(ay)?|oh|ah|you|so|very|much|many|a lot|a|the|for|your|help(s|ed|ful)?|that|this|it|s|is|was
     all|there|now|i|and|again|really|work(s|ed)|did|fixed|looks|good|today|doing|later|clear
+    re|lifesaver|explanation|explaining|useful|exactly|what i needed|solved
 """)
-_REFERS_BACK = _Phrases(r"""
+_REFERS_BACK = Phrases(r"""
     it|its|them|they|that one|the same|again|instead|too\W*$|above|previous|you just|^what if
+    ^(what|how) about (on|in|with|when|if|under|after)|^any( \w+){1,2}\W*$
     ^also(?!,? (how|wh[a-z]+))
     (this|that|these|those)(?=\W*$| (is|was|does|to|in|work|happen|mean)\b)
     (do|does|is|are|was|of|for|about|explain|make|fix|test|could|would|can|will) th(is|at|ese|ose)
     th(is|at|ese|ose) (function|method|class|file|code|change|test|line|part|logic|bug|error|one)s?
 """)
-_QUESTION = _Phrases(r"^(how|where|when|what|which|why)")
-_ASKS = _Phrases(r"^(how|wh[a-z]+|explain|describe|show|tell|find|list|walk)")
+_IT_MAY_BE_THE_PROJECT = Phrases(r"(does|can|is) it(?! (work with|mean)\b)")
+_QUESTION = Phrases(r"^(how|where|when|what|which|why)")
+_ASKS = Phrases(r"^(how|wh[a-z]+|explain|describe|show|tell|find|list|walk)")
 _MORE_OF_THE_SAME = frozenset(
     terms(
         """example test tested unit doc documentation docstring comment give summarize summary
         elaborate simplify improve refactor better faster edge case risk alternative step one other
-        another anything else mean safe sure right wrong correct line try apply change next rest"""
+        another anything else mean safe sure right wrong correct line try apply change next rest
+        downside drawback tradeoff worst complexity performance implication diagram
+        plain english simple simply briefly further deeper"""
     )
 )
-_ABOUT_HERE = _Phrases(r"""
-    where|which (files?|functions?|class\w*|modules?|tests?)|our|we|here|repo\w*|code ?base
-    (this|the|my) (project|code|app)|implement\w*|defined|handled
-    ^(please )?(fix|add|refactor|rename|remove|update|change|find)
-""")
-_MECHANISM = _Phrases(r"^(how|when) (is|are)|^what (?!(is|was|does) )[a-z]{3,}s")
-_GENERAL = _Phrases(r"""
-    ^(explain )?wh(at|o)('s| is| are| was)? an?( [\w+#-]+){1,2}( is)?\W*$
-    ^wh(at|o)('s| is| are| was)(?! (the|this|that|it)\b)( [\w+#-]+){1,2}\W*$
-    what does [\w-]+ mean|differences? between|in general|best practices?|pros and cons
-""")
-_OFF_TOPIC = _Phrases(r"""
-    how (do i|to) .* in (python|javascript|typescript|js|go|rust|java|c|c\+\+|ruby|bash|sql)\W*$
-    (write|tell)( me)? an? (\w+ )?(poem|haiku|joke|story)|capital of|meaning of life|time is it
-""")
-_CHANGES = _Phrases(r"""
+_CHANGES = Phrases(r"""
     @(diff|changes|staged)|git (diff|status)|commit message
     what('s| has| have| did)? (i |we )?changed?\W*$
     (my|our|uncommitted|(un)?staged|pending) (\w+ )?(changes|diff|edits|modifications)
@@ -77,31 +72,31 @@ _CHANGES = _Phrases(r"""
     (anything|what('s| is))( \w+){0,2} (uncommitted|unstaged)
 """)
 _PROJECT = r"(this|the|our|my) (project|repo(sitory)?|code ?base|app(lication)?|library|tool)"
-_OVERVIEW = _Phrases(rf"""
+_OVERVIEW = Phrases(rf"""
     what('s| is| does) ({_PROJECT}|this)( do| for| about| all about)?\W*$|what does {_PROJECT} do
     (overview|tour|summary|structure|layout|architecture|purpose) of {_PROJECT}
     (explain|describe|summari[sz]e|about|through|around|new to) {_PROJECT}(?=\W*$| to me|[.,;])
     how('s| is| does) {_PROJECT} (structured|organi[sz]ed|laid out|work)
     (an|high.level|quick) overview\W*$|^overview|(project|repo|folder|directory) (structure|layout)
     where (do|should) i (start|begin)|(the|main) entry ?points?\W*$|the architecture\W*$
+    ^\W*(\S+ ){{1,3}}(este proyecto|ce projet|dieses projekt|es[st]e projeto|questo progetto)\W*$
+    ^(\w+ ){{1,3}}этот проект\W*$|^(这个项目|このプロジェクト)(是?[做干]什么|は何)\w*
 """)
 _ROLES = {
-    Role.TEST: _Phrases(r"""
+    Role.TEST: Phrases(r"""
         (which|what|any|the|a|unit|integration|existing|add|our|find) (tests?|specs?)(?! client)
         write tests
         tests? (for|of|that|covers?|cases?|suite)|tested|test_\w+|^tests
     """),
-    Role.DOC: _Phrases(r"""
+    Role.DOC: Phrases(r"""
         (the|our|any|which|what) (docs?|documentation|guide|manual|tutorial)|documented|readme
         (docs|documentation) (for|on|about|says?)|how (do i|to) (install|contribute|deploy)
     """),
-    Role.EXAMPLE: _Phrases(
-        r"(an|any|the|which) (examples?|demos?|benchmarks?)|type stubs?|typings"
-    ),
-    Role.CONFIG: _Phrases(r"""
+    Role.EXAMPLE: Phrases(r"(an|any|the|which) (examples?|demos?|benchmarks?)|type stubs?|typings"),
+    Role.CONFIG: Phrases(r"""
         ci|workflows?|docker\w*|dependencies|makefile|css|stylesheet|yaml|toml|config file|linter
     """),
-    Role.FOREIGN: _Phrases(r"changelog|release notes|licen[cs]ed?|vendored|lock ?file"),
+    Role.FOREIGN: Phrases(r"changelog|release notes|licen[cs]ed?|vendored|lock ?file"),
 }
 _BRIEF = 400
 _SELF_CONTAINED = 10
@@ -138,6 +133,12 @@ def refers_back(text: str) -> bool:
     return not (_QUESTION.search(text) and len(subject_terms(text[: pronoun.start()])) > 2)
 
 
+def it_may_be_the_project(text: str) -> bool:
+    """As in "does it support TLS?", if nothing else in the message points back."""
+    rest = _IT_MAY_BE_THE_PROJECT.removed_from(text)
+    return rest != text.lower() and not refers_back(rest)
+
+
 def refers_back_before(text: str, names: Iterable[str]) -> bool:
     """ "Compare it with b.py" leans on the last message; "read b.py and fix it" does not."""
     first = min((at for name in names if (at := text.lower().find(name.lower())) >= 0), default=0)
@@ -147,30 +148,6 @@ def refers_back_before(text: str, names: Iterable[str]) -> bool:
 def is_instruction(text: str) -> bool:
     """Whether it says what to do, rather than asks."""
     return is_brief(text) and "?" not in text and not _ASKS.search(text.strip())
-
-
-def is_about_here(text: str) -> bool:
-    return bool(_ABOUT_HERE.search(_asked(text)))
-
-
-def asks_for_a_mechanism(text: str) -> bool:
-    """ "How are slugs made?" takes for granted that something here makes them."""
-    return bool(_MECHANISM.search(text.strip()))
-
-
-def sounds_general(text: str) -> bool:
-    """Whether it could be asked without this repo. "What is a blueprint?" may still be about it."""
-    return is_off_topic(text) or _says_away_from_here(_GENERAL, text)
-
-
-def is_off_topic(text: str) -> bool:
-    return _says_away_from_here(_OFF_TOPIC, text)
-
-
-def _says_away_from_here(pattern: _Phrases, text: str) -> bool:
-    text = text.strip()
-    one_line = is_brief(text) and "\n" not in text
-    return one_line and bool(pattern.search(text)) and not is_about_here(text)
 
 
 def wants_changes(text: str) -> bool:
