@@ -85,6 +85,25 @@ def test_watch_live_join_in_and_be_cut_off(shop, visit):
     expect(joiner.locator("body")).to_have_text("The owner has revoked this link.")
 
 
+def test_a_joiner_is_offered_stop_only_for_their_own_reply(host, server, visit):
+    joiner = visit(host.share("local join"))
+    server.reply(["One ", "two."], ["Three ", "four."], gate=threading.Event())
+    host.session.send("The owner asks")
+    expect(joiner.locator("article.live")).to_contain_text("One")
+    expect(named(joiner, "Stop")).to_be_hidden()
+    expect(named(joiner, "Send")).to_be_visible()
+    host.session.stop_all()
+    send(joiner, "The guest asks")
+    expect(joiner.locator("article.live")).to_contain_text("Three")
+    joiner.get_by_label("Your name").fill("Ada")
+    named(joiner, "Set name").click()
+    expect(named(joiner, "Change name")).to_be_visible()
+    joiner.reload()
+    expect(named(joiner, "Change name")).to_be_visible()
+    named(joiner, "Stop").click()
+    expect(last_reply(joiner)).to_contain_text("[stopped]")
+
+
 def test_the_owners_browser_is_a_plain_guest_on_a_link_and_stays_the_owner_at_home(shop, page):
     send(page, "/share")
     page.get_by_role("button", name="This machine").click()

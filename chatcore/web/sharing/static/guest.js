@@ -20,8 +20,25 @@ const strip = h("div.guest-strip");
 const terms = h("div.guest-terms");
 const ended = h("div.guest-ended", { role: "alert" });
 let role;
+let label = "";
+let asker = "";
 
-function nameForm({ label }) {
+/** A joiner can stop only their own reply. Their number stays when their name changes. */
+function showWhoseTurn() {
+  const number = (name) => name.match(/(\d+)\)?$/)?.[1];
+  const others = role === "join" && number(asker) !== number(label);
+  $("#composer").classList.toggle("others-turn", others);
+}
+
+function noteAsker(question) {
+  asker = question?.author ?? "";
+  showWhoseTurn();
+}
+
+on("turn", ({ question }) => noteAsker(question));
+on("conversation", ({ messages, later }) => later || noteAsker(messages.at(-2)));
+
+function nameForm() {
   const input = h("input.filter", {
     "aria-label": "Your name",
     placeholder: "Your name",
@@ -45,14 +62,15 @@ async function rename({ name }) {
 }
 
 function show(visit) {
-  role = visit.role;
+  ({ role, label } = visit);
+  showWhoseTurn();
   const [title, text] = ROLES[role];
   const named = [
     h("span", { dir: "auto" }, `You are ${visit.label}.`),
     h("button.link", { onclick: () => rename(visit) }, "Change name"),
   ];
   const watching = visit.role === "watch" && h("span.live", {}, `${title}.`);
-  $("#dock").prepend(fill(strip, watching, visit.name ? named : nameForm(visit)));
+  $("#dock").prepend(fill(strip, watching, visit.name ? named : nameForm()));
   const sees = visit.opens_repo
     ? "Questions can draw on the whole repo."
     : "Questions see only the files that the owner pinned.";
