@@ -71,7 +71,8 @@ class Workspace:
         if real is None:
             how = "is" if self._inside(location) is None else "is a link that leads"
             raise FileError(f"{path} {how} outside {self.name}. Only its own files can be used.")
-        if reason := refusal(real) or refusal(self._inside(location) or ""):
+        spelled = self._inside(location) or ""
+        if reason := refusal(real) or (spelled != real and refusal(spelled)):
             raise FileError(reason)
         if real and not named_by_owner and self._is_ignored(real):
             raise FileError(f"{real} is ignored by git, so it is used only if the owner names it.")

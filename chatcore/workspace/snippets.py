@@ -1,7 +1,7 @@
 """Lines of a file, in the form that the model reads."""
 
+import posixpath
 from functools import cached_property
-from pathlib import PurePosixPath
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -36,7 +36,7 @@ class Snippet(Struct, frozen=True, dict=True):
 
     @cached_property
     def rendered(self) -> str:
-        ending = PurePosixPath(self.path).suffix[1:]
+        ending = posixpath.splitext(self.path)[1][1:]
         code = fence(self.text + "\n", ending if ending.isalnum() else "")
         note = f"\n… cut: {self.cut} left out" if self.cut else ""
         return f"{self.path}:{self.start}-{self.end}\n{code}{note}"

@@ -22,7 +22,7 @@ from chatcore.workspace.retrieval.documents import FileTerms
 
 _MOST_WORKERS = 4
 """More would outrun the one writer."""
-_FILES_A_TASK = 32
+_FILES_A_TASK = 64
 
 
 def _end_with_parent() -> None:

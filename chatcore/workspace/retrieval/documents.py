@@ -29,6 +29,7 @@ class FileTerms(Struct, frozen=True):
     comments: float
     """The share of its lines that are comments, if it is source."""
     fields: dict[str, str]
+    """The terms of its chunks count as its body too."""
     chunks: list[tuple[Span, str, str]]
     """Lines, their terms, and the terms of the definitions that they belong to."""
 
@@ -37,7 +38,7 @@ def _searchable_text(root: str, path: str) -> str:
     if is_log(path):
         return ""
     try:
-        with open(os.path.join(root, path), "rb") as file:
+        with open(os.path.join(root, path), "rb", buffering=0) as file:
             if os.fstat(file.fileno()).st_size > MAX_INDEXED_BYTES:
                 return ""
             decoded = decode(file.read())
@@ -87,7 +88,7 @@ def terms_of_file(root: str, path: str) -> FileTerms:
     chunks = _chunks(text, outline) if text and role is not Role.FOREIGN else []
     names = " ".join(definition.name for definition in outline.definitions)
     fields = {
-        "body": " ".join(body for _, body, _ in chunks) if chunks else distinct_terms(text),
+        "body": "" if chunks else distinct_terms(text),
         "folder": spaced_terms(path.rpartition("/")[0]),
         "name": spaced_terms(module_name(path)),
         "defines": spaced_terms(names),

@@ -82,10 +82,11 @@ class Writer:
 
     def add(self, terms: FileTerms) -> None:
         path, file = terms.path, _file_id(terms.path)
+        document = _document({"file": file, "role": terms.role.value}, **terms.fields)
         for (start, end), body, title in terms.chunks:
             numbers = {"file": file, "span": start << _SPAN_BITS | end}
             self._chunks.add_document(_document(numbers, body=body, title=title))
-        document = _document({"file": file, "role": terms.role.value}, **terms.fields)
+            document.add_text("body", body)
         for slash in re.finditer("/", path):
             document.add_integer("ancestors", _file_id(path[: slash.end()]))
         entry = path, terms.role, terms.packed_outline, terms.comments

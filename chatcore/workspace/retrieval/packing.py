@@ -1,6 +1,6 @@
 """Filling token budgets with runs of lines, the most wanted first."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -24,7 +24,8 @@ class Run(Struct, frozen=True):
     file: FileText
     start: int
     end: int
-    reason: str
+    reason: str | Callable[[], str]
+    """Most runs are joined to another or left out, so a reason that takes work can wait."""
 
 
 def _without(run: Run, taken: Iterable[Snippet | Run]) -> Iterator[Run]:
@@ -45,7 +46,8 @@ def _snippet(run: Run, max_tokens: int | None = None) -> Snippet:
         start += 1
     while end > start and not lines[end - 1].strip():
         end -= 1
-    return snippet_of(run.file, start, end, reason=run.reason, max_tokens=max_tokens)
+    reason = run.reason if isinstance(run.reason, str) else run.reason()
+    return snippet_of(run.file, start, end, reason=reason, max_tokens=max_tokens)
 
 
 class Bin:

@@ -1,6 +1,7 @@
 """The runs of lines that a message wants, the most wanted first. Files are read on demand."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 
 from msgspec import Struct, field
@@ -99,14 +100,17 @@ def explained(
 ) -> Iterator[Run]:
     asked = {word_terms(word).rpartition(" ")[2]: word.decode() for word in words(text)[::-1]}
     telling = {term for term in asked if query.weights.get(term, 0) >= 1}
-    for path, (start, end) in chunks:
+
+    def reason(file: FileText, start: int, end: int) -> str:
+        held = distinct_terms("\n".join([file.path, *file.lines[start - 1 : end]])).split()
+        best = sorted(telling.intersection(held), key=lambda term: (-query.weights[term], term))
+        shown = ", ".join(asked[term][:30] for term in best[:3])
+        changed = "; has uncommitted changes" if file.path in reader.view.changed else ""
+        return (f"matches {shown}" if shown else "related code") + changed
+
+    for path, span in chunks:
         if path not in reader.skip and (file := reader.read(path)):
-            held = distinct_terms("\n".join([path, *file.lines[start - 1 : end]])).split()
-            best = sorted(telling.intersection(held), key=lambda term: (-query.weights[term], term))
-            shown = [asked[term][:30] for term in best[:3]]
-            reason = f"matches {', '.join(shown)}" if shown else "related code"
-            changed = "; has uncommitted changes" if path in reader.view.changed else ""
-            yield Run(file, start, end, reason + changed)
+            yield Run(file, *span, partial(reason, file, *span))
 
 
 def around(lines: Span, definitions: Sequence[Definition]) -> Span:

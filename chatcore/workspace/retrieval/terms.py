@@ -71,22 +71,22 @@ def _foreign_terms(word: str) -> str:
     return " ".join(filter(None, found))
 
 
-def _is_data(word: bytes) -> bool:
-    is_snake_case = word.islower() and word.replace(b"_", b"").isalpha()
-    return len(word) > LONGEST_WORD or (not is_snake_case and bool(_KEY_LIKE.search(word)))
-
-
 def _word_terms(word: bytes) -> str:
     """A word's parts and, if it has several, their join; separated by spaces."""
     if not word.isascii():
         return _foreign_terms(word.decode())
-    # A random string is of no use in a search, and may be a key that the cache should not hold.
-    if len(word) >= _SHORTEST_KEY and _is_data(word):
+    if len(word) > LONGEST_WORD:
         return ""
     if word.isalpha() and word[1:].islower():
         plain = word.decode().lower()
         return "" if plain in STOP_WORDS else stem(plain)
-    parts = _PARTS.findall(word.decode())
+    if word.islower() and word.replace(b"_", b"").isalpha():
+        parts = word.decode().replace("_", " ").split()
+    # A random string is of no use in a search, and may be a key that the cache should not hold.
+    elif len(word) >= _SHORTEST_KEY and _KEY_LIKE.search(word):
+        return ""
+    else:
+        parts = _PARTS.findall(word.decode())
     kept = filter(None, map(_part_term, parts))
     return " ".join([*kept, stem("".join(parts))] if len(parts) > 1 else kept)
 
