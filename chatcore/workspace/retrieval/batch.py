@@ -38,11 +38,11 @@ def _end_with_parent() -> None:
 
 def main(root: str, folder: str) -> None:
     hasten()
-    stamps = msgpack.decode(sys.stdin.buffer.read(), type=dict[str, Stamp])
     # Loaded once here, the decoder is there in each forked worker.
     decode(b" ")
     # Indexing makes millions of objects and no cycles.
     gc.disable()
+    stamps = msgpack.decode(sys.stdin.buffer.read(), type=dict[str, Stamp])
     workers = min(os.cpu_count() or 1, _MOST_WORKERS)
     with ProcessPoolExecutor(workers, initializer=_end_with_parent) as pool:
         # The workers start now, since forking is unsafe once tantivy has threads.

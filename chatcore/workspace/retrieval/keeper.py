@@ -57,7 +57,10 @@ class Keeper:
         with self._lock:
             if self._last is None or relist or not self._is_current(*self._last[:2]):
                 self._forget()
-                self._last = self._catch_up()
+                try:
+                    self._last = self._catch_up()
+                finally:
+                    self._end_child()
             count = len(self._last[2].files)
             now = datetime.now().astimezone().isoformat(timespec="seconds")
             self.status = IndexStatus(True, count, count, now)
@@ -78,6 +81,10 @@ class Keeper:
         return snapshot.is_current() and build.is_intact(self._folder, manifest)
 
     def _catch_up(self) -> tuple[Snapshot, build.Manifest, View]:
+        # Most first indexes need a child, which can load while the repo is listed.
+        with suppress(OSError):
+            if not self._folder.exists():
+                self._waiting_child()
         with ThreadPoolExecutor(1) as beside:
             asking_git = beside.submit(unchanged_files, self._workspace)
             snapshot = Snapshot(self._workspace)
@@ -101,15 +108,26 @@ class Keeper:
             if size > _BYTES_IN_PROCESS:
                 self._update_in_child(stamps, len(stale))
             else:
+                self._end_child()
                 build.update(self._workspace.root, self._folder, stamps)
         # Tantivy reports a full or read-only disk as a ValueError.
         except (OSError, ValueError) as error:
             raise self._failure(str(error)) from error
 
+    def _waiting_child(self) -> subprocess.Popen[bytes]:
+        if self._child is None or self._child.poll() is not None:
+            command = child_command(f"{__package__}.batch", self._workspace.root, self._folder)
+            self._child = subprocess.Popen(command, stderr=subprocess.STDOUT, **child_options())
+        return self._child
+
+    def _end_child(self) -> None:
+        if child := self._child:
+            with child:
+                child.kill()
+
     def _update_in_child(self, stamps: build.Stamps, total: int) -> None:
         self.status = replace(self.status, ready=False, done=0, total=total)
-        command = child_command(f"{__package__}.batch", self._workspace.root, self._folder)
-        self._child = child = subprocess.Popen(command, stderr=subprocess.STDOUT, **child_options())
+        child = self._waiting_child()
         assert child.stdin and child.stdout
         if self._closed.is_set():
             child.kill()

@@ -4,6 +4,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 from chatcore.errors import StoreError
@@ -89,6 +90,14 @@ def test_closing_mid_build_leaves_an_index_that_the_next_run_finishes(shop, aske
     wait_until(lambda: first.status.total)
     first.close()
     assert paths_of(asker(shop.root)(WHERE)) == ["zoo.py"]
+
+
+@pytest.mark.parametrize("more", [{}, MANY], ids=["unused", "used"])
+def test_a_first_index_leaves_no_child_behind(shop, asker, more):
+    before = set(psutil.Process().children())
+    shop.write(more | {"zoo.py": QUOKKA})
+    assert paths_of(asker(shop.root)(WHERE)) == ["zoo.py"]
+    assert set(psutil.Process().children()) <= before
 
 
 def test_indexing_writes_nothing_into_the_repo_and_runs_none_of_it(shop, asker, monkeypatch):
