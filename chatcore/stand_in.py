@@ -4,7 +4,7 @@ Building the tokenizer holds the interpreter lock for a fifth of the time to the
 so a thread would not help. The child builds it on another core, while the command imports.
 """
 
-import marshal
+import json
 import subprocess
 import sys
 import threading
@@ -40,16 +40,16 @@ class StandIn:
                 child.communicate()
 
     def runs(self, function: Callable[P, T]) -> Callable[P, T]:
-        """For a module's function, of plain values. It runs here whenever no child answers."""
+        """For a module's function, of JSON values. It runs here whenever no child answers."""
 
         @wraps(function)
         def call(*args: P.args, **kwargs: P.kwargs) -> T:
-            with self._lock, suppress(OSError, EOFError, ValueError):
+            with self._lock, suppress(OSError, ValueError):
                 if (child := self._child) and child.stdin and child.stdout and self._is_listening:
                     # After an interrupted call, the next would read this one's answer.
                     self._is_listening = False
                     _send((function.__module__, function.__name__, args, kwargs), child.stdin)
-                    answer: T = marshal.load(child.stdout)
+                    answer: T = json.loads(child.stdout.readline())
                     self._is_listening = True
                     return answer
             return function(*args, **kwargs)
@@ -61,15 +61,14 @@ stand_in = StandIn()
 
 
 def _send(value: Any, pipe: IO[bytes]) -> None:
-    marshal.dump(value, pipe)
+    pipe.write(json.dumps(value).encode() + b"\n")
     pipe.flush()
 
 
 def _serve() -> None:
     """It ends with its input, and so with its parent."""
     import_module("chatcore.tokens").count_tokens("")
-    while True:
-        module, name, args, kwargs = marshal.load(sys.stdin.buffer)
+    for module, name, args, kwargs in map(json.loads, sys.stdin.buffer):
         _send(getattr(import_module(module), name)(*args, **kwargs), sys.stdout.buffer)
 
 

@@ -1,3 +1,4 @@
+import itertools
 import os
 import signal
 import sys
@@ -41,18 +42,20 @@ def test_a_call_that_ends_the_child_is_made_here(stand_in):
     assert stand_in.runs(os.getpid)() == here
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGUSR1")
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGURG")
 def test_after_an_interrupted_call_no_answer_is_taken_for_the_next(stand_in):
-    def interrupt(number, frame):
-        signal.signal(number, signal.SIG_IGN)
-        raise KeyboardInterrupt
+    signals = itertools.count()
 
-    nagging = f"import os, time\nwhile True: os.kill({os.getpid()}, {signal.SIGUSR1:d})"
-    before = signal.signal(signal.SIGUSR1, interrupt)
+    def interrupt(number, frame):
+        if next(signals) == 0:
+            raise KeyboardInterrupt
+
+    nagging = f"import os, time\nwhile True: os.kill({os.getpid()}, {signal.SIGURG:d})"
+    before = signal.signal(signal.SIGURG, interrupt)
     try:
         with pytest.raises(KeyboardInterrupt):
             stand_in.runs(exec)(f"{nagging}; time.sleep(0.05)")
         assert stand_in.runs(os.getpid)() == os.getpid()
     finally:
         stand_in.stop()
-        signal.signal(signal.SIGUSR1, before)
+        signal.signal(signal.SIGURG, before)
