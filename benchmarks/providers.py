@@ -35,10 +35,9 @@ async def main():
     await model.provider.describe("test")
     request = Request("test", [{"role": "user", "content": "Hi"}], 100, 1000)
     deltas = stream_with_retries(model.provider, request)
-    await anext(deltas)
     began = time.process_time()
-    count = 1 + sum([isinstance(delta, Text) async for delta in deltas])
-    print(count, time.process_time() - began)
+    text = "".join([delta.text async for delta in deltas if isinstance(delta, Text)])
+    print(len(text.split()), time.process_time() - began)
 
 asyncio.run(main())
 """
@@ -50,7 +49,6 @@ async def main():
     chat = AsyncOpenAI(base_url=sys.argv[1], api_key="none").chat.completions
     messages = [{"role": "user", "content": "Hi"}]
     chunks = await chat.create(model="test", messages=messages, stream=True)
-    await anext(chunks)
     began = time.process_time()
     count = sum([bool(chunk.choices[0].delta.content) async for chunk in chunks])
     print(count, time.process_time() - began)

@@ -40,7 +40,7 @@ async def tap_connection(event: str, details: dict[str, Any]) -> None:
 
 @contextmanager
 def in_batches(response: Any) -> Iterator[None]:
-    """Enter this before the body is read."""
+    """Enter this before the body is read. httpx accepts no transfer encoding but chunks."""
     body, tap = _Body(), response.extensions["network_stream"].read
     if isinstance(tap, _Tap) and "transfer-encoding" in response.headers:
         tap.body = body
