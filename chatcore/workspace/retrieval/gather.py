@@ -28,7 +28,6 @@ _NAMED_REASON = "named in the message"
 _EDITED_TOKENS = 650
 _WIDE_MARGIN = 9.0
 _NARROW_MARGIN = 2.0
-_FOLLOW_UP_STRENGTH = 0.5
 _CLOSEST_NEIGHBOURS = 5
 
 
@@ -141,7 +140,7 @@ def _new_subject(inquiry: Inquiry) -> Gathered:
             inquiry.matches(_WIDE_MARGIN, 0),
         )
     pack(runs, bins)
-    return _result(inquiry, bins, 1.0 if pointed else inquiry.strength)
+    return _result(inquiry, bins)
 
 
 def _restored(inquiry: Inquiry, anchors: Anchors, room: int) -> Iterator[Snippet]:
@@ -185,16 +184,13 @@ def _follow_up(inquiry: Inquiry, anchors: Anchors) -> Gathered | None:
         pack(asker.just_edited(min(_EDITED_TOKENS, extra.room)), bins)
     if subject_terms(need.text) and asker.calls_for_code:
         pack(asker.matches(_NARROW_MARGIN, 1), bins)
-    strength = 1.0 if explicit else max(inquiry.strength, _FOLLOW_UP_STRENGTH * leans_back)
     added = extra.snippets()
     order = [
         *inquiry.asked_paths,
         *(file.path for file in asker.files[:1] if added),
         *(s.path for s in kept),
     ]
-    return Gathered(
-        tuple(kept), tuple(added), tuple(_best_first([*kept, *added], order)), (), strength
-    )
+    return Gathered(tuple(kept), tuple(added), tuple(_best_first([*kept, *added], order)))
 
 
 def _changes(inquiry: Inquiry) -> Gathered:
@@ -209,7 +205,7 @@ def _changes(inquiry: Inquiry) -> Gathered:
         if not _put(diff, bins):
             incomplete.append(diff.path)
     _pack_named(inquiry, bins, bins, inquiry.need.named_tokens)
-    gathered = _result(inquiry, bins, 1.0, [diff.path for diff in diffs])
+    gathered = _result(inquiry, bins, [diff.path for diff in diffs])
     if not incomplete:
         return gathered
     names = ", ".join(incomplete[:5]) + (f" and {len(incomplete) - 5} more" * (len(incomplete) > 5))
@@ -233,7 +229,7 @@ def _overview(inquiry: Inquiry) -> Gathered:
         _put(layout, bins)
     runs = list(_overview_runs(inquiry.reader, need.subject_tokens))
     pack(runs, bins)
-    return _result(inquiry, bins, 1.0, [run.file.path for run in runs])
+    return _result(inquiry, bins, [run.file.path for run in runs])
 
 
 def _best_first(snippets: Sequence[Snippet], order: Sequence[str]) -> list[Snippet]:
@@ -250,9 +246,7 @@ def _best_first(snippets: Sequence[Snippet], order: Sequence[str]) -> list[Snipp
     )
 
 
-def _result(
-    inquiry: Inquiry, bins: Sequence[Bin], strength: float, first: Sequence[str] = ()
-) -> Gathered:
+def _result(inquiry: Inquiry, bins: Sequence[Bin], first: Sequence[str] = ()) -> Gathered:
     subject, extra = (bin.snippets() for bin in bins)
     ranked = _best_first([*subject, *extra], [*first, *inquiry.order])
     places = {snippet.path: -place for place, snippet in enumerate(reversed(ranked))}
@@ -261,4 +255,4 @@ def _result(
         return tuple(sorted(snippets, key=lambda snippet: (places[snippet.path], snippet.start)))
 
     notes = tuple(inquiry.cut_notes(ranked))
-    return Gathered(for_reading(subject), for_reading(extra), tuple(ranked), notes, strength)
+    return Gathered(for_reading(subject), for_reading(extra), tuple(ranked), notes)

@@ -141,6 +141,7 @@ class Index:
     def _rarity(self, term: str) -> float:
         """From 0 for a term in every chunk to 1 for a term in one; 0 for a term in none."""
         holders = self._chunks.doc_freq("body", term) or self.files_with(term)
+        holders = holders or self.files_with(term, "name")
         total = max(self._chunks.num_docs, holders) + 1
         return math.log(total / holders) / math.log(total) if holders else 0.0
 

@@ -34,8 +34,6 @@ class Gathered(Struct, frozen=True):
     """Both, best first."""
     notes: tuple[str, ...] = ()
     """Things to tell the user, such as that a named file was refused or cut."""
-    strength: float = 0.0
-    """How clearly the message is about this repo's code, from 0 to 1."""
 
 
 class IndexStatus(Struct, frozen=True):

@@ -16,15 +16,15 @@ from chatcore.workspace.retrieval.roles import Role, module_name
 from chatcore.workspace.retrieval.terms import terms
 
 SIGNALS = {
-    "chunks": 3.4,
-    "body": 2.1,
+    "chunks": 3.2,
+    "body": 2.3,
     "titles": 1.8,
-    "name": 1.9,
-    "headline": 1.3,
+    "name": 1.7,
+    "headline": 1.5,
     "folder": 1.4,
     "tests": 1.0,
     "used": 0.8,
-    "comments": -6.0,
+    "comments": -7.5,
 }
 """What each signal, scaled from 0 to 1, adds to a file's score: its log-odds of being right."""
 

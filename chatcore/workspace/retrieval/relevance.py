@@ -17,31 +17,32 @@ from chatcore.workspace.retrieval.wording import is_brief, it_may_be_the_project
 
 # Each is the log-odds that a sign adds, fitted on model-written messages about twenty projects.
 _FOR_CODE = {
-    "strength": 7.1,
-    "keywords": 3.6,
-    "presuming": 2.9,
-    "identifier": 2.3,
-    "use": 2.3,
-    "file name": 2.2,
-    "file name among keywords": 1.7,
+    "strength": 5.6,
+    "keywords": 3.4,
+    "presuming": 2.5,
+    "file name": 2.4,
+    "use": 2.4,
+    "identifier": 1.9,
     "known words": 0.7,
-    "size": -1.3,
-    "advice": -1.3,
+    "size": -1.1,
     "textbook": -1.8,
-    "platform": -2.0,
-    "general": -2.6,
+    "chat": -2.3,
+    "platform": -2.3,
+    "general": -2.9,
 }
-_NEEDED_FOR_CODE = 4.2
-"""The odds are even at 5.1, but missing code costs more than needless code."""
+_NEEDED_FOR_CODE = 3.3
+"""The odds are even at 3.9, but missing code costs more than needless code."""
 _FOR_LEAVING = {
-    "margin": 3.5,
-    "how": 2.4,
-    "file name": 2.3,
-    "turn": 1.6,
+    "margin": 2.6,
+    "how": 2.3,
+    "file name": 2.2,
+    "turn": 1.9,
     "strength": 1.5,
-    "words": 0.6,
+    "words": 0.7,
+    "detail": -1.7,
+    "best file held": -1.7,
 }
-_NEEDED_TO_LEAVE = 6.0
+_NEEDED_TO_LEAVE = 5.4
 
 _WIDE_MARGIN = 6.0
 _UNKNOWN_RARITY = 0.8
@@ -98,14 +99,11 @@ def _evidence(
 ) -> dict[str, float]:
     matter = stance.matter_of(text)
     words = subject_terms(matter)
-    named = _spells_a_name(words, files)
-    signs = stance.signs_in(text)
     return {
-        **signs,
+        **stance.signs_in(text),
         "strength": strength,
         "known words": min(sum(1 for word in words if index.rarity(word)), _MANY_WORDS),
-        "file name": named,
-        "file name among keywords": named and signs["keywords"],
+        "file name": _spells_a_name(words, files),
         "use": _use_of(index, matter, _best_source(files)),
         # A big repo holds any two words somewhere.
         "size": math.log10(max(index.size / _SMALL_REPO, 1)),
@@ -155,5 +153,6 @@ def stays_on(
         "file name": _spells_a_name(words, files),
         "strength": strength,
         "words": min(len(words), _MANY_WORDS),
+        "best file held": any(source.path == files[0].path for source in subject),
     }
     return files[0].path == path or _weighed(signs, _FOR_LEAVING) < _NEEDED_TO_LEAVE

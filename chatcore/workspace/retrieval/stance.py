@@ -34,7 +34,8 @@ _AWAY = Phrases(rf"""
     (write|tell|draft|compose)( me)? an? (\w+ )?(poem|haiku|limerick|song|joke|story|essay)
     (write|draft)( me)? an? (e.?mail|letter) to|^(off.topic|unrelated)
     ^translate .* (to|into) (english|french|spanish|german|italian|chinese|japanese)
-    capital of|meaning of life|time is it|the weather (like|today|in)|who (invented|discovered|won)
+    capital of|meaning of life|what (time|day|year) is it
+    the weather (like|today|in)|who (invented|discovered|won)
     (who|what|model) are you\W*$|are you (an? )?(ai|bot|human|\w*gpt)|what can you do\W*$
     what('s| is) your name
 """)
@@ -52,11 +53,14 @@ _SIGNS = {
     "general": _GENERAL,
     "textbook": Phrases(_TEXTBOOK),
     "platform": Phrases(rf"{_LANGUAGE}|{_TOOL}"),
-    "advice": Phrases(r"good|better|worth|should i|recommend|tips|ideas|learn|compare|help me"),
+    "chat": Phrases(r"""
+        good|better|worth|should i|recommend|suggest|tips|ideas|learn|compare|help me
+        ^(write|draft|give me) an?|(?<!can )(?<!could )(?<!would )your?
+    """),
     # "How are slugs made?" takes for granted that something here makes them.
     "presuming": Phrases(r"""
         ^(how|when) (is|are)|^what (?!(is|was|does) )[a-z]{3,}s|^why (is|are|does|do) (the|my)
-        ^why (is|are) .*ed|(does|can) it|^(is|are|does) (the|it)|by default
+        ^why (is|are) .*ed|(does|can) it|^(is|are|does) (the|it)|by default|^can (i|an?|\w+s)
         ^how ((do|can) i [\w ]+|does) the
     """),
 }
@@ -66,6 +70,7 @@ _OPENERS = {
         possible|supports?
     """),
     "how": Phrases(r"how (does|do|is|are)"),
+    "detail": Phrases(r"^(is|are|can|why|when|which|who|what (is|happens)|how (many|often|long))"),
 }
 _WHOLE = Phrases(r"""
     ^(how (do|does|far)|why do|who|when did|explain(?! (in|like|why|how|each)\b))(?!.* the \w)
@@ -97,7 +102,7 @@ def signs_in(text: str) -> dict[str, bool]:
 
 
 def openers_in(text: str) -> dict[str, bool]:
-    """The hints that it opens a new subject."""
+    """The hints that it opens a new subject, or asks for a detail of the last."""
     return {name: bool(opener.search(text.strip())) for name, opener in _OPENERS.items()}
 
 

@@ -32,11 +32,11 @@ _PLEASANTRY = Phrases(r"""
     thanks?|thx|ty|cheers|appreciated?|hi|hello|hey|(good ?)?bye|good (morning|evening|night|job)
     great|perfect|nice( one)?|cool|awesome|excellent|brilliant|wow|lol|haha|got it|makes sense|i see
     never ?mind|how are you|who are you|see you|well done|sorry(?!\?)|my (bad|mistake)
-    all for (now|today)
-    (muchas )?gracias|merci( beaucoup)?|danke( schön| sehr| dir)?|vielen dank|grazie( mille)?
+    all for (now|today)|grazie( mille)?
+    (muchas |mil )?gracias|merci( beaucoup| bien)?|danke( schön| sehr| dir)?|vielen dank
     (muito )?obrigad[oa]|dziękuję( bardzo)?|(большое )?спасибо( большое)?|teşekkürler|hola|olá|ciao
     buenos días|guten (morgen|tag)|bonjour|salut|hallo|bedankt|привет
-    (谢谢|多谢|你好|ありがとう|こんにちは|감사|고마워|안녕)\w{0,5}
+    (谢谢|(非常)?感谢|多谢|你好|ありがとう|こんにちは|감사|고마워|안녕)\w{0,5}
 """)
 _FILLER = Phrases(r"""
     ok(ay)?|oh|ah|you|so|very|much|many|a lot|a|the|for|your|help(s|ed|ful)?|that|this|it|s|is|was

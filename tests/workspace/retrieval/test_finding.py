@@ -24,7 +24,6 @@ from tests.support.retrieving import SHOP, paths_of, text_of
 def test_a_question_finds_its_file_first(ask_shop, question, first):
     gathered = ask_shop(question)
     assert paths_of(gathered)[0] == first
-    assert gathered.strength > 0
     assert all(snippet.reason for snippet in gathered.ranked)
 
 
@@ -39,6 +38,10 @@ def test_a_question_finds_its_file_first(ask_shop, question, first):
         "why is the sky blue?",
         "write me a haiku about a cookie",
         "how do I sum a list in python?",
+        "muchas gracias",
+        "谢谢你",
+        "which model are you?",
+        "draft an email to my boss about the invoice",
     ],
 )
 def test_small_talk_and_general_questions_bring_no_code(ask_shop, message):
@@ -57,6 +60,74 @@ def test_words_that_only_turn_up_in_passing_bring_no_code(shop, ask_shop, messag
         }
     )
     assert ask_shop(message).ranked == ()
+
+
+HASH_TABLE = {"hash_table.py": "class HashTable:\n    def grow(self):\n        pass\n"}
+
+
+@pytest.mark.parametrize(
+    ("message", "wants_code"),
+    [
+        ("what is a hash table?", False),
+        ("quick question: what's a hash table", False),
+        ("how does a hash table work?", False),
+        ("how does the hash table grow?", True),
+        ("what is a hash table here?", True),
+        ("what is a HashTable?", True),
+    ],
+)
+def test_a_textbook_question_is_general_even_if_the_repo_has_the_thing(
+    shop, ask_shop, message, wants_code
+):
+    shop.commit(HASH_TABLE)
+    assert paths_of(ask_shop(message))[:1] == ["hash_table.py"] * wants_code
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "why is the price wrong?",
+        "can a price be negative?",
+        "how is the tax rate aplied?",
+        "tax rate",
+    ],
+)
+def test_a_question_that_shares_few_words_with_the_repo_still_gets_code(ask_shop, message):
+    assert paths_of(ask_shop(message))[0] == "billing/invoices.py"
+
+
+@pytest.mark.parametrize(
+    ("message", "first"),
+    [
+        ("¿cómo funciona la replicación?", "replication.py"),
+        ("wie wird die Konfiguration gelesen?", "configuration.py"),
+        ("как работает invoice?", "billing/invoices.py"),
+        ("¿qué hace este proyecto?", "README.md"),
+        ("这个项目是做什么的？", "README.md"),
+    ],
+)
+def test_a_question_in_another_language_finds_its_file(shop, ask_shop, message, first):
+    shop.commit({"replication.py": "def replicate():\n    pass\n", "configuration.py": "a = 1\n"})
+    assert paths_of(ask_shop(message))[0] == first
+
+
+def test_an_interface_that_is_mostly_comments_ranks_below_its_implementation(shop, ask_shop):
+    prose = "    /**\n" + "     * Redirects are followed by default.\n" * 60 + "     */\n"
+    steps = "        hop = follow(hop.redirect);\n" * 3
+    shop.commit(
+        {
+            "Api.java": f"interface Api {{\n{prose}    void followRedirects();\n}}\n",
+            "Http.java": f"class Http {{\n    void followRedirects() {{\n{steps}    }}\n}}\n",
+        }
+    )
+    assert paths_of(ask_shop("where are redirects followed?"))[:2] == ["Http.java", "Api.java"]
+
+
+def test_the_innermost_frame_of_a_traceback_ranks_above_its_callers(shop, ask_shop):
+    shop.commit(TWINS)
+    frames = "".join(f'  File "{folder}/retry.py", line 2, in backoff\n' for folder in "acb")
+    report = f"Traceback (most recent call last):\n{frames}ValueError: negative delay"
+    assert paths_of(ask_shop(report))[0] == "b/retry.py"
 
 
 def test_generated_code_ranks_below_what_people_wrote(shop, ask_shop):
@@ -104,6 +175,7 @@ def test_a_snippet_is_the_definition_and_not_the_whole_file(shop, ask_shop):
         ("deploy.nix", "services.quokka.enable = true;\n", "where is quokka enabled?"),
         ("notes.txt", "Le café préféré\n".encode("utf-16"), "where is café mentioned?"),
         ("notes.txt", "\ufefffirst\r\nquokka habitat\r\n", "where is the quokka habitat?"),
+        ("quokka.py", "legs = 4  # café\n", "explain the quokka"),
         ("login.py", "# 验证用户密码\nx = 1\n", "用户密码在哪里"),
         ("vendor/lib/zoo.js", "x\n" * 4000 + "function quokka() {}\n", "where is quokka?"),
     ],
@@ -231,7 +303,6 @@ def test_any_message_gets_true_lines_inside_both_budgets(shop, ask_shop):
         assert sum(snippet.tokens for snippet in gathered.subject) <= subject
         assert sum(snippet.tokens for snippet in gathered.extra) <= extra
         assert set(gathered.ranked) == {*gathered.subject, *gathered.extra}
-        assert 0 <= gathered.strength <= 1
         sent = []
         for snippet in filter(lambda snippet: snippet.digest, gathered.ranked):
             lines = (shop.root / snippet.path).read_text().split("\n")

@@ -24,7 +24,6 @@ def test_a_file_can_be_named_in_many_ways(ask_shop, spelled):
     gathered = ask_shop(f"have a look at {spelled}")
     assert paths_of(gathered)[0] == "billing/invoices.py"
     assert "line.price" in gathered.ranked[0].text
-    assert gathered.strength == 1
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,11 @@ FIRST = "explain the session cookie"
         "is the cookie httponly?",
         "why not use a mutex?",
         "what does save_session return?",
+        "explain in plain English",
+        "what are the pros and cons?",
+        "sorry, what?",
+        "does it expire?",
+        "¿y por qué?",
     ],
 )
 def test_a_follow_up_sees_the_same_code(ask_shop, message):
@@ -110,6 +115,9 @@ def test_a_follow_up_adds_only_what_is_missing(ask_shop):
         "how is tax added to invoices?",
         "explain invoices.py",
         "how does an invoice total tax and add it?",
+        "does it support tax on invoices?",
+        "is it possible to total an invoice?",
+        "как работает invoice?",
     ],
 )
 def test_a_new_subject_replaces_the_old(ask_shop, message):
@@ -117,7 +125,9 @@ def test_a_new_subject_replaces_the_old(ask_shop, message):
     assert [snippet.path for snippet in second.subject] == ["billing/invoices.py"]
 
 
-@pytest.mark.parametrize("message", ["thanks", "what is a monad?"])
+@pytest.mark.parametrize(
+    "message", ["thanks", "what is a monad?", "why do cats purr?", "how does quicksort work?"]
+)
 def test_an_aside_gets_no_code_even_in_a_subject(ask_shop, message):
     assert ask_shop(message, after=ask_shop(FIRST), earlier=FIRST).ranked == ()
 
