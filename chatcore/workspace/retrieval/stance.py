@@ -4,17 +4,20 @@ from chatcore.workspace.retrieval.query import code_names
 from chatcore.workspace.retrieval.wording import Phrases, is_brief
 
 # What any programmer may ask about, whether or not the repo happens to have one.
-_TEXTBOOK = r"""(
+_TEXTBOOK = Phrases(
+    r"""
     hash ?(table|map|set|function)|(linked|skip) ?list|(b\+?|binary( search)?|red.black|avl).?tree
-    |trie|heap|stack|array|priority queue|ring buffer|data structure|algorithm|big.o( notation)?
-    |(merge|quick|bubble) ?sort|binary search|recursion|pointer|closure|callback|variable
-    |thread|process|mutex|semaphore|(dead|spin)lock|race condition|coroutine|event loop|socket
-    |garbage collect(or|ion)|memory leak|buffer overflow|seg(mentation )?fault|sql injection
-    |virtual (machine|memory)|operating system|compiler|interpreter|cpu|kernel|database|interface
-    |load balancer|microservice|rest|api|unit test|regex|regular expression|design pattern
-    |(\w+.oriented|\w+) programming|polymorphism|(big|little).endian\w*|floating point
-    |unicode|utf.8|ascii|tcp|udp|dns|https?|tls|ssh|oauth|json|xml|sql
-    )(e?s)?""".replace("\n    ", "")
+    trie|heap|stack|array|priority queue|ring buffer|data structure|algorithm|big.o( notation)?
+    (merge|quick|bubble) ?sort|binary search|recursion|pointer|closure|callback|variable
+    thread|process|mutex|semaphore|(dead|spin)lock|race condition|coroutine|event loop|socket
+    garbage collect(or|ion)|memory leak|buffer overflow|seg(mentation )?fault|sql injection
+    virtual (machine|memory)|operating system|compiler|interpreter|cpu|kernel|database|interface
+    load balancer|microservice|rest|api|unit test|regex|regular expression|design pattern
+    (\w+.oriented|\w+) programming|polymorphism|(big|little).endian\w*|floating point
+    unicode|utf.8|ascii|tcp|udp|dns|https?|tls|ssh|oauth|json|xml|sql
+""",
+    ending="(?:e?s)?",
+)
 _LANGUAGE = r"(python|javascript|typescript|js|go|rust|java|c|c\+\+|c#|ruby|php|bash|sql)"
 _TOOL = r"(git|linux|unix|ubuntu|macos|vim|emacs|vs ?code|excel)"
 _WHAT_IS = r"(^|(?<=[:,.] ))wh(at|o)('s|s| is| are| was)"
@@ -24,15 +27,18 @@ _HERE = Phrases(r"""
     (this|the|my) (project|code|app)|implement\w*|defined|handled
     ^(please )?(fix|add|refactor|rename|remove|update|change|find)
 """)
+# Each textbook term is replaced by one word first: five copies of the list are slow to compile.
+_TEXTBOOK_QUESTION = Phrases(rf"""
+    ({_WHAT_IS}|^define|complexity of)( an?)? _term_\W*$|what (an? )?_term_ is\W*$
+    ^(explain )?how (does )?an? _term_ (works?|handles?|differs?)
+    between (an? )?_term_ and (an? )?_term_\W*$
+""")
 _AWAY = Phrases(rf"""
-    ({_WHAT_IS}|^define|complexity of)( an?)? {_TEXTBOOK}\W*$|what (an? )?{_TEXTBOOK} is
     {_WHAT_IS} an? (cache|queue|class|function|framework|protocol|server)\W*$
-    ^(explain )?how (does )?an? {_TEXTBOOK} (works?|handles?|differs?)
-    between (an? )?{_TEXTBOOK} and (an? )?{_TEXTBOOK}\W*$
     {_WHAT_IS} \d[\d\W]*((times|plus|minus|divided by|x|of) [\d\W]+)?$
-    how (do i|to) .* in {_LANGUAGE}\W*$|^in {_LANGUAGE},|(slower|faster|better) than {_LANGUAGE}
+    how (do i|to) .* in {_LANGUAGE}\W*$|(slower|faster|better) than {_LANGUAGE}
     (write|tell|draft|compose)( me)? an? (\w+ )?(poem|haiku|limerick|song|joke|story|essay)
-    (write|draft)( me)? an? (e.?mail|letter) to|^(off.topic|unrelated)
+    (write|draft)( me)? an? (e.?mail|letter) to
     ^translate .* (to|into) (english|french|spanish|german|italian|chinese|japanese)
     capital of|meaning of life|what (time|day|year) is it
     the weather (like|today|in)|who (invented|discovered|won)
@@ -51,7 +57,7 @@ _GENERAL = Phrases(rf"""
 _ENGLISH = Phrases(r"how|wh[a-z]+|is|are|do|does|can|should|the|i|you|me|my|explain|to|of")
 _SIGNS = {
     "general": _GENERAL,
-    "textbook": Phrases(_TEXTBOOK),
+    "textbook": _TEXTBOOK,
     "platform": Phrases(rf"{_LANGUAGE}|{_TOOL}"),
     "chat": Phrases(r"""
         good|better|worth|should i|recommend|suggest|tips|ideas|learn|compare|help me
@@ -86,7 +92,10 @@ def is_about_here(text: str) -> bool:
 
 def is_off_topic(text: str) -> bool:
     """Whether no code would help, whichever words the repo holds."""
-    return not is_about_here(text) and bool(_AWAY.search(text.strip()))
+    if is_about_here(text):
+        return False
+    text = text.strip()
+    return bool(_AWAY.search(text) or _TEXTBOOK_QUESTION.search(_TEXTBOOK.replaced(text, "_term_")))
 
 
 def is_english_prose(text: str) -> bool:
@@ -108,7 +117,7 @@ def openers_in(text: str) -> dict[str, bool]:
 
 def matter_of(text: str) -> str:
     """A general question without the words that make it one."""
-    return _GENERAL.removed_from(text.strip())
+    return _GENERAL.replaced(text.strip())
 
 
 def needs_no_context(text: str) -> bool:

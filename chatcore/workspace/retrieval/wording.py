@@ -12,20 +12,20 @@ from chatcore.workspace.retrieval.terms import terms
 class Phrases:
     """Whole words, in any letter case. A line break separates alternatives, as does a bar."""
 
-    def __init__(self, alternatives: str) -> None:
-        self._alternatives = alternatives
+    def __init__(self, alternatives: str, ending: str = "") -> None:
+        self._alternatives, self._ending = alternatives, ending
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
         # Start-up pays for this: IGNORECASE would compile more slowly than the text is lowered.
         joined = "|".join(line.strip() for line in self._alternatives.strip().splitlines())
-        return re.compile(rf"(?<![\w-])(?:{joined})(?![\w-])")
+        return re.compile(rf"(?<![\w-])(?:{joined}){self._ending}(?![\w-])")
 
     def search(self, text: str) -> re.Match[str] | None:
         return self._pattern.search(text.lower())
 
-    def removed_from(self, text: str) -> str:
-        return self._pattern.sub(" ", text.lower())
+    def replaced(self, text: str, by: str = " ") -> str:
+        return self._pattern.sub(by, text.lower())
 
 
 _PLEASANTRY = Phrases(r"""
@@ -116,7 +116,7 @@ def is_small_talk(text: str) -> bool:
     if not is_brief(text):
         return False
     if _PLEASANTRY.search(text):
-        text = _FILLER.removed_from(_PLEASANTRY.removed_from(text))
+        text = _FILLER.replaced(_PLEASANTRY.replaced(text))
     return not any(map(str.isalnum, text))
 
 
@@ -135,7 +135,7 @@ def refers_back(text: str) -> bool:
 
 def it_may_be_the_project(text: str) -> bool:
     """As in "does it support TLS?", if nothing else in the message points back."""
-    rest = _IT_MAY_BE_THE_PROJECT.removed_from(text)
+    rest = _IT_MAY_BE_THE_PROJECT.replaced(text)
     return rest != text.lower() and not refers_back(rest)
 
 

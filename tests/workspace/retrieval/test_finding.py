@@ -74,6 +74,9 @@ HASH_TABLE = {"hash_table.py": "class HashTable:\n    def grow(self):\n        p
         ("how does the hash table grow?", True),
         ("what is a hash table here?", True),
         ("what is a HashTable?", True),
+        ("explain what a hash table is", False),
+        ("what algorithm is used to grow the table?", True),
+        ("unrelated: how does the table grow?", True),
     ],
 )
 def test_a_textbook_question_is_general_even_if_the_repo_has_the_thing(
