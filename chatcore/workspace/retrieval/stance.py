@@ -40,7 +40,7 @@ _AWAY = Phrases(rf"""
     (write|tell|draft|compose)( me)? an? (\w+ )?(poem|haiku|limerick|song|joke|story|essay)
     (write|draft)( me)? an? (e.?mail|letter) to
     ^translate .* (to|into) (english|french|spanish|german|italian|chinese|japanese)
-    capital of|meaning of life|what (time|day|year) is it
+    capital of|meaning of life|time is it
     the weather (like|today|in)|who (invented|discovered|won)
     (who|what|model) are you\W*$|are you (an? )?(ai|bot|human|\w*gpt)|what can you do\W*$
     what('s| is) your name
@@ -121,5 +121,5 @@ def matter_of(text: str) -> str:
 
 
 def needs_no_context(text: str) -> bool:
-    """ "Why do cats purr?" is whole. "Why not a mutex?" and "is there jitter?" are not."""
+    """True of "why do cats purr?", but not of "why not a mutex?" or "is there jitter?"."""
     return bool(_GENERAL.search(text.strip()) or _WHOLE.search(text.strip()))
