@@ -46,6 +46,9 @@ def make_repo(source: Path, root: Path) -> int:
     git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "gc.auto=0"]
     for words in (["init"], ["add", "-A"], ["commit", "--no-gpg-sign", "-m", "Start"]):
         subprocess.run([*git, *words], cwd=root, check=True, capture_output=True)
+    # Otherwise aider's log is an edited file, which Chatcore indexes and sends on each run.
+    (root / ".git/info").mkdir(exist_ok=True)
+    (root / ".git/info/exclude").write_text(".aider*\n")
     return subprocess.check_output(["git", "ls-files"], cwd=root).count(b"\n")
 
 
