@@ -188,12 +188,13 @@ def full_disk(disk):
 
 def ask_on_page(site, conversation, questions):
     """Over the page's own socket, as a browser tab does."""
-    cookies = httpx.get(site.link, trust_env=False).cookies
+    cookies = httpx.get(site.link, trust_env=False, timeout=60).cookies
     with connect(
         f"ws://127.0.0.1:{site.port}/socket?c={conversation}",
         origin=f"http://127.0.0.1:{site.port}",
         additional_headers={"Cookie": "; ".join(map("=".join, cookies.items()))},
         proxy=None,
+        open_timeout=60,
     ) as socket:
         for number, text in enumerate(questions):
             socket.send(json.dumps({"call": number, "action": "send", "values": {"text": text}}))

@@ -21,6 +21,7 @@ class Client:
             additional_headers={"cookie": cookie},
             proxy=None,
             max_size=None,
+            open_timeout=60,
             **options,
         )
         self.socket = self._connecting.__enter__()

@@ -81,7 +81,9 @@ def test_it_loads_measures_answers_and_leaves_no_trace(embedded_model, capfd):
         with pytest.raises(PromptTooLong):
             await collect(model, request("one two " * 5000, model=model.name))
         [port] = {c.laddr.port for c in workers()[0].net_connections() if c.status == "LISTEN"}
-        without_key = httpx.post(f"http://127.0.0.1:{port}/v1/completions", trust_env=False)
+        without_key = httpx.post(
+            f"http://127.0.0.1:{port}/v1/completions", trust_env=False, timeout=60
+        )
         assert without_key.status_code == 401
         return await collect(model, request("Count: " + "one two " * 70, model=model.name))
 

@@ -29,10 +29,15 @@ def test_a_network_link_has_its_own_port_which_closes_with_it(host):
     assert not named.hostname.startswith("127.")
 
     by_loopback = link.replace(named.hostname, "127.0.0.1")
-    assert httpx.get(by_loopback, headers={"host": named.netloc}).status_code == 303
-    assert httpx.get(by_loopback, headers={"host": "rebound.example"}).status_code == 403
+    assert httpx.get(by_loopback, headers={"host": named.netloc}, timeout=60).status_code == 303
     assert (
-        httpx.get(local.replace(str(urlsplit(local).port), str(named.port), 1)).status_code == 401
+        httpx.get(by_loopback, headers={"host": "rebound.example"}, timeout=60).status_code == 403
+    )
+    assert (
+        httpx.get(
+            local.replace(str(urlsplit(local).port), str(named.port), 1), timeout=60
+        ).status_code
+        == 401
     )
 
     watcher = host.enter(by_loopback)

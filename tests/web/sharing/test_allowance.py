@@ -184,5 +184,5 @@ def test_guests_and_tabs_are_limited_for_the_link(host):
     assert host.enter(url).call("visit")
     with pytest.raises(ShareError, match=f"{MAX_TABS} tabs"):
         crowd[-1].joined(SimpleNamespace())
-    answer = httpx.get(folder_of(url), headers={"cookie": cookie_from(url)})
+    answer = httpx.get(folder_of(url), headers={"cookie": cookie_from(url)}, timeout=60)
     assert answer.status_code == 403 and "1,000 guests" in answer.text

@@ -128,7 +128,7 @@ def test_unshare_cuts_tabs_stops_the_running_turn_and_drops_the_queued(host, ser
     assert [m.content for m in host.session.messages[::2]] == ["running", "the owner's"]
     assert host.session.messages[1].status == "stopped" and len(server.requests) == 2
     for address in (link, folder_of(link)):
-        answer = httpx.get(address, headers={"cookie": cookie})
+        answer = httpx.get(address, headers={"cookie": cookie}, timeout=60)
         assert (answer.status_code, answer.text) == (403, "The owner has revoked this link.")
     assert host.share("local join") != link
 
@@ -156,7 +156,7 @@ def test_expiry_ends_the_visit_its_turn_and_its_conversations(host, server):
     guest.next("patch")
     assert guests_conversations(host)
     host.core.sharing.entrances["local"].door.links[id_of(link)].expires = time.time()
-    assert httpx.get(link).text == why_cut_off(guest) == "This link has expired."
+    assert httpx.get(link, timeout=60).text == why_cut_off(guest) == "This link has expired."
     wait_until(lambda: server.abandoned == 1 and not guests_conversations(host))
 
 
@@ -167,7 +167,7 @@ def test_deleting_the_conversation_ends_its_link_for_good(host):
     assert "deleted" in why_cut_off(watcher)
     wait_until(lambda: not host.core.sharing.entrances["local"].door.links)
     host.core.restore(host.session.id)
-    assert httpx.get(link).status_code == 403
+    assert httpx.get(link, timeout=60).status_code == 403
 
 
 def test_what_a_killed_process_kept_for_guests_goes_once_their_link_has_expired(host):

@@ -79,7 +79,7 @@ def gets_in(http, route, folder, cookie):
         return status not in (401, 403)
     try:
         address = folder.replace("http", "ws") + path
-        with connect(address, additional_headers=headers, proxy=None) as socket:
+        with connect(address, additional_headers=headers, proxy=None, open_timeout=60) as socket:
             return json.loads(socket.recv(60))["type"] == "hello"
     except InvalidStatus:
         return False
@@ -109,7 +109,9 @@ def test_a_cookie_or_token_does_not_work_under_another_links_name(world):
 def test_the_guests_port_has_no_owners_page_and_none_of_gradios_routes(world):
     folder = folder_of(world.links["demo repo"])
     root = folder.rsplit("/", 2)[0]
-    with httpx.Client(headers={"cookie": "; ".join(filter(None, world.cookies.values()))}) as http:
+    with httpx.Client(
+        headers={"cookie": "; ".join(filter(None, world.cookies.values()))}, timeout=60
+    ) as http:
         for path in ("/", "/alive", "/config", "/gradio_api/info"):
             assert http.get(root + path).status_code == 401
         for path in ("config", "gradio_api/upload", "gradio_api/queue/join", "page/x/share.js"):

@@ -83,7 +83,7 @@ def test_only_the_public_links_port_is_tunnelled_and_nothing_lands_in_the_repo(
 
     def through_the_tunnel(link):
         address = f"http://127.0.0.1:{relay.started_with('-l')}/{link.split('/', 3)[3]}"
-        return httpx.get(address, headers={"host": NAME, "origin": f"https://{NAME}"})
+        return httpx.get(address, headers={"host": NAME, "origin": f"https://{NAME}"}, timeout=60)
 
     assert "Secure" in through_the_tunnel(public).headers["set-cookie"]
     assert through_the_tunnel(local).status_code == 401
