@@ -29,6 +29,7 @@ _STAND_IN = (
     r"|string|number|boolean|unknown|undefined|required|optional|[_ -])++\d?$"
 )
 _IDENTIFIER = r"(?i:pass|secret|key|token)|^\w+_\w+$|^[A-Z]\w*(?:Str|String|Bytes|Field|Type)$"
+_INI_SECTION = r"(?m)^[ +-]?\[[\w .:-]+\]\r?$"
 _LONG_VALUE = 256
 _LOOK_BACK = 2000
 
@@ -146,5 +147,7 @@ def _is_setting(value: str, found: re.Match[str]) -> bool:
     ends_line = compiled(r"[ \t]*(?:[\r\n]|\Z)|[ \t]+#").match(text, found.end())
     if not (starts_line and ends_line) or earlier.rstrip().endswith((",", "{", "(")):
         return False
-    is_ini = compiled(r"(?m)^[ +-]?\[[\w .:-]+\]\r?$").search(earlier)
-    return sign.strip() == ":" or sign == "=" or (sign.strip() == "=" and bool(is_ini))
+    if sign.strip() == ":" or sign == "=":
+        return True
+    # With spaces around the sign it reads as code, unless a [section] came before.
+    return sign.strip() == "=" and bool(compiled(_INI_SECTION).search(earlier))

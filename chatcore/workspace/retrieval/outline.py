@@ -77,8 +77,7 @@ def _is_too_deep(source: bytes) -> bool:
 def outline_of(path: str, text: str) -> Outline:
     """Empty for a language without a grammar."""
     row = _BY_SUFFIX.get(splitext(path)[1].lower())
-    source = text.encode(errors="replace")
-    if row is None or _is_too_deep(source):
+    if row is None or _is_too_deep(source := text.encode(errors="replace")):
         return Outline()
     import tree_sitter
 
