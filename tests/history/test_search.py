@@ -2,8 +2,8 @@ import os
 import subprocess
 import sys
 import textwrap
-import time
 import unicodedata
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -18,6 +18,7 @@ from chatcore.history.search import Search
 from chatcore.history.store import Store
 from chatcore.history.vectors import MAX_EMBEDDED_PASSAGES
 from chatcore.history.word_index import RANKED_MATCHES
+from tests.support.chats import wait_until
 
 PASSWORDS = "We added password validation: twelve characters at least."
 OTHERS = ("How do I centre a div?", "The migration failed on Postgres.")
@@ -52,16 +53,14 @@ def marked(hit):
     return [hit.excerpt[start:end] for start, end in hit.marks]
 
 
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
 def embedders():
-    running = [c for c in psutil.Process().children() if c.status() != psutil.STATUS_ZOMBIE]
-    return [child for child in running if "chatcore.history.embedder" in child.cmdline()]
+    found = []
+    for child in psutil.Process().children():
+        # It may end, or be a zombie, by the time it is asked.
+        with suppress(psutil.NoSuchProcess):
+            if "chatcore.history.embedder" in child.cmdline():
+                found.append(child)
+    return found
 
 
 def test_a_hit_says_where_its_message_is(store, search):
@@ -208,7 +207,7 @@ def test_deleting_hides_a_conversation_and_purging_erases_its_words(store, searc
 def test_the_background_indexes_words_without_running_the_model(store, search):
     converse(store, PASSWORDS)
     search.start()
-    eventually(lambda: not store.database.query("SELECT * FROM unindexed"))
+    wait_until(lambda: not store.database.query("SELECT * FROM unindexed"), seconds=60)
     assert search.words("password")
     assert (search.backlog(), embedders(), search.is_catching_up) == (1, [], False)
 
@@ -216,7 +215,7 @@ def test_the_background_indexes_words_without_running_the_model(store, search):
 def test_a_search_starts_the_embedding_and_the_model_stops_when_idle(store, search):
     converse(store, PASSWORDS, *OTHERS * 40)
     assert PASSWORDS in excerpts(search.find("password"))
-    eventually(lambda: search.backlog() == 0 and not embedders())
+    wait_until(lambda: search.backlog() == 0 and not embedders(), seconds=60)
     assert excerpts(search.find("login rules")) == [PASSWORDS]
 
 

@@ -1,13 +1,14 @@
 """The real program, on pipes and on a pseudo-terminal whose screen is emulated."""
 
 import os
-import signal
 import subprocess
 import sys
 import time
 
 import pyte
 import pytest
+
+from tests.support.signals import hear_all
 
 PATIENCE = 60
 
@@ -47,12 +48,6 @@ def script(start):
         return subprocess.CompletedProcess(words, process.returncode, out.decode(), err.decode())
 
     return script
-
-
-def hear_all():
-    """A test run under nohup, or in the background, would pass on its deafness."""
-    for number in (signal.SIGHUP, signal.SIGINT):
-        signal.signal(number, signal.SIG_DFL)
 
 
 class Terminal:

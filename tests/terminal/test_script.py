@@ -9,6 +9,7 @@ import time
 import pytest
 
 from chatcore.terminal.piped import MAX_INPUT_BYTES, SILENT_SECONDS
+from tests.support.signals import hear_all
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 
@@ -165,9 +166,7 @@ def test_output_that_cannot_be_written_is_an_error(start):
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
 def test_a_signal_keeps_and_prints_the_reply_so_far(start, server, stored, name):
     server.reply(["so far", " and more"], gate=threading.Event())
-    # A shell starts background jobs, such as a test run, with SIGINT ignored.
-    heed = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
-    process = start("hello", stdin=subprocess.DEVNULL, preexec_fn=heed)
+    process = start("hello", stdin=subprocess.DEVNULL, preexec_fn=hear_all)
     while not (server.requests and stored()[-1].content):
         time.sleep(0.1)
     process.send_signal(getattr(signal, name))

@@ -11,19 +11,13 @@ from chatcore.errors import StoreError
 from chatcore.workspace.retrieval.chunks import MINIFIED_LINE_LENGTH
 from chatcore.workspace.retrieval.documents import MAX_INDEXED_BYTES, terms_of_file
 from chatcore.workspace.retrieval.freshness import WATCHED_FROM
+from tests.support.chats import wait_until
 from tests.support.retrieving import paths_of, text_of
 
 QUOKKA = "def feed_quokka():\n    pass\n"
 WHERE = "where is the quokka fed?"
 MANY = {f"many/m{n}.py": f"value{n} = 1\n" for n in range(max(WATCHED_FROM, 400))}
 """Enough to be watched, and to be indexed by a child process."""
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def settle(ask):
@@ -75,19 +69,19 @@ def test_it_builds_in_the_background_and_refreshes_at_intervals(shop, asker):
     retriever = asker(shop.root, refresh_seconds=0.02).retriever
     assert not retriever.status.ready
     retriever.start()
-    wait_until(lambda: retriever.status.ready)
+    wait_until(lambda: retriever.status.ready, seconds=60)
     before = retriever.status
     assert before.done == before.total > 0
     assert before.refreshed
     shop.write({"zoo.py": QUOKKA})
-    wait_until(lambda: retriever.status.total == before.total + 1)
+    wait_until(lambda: retriever.status.total == before.total + 1, seconds=60)
 
 
 def test_closing_mid_build_leaves_an_index_that_the_next_run_finishes(shop, asker):
     shop.write(MANY | {"zoo.py": QUOKKA})
     first = asker(shop.root).retriever
     first.start()
-    wait_until(lambda: first.status.total)
+    wait_until(lambda: first.status.total, seconds=60)
     first.close()
     assert paths_of(asker(shop.root)(WHERE)) == ["zoo.py"]
 
