@@ -13,8 +13,8 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks.retrieval import print_table
+from chatcore.retrieval import Gathered, Need, Retriever
 from chatcore.workspace.files import Workspace
-from chatcore.workspace.retrieval import Gathered, Need, Retriever
 
 MESSAGES = Path(__file__).with_name("data") / "messages.toml"
 HALF_THE_ROOM = 3500

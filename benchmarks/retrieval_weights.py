@@ -14,11 +14,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.retrieval import print_table, read_questions
+from chatcore.retrieval import Need
+from chatcore.retrieval.inquiry import Inquiry
+from chatcore.retrieval.keeper import Keeper
+from chatcore.retrieval.ranking import SIGNALS
 from chatcore.workspace.files import Workspace
-from chatcore.workspace.retrieval import Need
-from chatcore.workspace.retrieval.inquiry import Inquiry
-from chatcore.workspace.retrieval.keeper import Keeper
-from chatcore.workspace.retrieval.ranking import SIGNALS
 
 
 @dataclass(frozen=True)

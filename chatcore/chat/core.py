@@ -23,10 +23,10 @@ from chatcore.history.search import Search
 from chatcore.history.store import Store
 from chatcore.providers.protocol import Provider
 from chatcore.providers.registry import Model, Offer
+from chatcore.retrieval import Retriever
 from chatcore.settings import Settings, save_setting, with_setting
 from chatcore.workspace.files import Workspace
 from chatcore.workspace.picker import Picker
-from chatcore.workspace.retrieval import Retriever
 
 _POLL_SECONDS = 0.5
 

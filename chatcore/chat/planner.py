@@ -16,9 +16,9 @@ from chatcore.prompt.assemble import Prompt, assemble
 from chatcore.prompt.budget import Budget
 from chatcore.prompt.essentials import Draft, room_beside_question
 from chatcore.prompt.passages import Passage
+from chatcore.retrieval import Gathered, Need
 from chatcore.routing import route
 from chatcore.workspace.files import FileText, Workspace
-from chatcore.workspace.retrieval import Gathered, Need
 from chatcore.workspace.snippets import Snippet, snippet_of
 
 if TYPE_CHECKING:

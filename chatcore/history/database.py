@@ -13,7 +13,7 @@ import msgspec
 
 from chatcore.errors import StoreError
 
-VERSION = 1
+VERSION = 2
 """The files `schema/N-*.sql` take a database from version N - 1 to N."""
 
 _SCHEMA = Path(__file__).with_name("schema")

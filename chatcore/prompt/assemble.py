@@ -15,8 +15,8 @@ from chatcore.prompt.recall_quotes import FRAME, frame_tokens
 from chatcore.prompt.summaries import SUMMARY_SHARE
 from chatcore.prompt.window import Exchange, Recent
 from chatcore.providers.protocol import PromptMessage
+from chatcore.retrieval import Gathered
 from chatcore.tokens import MESSAGE_OVERHEAD, count_tokens
-from chatcore.workspace.retrieval import Gathered
 from chatcore.workspace.snippets import Snippet
 
 Gather = Callable[[int, int, int], Gathered | None]

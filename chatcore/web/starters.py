@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from chatcore.retrieval.roles import Role, role_of
 from chatcore.workspace.files import Workspace
 from chatcore.workspace.git import changed_files
-from chatcore.workspace.retrieval.roles import Role, role_of
 
 _OFFERED = 4
 _GENERATED_SIZE = 150_000

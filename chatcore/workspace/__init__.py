@@ -1,1 +1,1 @@
-"""The repo as the model may see it: files, git, secrets, look-ups and retrieval."""
+"""The repo as the model may see it: files, git, secrets and look-ups."""

@@ -10,9 +10,9 @@ from chatcore.prompt.assemble import assemble
 from chatcore.prompt.budget import Budget
 from chatcore.prompt.essentials import Draft
 from chatcore.prompt.recall import Recall
+from chatcore.retrieval import Gathered
 from chatcore.tokens import MESSAGE_OVERHEAD, count_tokens
 from chatcore.workspace.files import Workspace
-from chatcore.workspace.retrieval import Gathered
 from chatcore.workspace.snippets import snippet_of
 
 DECISION = "Let's keep the refresh token in an httpOnly cookie."

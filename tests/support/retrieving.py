@@ -46,14 +46,14 @@ def text_of(gathered):
 
 class Asker:
     def __init__(self, start, **options):
+        from chatcore.retrieval import Retriever
         from chatcore.workspace.files import Workspace
-        from chatcore.workspace.retrieval import Retriever
 
         self.retriever = Retriever(Workspace(start), **options)
 
     def __call__(self, text, *, after=None, **need):
         """`after` is what the previous turn gathered."""
-        from chatcore.workspace.retrieval import Need
+        from chatcore.retrieval import Need
 
         subject = tuple(snippet.source for snippet in after.subject) if after else ()
         defaults = {"subject_tokens": 3000, "extra_tokens": 4000, "subject": subject}

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from chatcore.history.messages import Source
-from chatcore.workspace.retrieval import stance
-from chatcore.workspace.retrieval.chunks import Span
-from chatcore.workspace.retrieval.index import Index
-from chatcore.workspace.retrieval.query import clipped, headline_of, subject_terms
-from chatcore.workspace.retrieval.ranking import RankedFile
-from chatcore.workspace.retrieval.roles import Role, module_name
-from chatcore.workspace.retrieval.terms import terms
-from chatcore.workspace.retrieval.wording import is_brief, it_may_be_the_project, refers_back
+from chatcore.retrieval import stance
+from chatcore.retrieval.chunks import Span
+from chatcore.retrieval.index import Index
+from chatcore.retrieval.query import clipped, headline_of, subject_terms
+from chatcore.retrieval.ranking import RankedFile
+from chatcore.retrieval.roles import Role, module_name
+from chatcore.retrieval.terms import terms
+from chatcore.retrieval.wording import is_brief, it_may_be_the_project, refers_back
 
 # Each is the log-odds that a sign adds, fitted on model-written messages about twenty projects.
 _FOR_CODE = {

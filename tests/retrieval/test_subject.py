@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chatcore.history.messages import Source
-from chatcore.workspace.retrieval.gather import FOLLOW_UP_TOKENS
-from chatcore.workspace.retrieval.subject import moved
+from chatcore.retrieval.gather import FOLLOW_UP_TOKENS
+from chatcore.retrieval.subject import moved
 from tests.support.retrieving import SHOP, paths_of, text_of
 
 FIRST = "explain the session cookie"

@@ -9,11 +9,11 @@ from itertools import starmap
 from msgspec import Struct
 from msgspec.structs import replace
 
-from chatcore.workspace.retrieval.chunks import Span
-from chatcore.workspace.retrieval.index import Entry, Index, Weights
-from chatcore.workspace.retrieval.query import Query
-from chatcore.workspace.retrieval.roles import Role, module_name
-from chatcore.workspace.retrieval.terms import terms
+from chatcore.retrieval.chunks import Span
+from chatcore.retrieval.index import Entry, Index, Weights
+from chatcore.retrieval.query import Query
+from chatcore.retrieval.roles import Role, module_name
+from chatcore.retrieval.terms import terms
 
 SIGNALS = {
     "chunks": 3.2,

@@ -14,13 +14,13 @@ from msgspec.structs import replace
 from chatcore.children import child_command, child_options
 from chatcore.errors import StoreError
 from chatcore.folders import user_folder
+from chatcore.retrieval import build
+from chatcore.retrieval.freshness import Snapshot
+from chatcore.retrieval.index import Index
+from chatcore.retrieval.mentions import Paths
+from chatcore.retrieval.needs import IndexStatus
 from chatcore.workspace.files import Workspace
 from chatcore.workspace.git import unchanged_files
-from chatcore.workspace.retrieval import build
-from chatcore.workspace.retrieval.freshness import Snapshot
-from chatcore.workspace.retrieval.index import Index
-from chatcore.workspace.retrieval.mentions import Paths
-from chatcore.workspace.retrieval.needs import IndexStatus
 
 FORMAT = 6
 """Raise it whenever terms, chunks, outlines, roles or fields change."""

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct, msgpack
 
+from chatcore.retrieval.chunks import Span, cut, is_minified
+from chatcore.retrieval.outline import Definition, Outline, outline_of
+from chatcore.retrieval.roles import Role, is_generated, module_name, role_of
+from chatcore.retrieval.terms import distinct_terms, spaced_terms
 from chatcore.text import decode
 from chatcore.workspace.paths import is_log
-from chatcore.workspace.retrieval.chunks import Span, cut, is_minified
-from chatcore.workspace.retrieval.outline import Definition, Outline, outline_of
-from chatcore.workspace.retrieval.roles import Role, is_generated, module_name, role_of
-from chatcore.workspace.retrieval.terms import distinct_terms, spaced_terms
 from chatcore.workspace.secrets import mask
 
 MAX_INDEXED_BYTES = 1_000_000

@@ -1,7 +1,7 @@
 """What the wording of a message, taken alone, says about whether it concerns the repo."""
 
-from chatcore.workspace.retrieval.query import code_names
-from chatcore.workspace.retrieval.wording import Phrases, is_brief
+from chatcore.retrieval.query import code_names
+from chatcore.retrieval.wording import Phrases, is_brief
 
 # What any programmer may ask about, whether or not the repo happens to have one.
 _TEXTBOOK = Phrases(

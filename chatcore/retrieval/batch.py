@@ -14,11 +14,11 @@ from pathlib import Path
 
 from msgspec import msgpack
 
+from chatcore.retrieval.build import update
+from chatcore.retrieval.documents import FileTerms
 from chatcore.startup import hasten
 from chatcore.text import decode
 from chatcore.workspace.files import Stamp
-from chatcore.workspace.retrieval.build import update
-from chatcore.workspace.retrieval.documents import FileTerms
 
 _MOST_WORKERS = 4
 """More would outrun the one writer."""

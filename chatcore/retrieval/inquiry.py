@@ -7,18 +7,18 @@ from itertools import chain
 
 from msgspec.structs import replace
 
+from chatcore.retrieval import graph, overview, selection
+from chatcore.retrieval.chunks import Span
+from chatcore.retrieval.keeper import View
+from chatcore.retrieval.named import NamedFile, named_in
+from chatcore.retrieval.needs import Need
+from chatcore.retrieval.packing import Run
+from chatcore.retrieval.query import clipped, query_of, subject_terms
+from chatcore.retrieval.ranking import RankedFile, rank, rerank
+from chatcore.retrieval.relevance import calls_for_code, cognates, strength_of
+from chatcore.retrieval.selection import Reader, around, portion
+from chatcore.retrieval.wording import wanted_roles
 from chatcore.workspace.paths import is_log
-from chatcore.workspace.retrieval import graph, overview, selection
-from chatcore.workspace.retrieval.chunks import Span
-from chatcore.workspace.retrieval.keeper import View
-from chatcore.workspace.retrieval.named import NamedFile, named_in
-from chatcore.workspace.retrieval.needs import Need
-from chatcore.workspace.retrieval.packing import Run
-from chatcore.workspace.retrieval.query import clipped, query_of, subject_terms
-from chatcore.workspace.retrieval.ranking import RankedFile, rank, rerank
-from chatcore.workspace.retrieval.relevance import calls_for_code, cognates, strength_of
-from chatcore.workspace.retrieval.selection import Reader, around, portion
-from chatcore.workspace.retrieval.wording import wanted_roles
 from chatcore.workspace.snippets import Snippet
 
 # Added to a file's score, of which the words give up to about 10.

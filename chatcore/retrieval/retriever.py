@@ -7,13 +7,13 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from chatcore.errors import StoreError
+from chatcore.retrieval.needs import Gathered, IndexStatus, Need
+from chatcore.retrieval.subject import Anchors
 from chatcore.workspace.files import Workspace
-from chatcore.workspace.retrieval.needs import Gathered, IndexStatus, Need
-from chatcore.workspace.retrieval.subject import Anchors
 from chatcore.workspace.snippets import Snippet
 
 if TYPE_CHECKING:
-    from chatcore.workspace.retrieval.keeper import Keeper, View
+    from chatcore.retrieval.keeper import Keeper, View
 
 REFRESH_SECONDS = 300
 
@@ -63,18 +63,18 @@ class Retriever:
 
     def search(self, query: str, max_tokens: int) -> list[Snippet]:
         """The best code for these words, best first. It never reads an ignored file."""
-        from chatcore.workspace.retrieval.gather import search
+        from chatcore.retrieval.gather import search
 
         return search(self._kept().view(), query, max_tokens)
 
     def gather(self, need: Need) -> Gathered:
         """The code that a message calls for, as it is on disk now."""
-        from chatcore.workspace.retrieval.wording import is_small_talk
+        from chatcore.retrieval.wording import is_small_talk
 
         ahead, self._ahead = self._ahead, None
         if not need.pasted and is_small_talk(need.text):
             return Gathered()
-        from chatcore.workspace.retrieval.gather import gather
+        from chatcore.retrieval.gather import gather
 
         try:
             if ahead and time.monotonic() - ahead[0] < _AHEAD_SECONDS:
@@ -86,7 +86,7 @@ class Retriever:
         return gather(view, need, self._anchors)
 
     def _kept(self) -> "Keeper":
-        from chatcore.workspace.retrieval.keeper import Keeper
+        from chatcore.retrieval.keeper import Keeper
 
         with self._lock:
             self._keeper = self._keeper or Keeper(self._workspace, self._closed)

@@ -6,17 +6,17 @@ from itertools import chain, islice
 from msgspec.structs import replace
 
 from chatcore.errors import FileError
+from chatcore.retrieval import overview, wording
+from chatcore.retrieval.inquiry import Inquiry
+from chatcore.retrieval.keeper import View
+from chatcore.retrieval.needs import Gathered, Need
+from chatcore.retrieval.packing import Bin, Run, pack
+from chatcore.retrieval.query import subject_terms
+from chatcore.retrieval.relevance import shows, stays_on
+from chatcore.retrieval.roles import module_name
+from chatcore.retrieval.selection import LEADING_FILES, Reader
+from chatcore.retrieval.subject import Anchors
 from chatcore.workspace.paths import is_log
-from chatcore.workspace.retrieval import overview, wording
-from chatcore.workspace.retrieval.inquiry import Inquiry
-from chatcore.workspace.retrieval.keeper import View
-from chatcore.workspace.retrieval.needs import Gathered, Need
-from chatcore.workspace.retrieval.packing import Bin, Run, pack
-from chatcore.workspace.retrieval.query import subject_terms
-from chatcore.workspace.retrieval.relevance import shows, stays_on
-from chatcore.workspace.retrieval.roles import module_name
-from chatcore.workspace.retrieval.selection import LEADING_FILES, Reader
-from chatcore.workspace.retrieval.subject import Anchors
 from chatcore.workspace.snippets import Snippet, snippet_of
 
 FOLLOW_UP_TOKENS = 1000

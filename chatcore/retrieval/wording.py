@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
-from chatcore.workspace.retrieval.query import headline_of, subject_terms
-from chatcore.workspace.retrieval.roles import Role
-from chatcore.workspace.retrieval.terms import terms
+from chatcore.retrieval.query import headline_of, subject_terms
+from chatcore.retrieval.roles import Role
+from chatcore.retrieval.terms import terms
 
 
 class Phrases:

@@ -8,14 +8,14 @@ from contextlib import suppress
 from msgspec import Struct, field
 
 from chatcore.errors import FileError
+from chatcore.retrieval.chunks import Span
+from chatcore.retrieval.keeper import View
+from chatcore.retrieval.mentions import Mention, mentions_in, typed_words
+from chatcore.retrieval.needs import Need
+from chatcore.retrieval.outline import Definition
+from chatcore.retrieval.query import clipped, code_names, subject_terms
+from chatcore.retrieval.wording import is_brief
 from chatcore.workspace.paths import is_log
-from chatcore.workspace.retrieval.chunks import Span
-from chatcore.workspace.retrieval.keeper import View
-from chatcore.workspace.retrieval.mentions import Mention, mentions_in, typed_words
-from chatcore.workspace.retrieval.needs import Need
-from chatcore.workspace.retrieval.outline import Definition
-from chatcore.workspace.retrieval.query import clipped, code_names, subject_terms
-from chatcore.workspace.retrieval.wording import is_brief
 
 MOST_HOMONYMS = 3
 """A name with more definitions than this picks none of them."""

@@ -12,10 +12,10 @@ import tantivy
 from msgspec import Struct, msgpack
 from tantivy import DocAddress, Document, Occur, Query
 
-from chatcore.workspace.retrieval.chunks import Span
-from chatcore.workspace.retrieval.documents import FileTerms
-from chatcore.workspace.retrieval.outline import Outline
-from chatcore.workspace.retrieval.roles import Role
+from chatcore.retrieval.chunks import Span
+from chatcore.retrieval.documents import FileTerms
+from chatcore.retrieval.outline import Outline
+from chatcore.retrieval.roles import Role
 
 Weights = Mapping[str, float]
 """Search terms, and how much each counts. In a chunk's body, "two terms" is a phrase."""

@@ -8,12 +8,12 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from chatcore.errors import FileError
+from chatcore.retrieval.chunks import Span
+from chatcore.retrieval.packing import SMALLEST_SNIPPET
+from chatcore.retrieval.roles import Role, role_of
 from chatcore.tokens import head
 from chatcore.workspace.files import Workspace
 from chatcore.workspace.git import diff
-from chatcore.workspace.retrieval.chunks import Span
-from chatcore.workspace.retrieval.packing import SMALLEST_SNIPPET
-from chatcore.workspace.retrieval.roles import Role, role_of
 from chatcore.workspace.snippets import Snippet
 
 LAYOUT_PATH = "(layout)"

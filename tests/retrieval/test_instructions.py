@@ -1,4 +1,4 @@
-from chatcore.workspace.retrieval.gather import INSTRUCTIONS_TOKENS
+from chatcore.retrieval.gather import INSTRUCTIONS_TOKENS
 
 
 def test_agents_md_is_whole_up_to_its_limit_and_visibly_cut_past_it(shop, ask_shop):

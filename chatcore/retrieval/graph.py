@@ -11,13 +11,13 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
+from chatcore.retrieval.chunks import Span
+from chatcore.retrieval.index import Index
+from chatcore.retrieval.mentions import Paths
+from chatcore.retrieval.outline import Definition, Outline
+from chatcore.retrieval.roles import Role, module_name
+from chatcore.retrieval.terms import terms
 from chatcore.workspace.files import FileText
-from chatcore.workspace.retrieval.chunks import Span
-from chatcore.workspace.retrieval.index import Index
-from chatcore.workspace.retrieval.mentions import Paths
-from chatcore.workspace.retrieval.outline import Definition, Outline
-from chatcore.workspace.retrieval.roles import Role, module_name
-from chatcore.workspace.retrieval.terms import terms
 
 _MOST_NAMES = 300
 _MOST_DEFINITIONS = 8

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from chatcore.workspace.retrieval.roles import MAIN_FILES, is_code
+from chatcore.retrieval.roles import MAIN_FILES, is_code
 
 MAX_MENTIONS = 200
 

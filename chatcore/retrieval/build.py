@@ -10,9 +10,9 @@ from pathlib import Path
 from msgspec import DecodeError, Struct, msgpack
 
 from chatcore.disk import write_atomically
+from chatcore.retrieval.documents import FileTerms, terms_of_file
+from chatcore.retrieval.index import Index, Writer
 from chatcore.workspace.files import Stamp
-from chatcore.workspace.retrieval.documents import FileTerms, terms_of_file
-from chatcore.workspace.retrieval.index import Index, Writer
 
 Stamps = Mapping[str, Stamp]
 Mapper = Callable[[Callable[[str], FileTerms], Sequence[str]], Iterable[FileTerms]]

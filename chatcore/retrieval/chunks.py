@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 
-from chatcore.workspace.retrieval.outline import Definition
+from chatcore.retrieval.outline import Definition
 
 Span = tuple[int, int]
 """First and last line, counted from 1."""

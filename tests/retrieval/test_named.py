@@ -1,6 +1,6 @@
 import pytest
 
-from chatcore.workspace.retrieval.mentions import MAX_MENTIONS, mentions_in
+from chatcore.retrieval.mentions import MAX_MENTIONS, mentions_in
 from tests.support.retrieving import paths_of, text_of
 
 LONG = "".join(f"def step{n}():\n    return {n} + {n} + {n}\n\n" for n in range(1500))

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from chatcore.retrieval import Need, Retriever
+from chatcore.retrieval.query import MAX_QUERY_CHARACTERS
 from chatcore.workspace.files import Workspace
-from chatcore.workspace.retrieval import Need, Retriever
-from chatcore.workspace.retrieval.query import MAX_QUERY_CHARACTERS
 from tests.support.retrieving import SHOP, paths_of, text_of
 
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from chatcore.workspace.retrieval.terms import joined_pairs, terms
+from chatcore.retrieval.terms import joined_pairs, terms
 
 MAX_QUERY_CHARACTERS = 24_000
 """Of a longer text, the start and the end guide the search."""

@@ -7,16 +7,16 @@ from itertools import islice
 from msgspec import Struct, field
 
 from chatcore.errors import FileError
+from chatcore.retrieval import graph
+from chatcore.retrieval.chunks import Span, cut, is_minified
+from chatcore.retrieval.keeper import View
+from chatcore.retrieval.outline import Definition, Outline, outline_of
+from chatcore.retrieval.packing import Run
+from chatcore.retrieval.query import Query
+from chatcore.retrieval.ranking import RankedFile
+from chatcore.retrieval.terms import distinct_terms, word_terms, words
 from chatcore.workspace.files import FileText
 from chatcore.workspace.paths import is_log
-from chatcore.workspace.retrieval import graph
-from chatcore.workspace.retrieval.chunks import Span, cut, is_minified
-from chatcore.workspace.retrieval.keeper import View
-from chatcore.workspace.retrieval.outline import Definition, Outline, outline_of
-from chatcore.workspace.retrieval.packing import Run
-from chatcore.workspace.retrieval.query import Query
-from chatcore.workspace.retrieval.ranking import RankedFile
-from chatcore.workspace.retrieval.terms import distinct_terms, word_terms, words
 
 LEADING_FILES = 5
 """The best chunk of each of this many files goes in before a second chunk of any."""

@@ -8,9 +8,9 @@ import psutil
 import pytest
 
 from chatcore.errors import StoreError
-from chatcore.workspace.retrieval.chunks import MINIFIED_LINE_LENGTH
-from chatcore.workspace.retrieval.documents import MAX_INDEXED_BYTES, terms_of_file
-from chatcore.workspace.retrieval.freshness import WATCHED_FROM
+from chatcore.retrieval.chunks import MINIFIED_LINE_LENGTH
+from chatcore.retrieval.documents import MAX_INDEXED_BYTES, terms_of_file
+from chatcore.retrieval.freshness import WATCHED_FROM
 from tests.support.chats import wait_until
 from tests.support.retrieving import paths_of, text_of
 
@@ -126,7 +126,7 @@ OTHER_PROCESS = """
 import sys
 from pathlib import Path
 from chatcore.workspace.files import Workspace
-from chatcore.workspace.retrieval import Retriever
+from chatcore.retrieval import Retriever
 root, name = Path(sys.argv[1]), sys.argv[2]
 retriever = Retriever(Workspace(root))
 for n in range(6):
@@ -168,7 +168,7 @@ def test_a_minified_file_is_not_searched(shop, ask_shop, over, found):
 
 
 def test_importing_retrieval_loads_no_heavy_library():
-    code = "import sys, chatcore.workspace.retrieval; print(*sys.modules)"
+    code = "import sys, chatcore.retrieval; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )

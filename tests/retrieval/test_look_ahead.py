@@ -1,7 +1,7 @@
 from contextlib import closing
 
+from chatcore.retrieval import Need, Retriever
 from chatcore.workspace.files import Workspace
-from chatcore.workspace.retrieval import Need, Retriever
 
 
 def test_a_look_ahead_serves_one_question_and_the_next_sees_new_files(repo):

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chatcore.workspace.retrieval.chunks import LARGEST, cut
-from chatcore.workspace.retrieval.outline import MAX_OPEN_BRACKETS, outline_of
-from chatcore.workspace.retrieval.roles import Role, role_of
-from chatcore.workspace.retrieval.terms import terms
+from chatcore.retrieval.chunks import LARGEST, cut
+from chatcore.retrieval.outline import MAX_OPEN_BRACKETS, outline_of
+from chatcore.retrieval.roles import Role, role_of
+from chatcore.retrieval.terms import terms
 
 PIECES = ["def f():", "class A:", "    x = 1", "", "}", "int g() {", "// c", "y" * 700, "é\f"]
 SUFFIXES = ["py", "js", "ts", "tsx", "go", "rs", "java", "c", "cpp", "rb", "txt"]

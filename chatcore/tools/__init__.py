@@ -1,0 +1,1 @@
+"""What the model can do besides answering: read, look into git, edit and run."""
