@@ -72,7 +72,8 @@ def layout(paths: Collection[str], max_tokens: int) -> Snippet:
         f"{name} ({files[name]} files)" if name.endswith("/") else name
         for name in sorted(by_worth[:_LAYOUT_LINES])
     ]
-    return fitted(Snippet(LAYOUT_PATH, 1, len(lines), "\n".join(lines), "the layout"), max_tokens)
+    whole = Snippet(LAYOUT_PATH, 1, len(lines), "\n".join(lines), "the layout", form="plain")
+    return fitted(whole, max_tokens)
 
 
 def fitted(snippet: Snippet, max_tokens: int) -> Snippet:
@@ -107,9 +108,11 @@ def _file_diffs(workspace: Workspace) -> list[Snippet]:
         hunks = _hunks(text) or [(1, 1)]
         first, last = hunks[0][0], hunks[-1][1]
         held_back = tuple(note for note in whole.held_back if f"{path}:" in note)
-        snippets.append(Snippet(path, first, last, text, CHANGES_REASON, held_back=held_back))
+        snippets.append(
+            Snippet(path, first, last, text, CHANGES_REASON, held_back=held_back, form="diff")
+        )
     if whole.text and not snippets:
-        return [Snippet(CHANGES_PATH, 1, 1, whole.text.rstrip("\n"), CHANGES_REASON)]
+        return [Snippet(CHANGES_PATH, 1, 1, whole.text.rstrip("\n"), CHANGES_REASON, form="diff")]
     return snippets
 
 

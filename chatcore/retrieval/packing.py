@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from chatcore.tokens import count_tokens
 from chatcore.workspace.files import FileText
-from chatcore.workspace.snippets import Snippet, snippet_of
+from chatcore.workspace.snippets import Snippet, numbered, snippet_of
 
 SMALLEST_SNIPPET = 60
 """Less room than this many tokens holds nothing useful."""
@@ -123,7 +123,7 @@ def pack(runs: Iterable[Run], bins: Sequence[Bin]) -> None:
         taken = [held for bin in bins for held in bin.holding(run.file.path)]
         for part in _without(run, taken):
             text = "\n".join(part.file.lines[part.start - 1 : part.end])
-            tokens = count_tokens(text)
+            tokens = count_tokens(numbered(text, part.start))
             nearest = sorted(bins, key=lambda bin: not bin.touching(part))
             if text.strip() and not any(bin.add(part, tokens) for bin in nearest):
                 misses += 1

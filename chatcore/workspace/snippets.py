@@ -2,6 +2,7 @@
 
 import posixpath
 from functools import cached_property
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -25,6 +26,8 @@ class Snippet(Struct, frozen=True, dict=True):
     held_back: tuple[str, ...] = ()
     cut: str = ""
     """What was asked for but did not fit, such as "lines 81-400"."""
+    form: Literal["lines", "diff", "plain"] = "lines"
+    """Only "lines" is the file's own text. A diff of no lines, as of a deleted file, has 0-0."""
 
     @property
     def is_cut(self) -> bool:
@@ -36,14 +39,30 @@ class Snippet(Struct, frozen=True, dict=True):
 
     @cached_property
     def rendered(self) -> str:
-        ending = posixpath.splitext(self.path)[1][1:]
-        code = fence(self.text + "\n", ending if ending.isalnum() else "")
-        note = f"\n… cut: {self.cut} left out" if self.cut else ""
-        return f"{self.path}:{self.start}-{self.end}\n{code}{note}"
+        header = f"{self.path}:{self.start}-{self.end}" if self.end else self.path
+        if self.form == "lines":
+            ending = posixpath.splitext(self.path)[1][1:]
+            body = fence(numbered(self.text, self.start) + "\n", ending if ending.isalnum() else "")
+        elif self.form == "diff":
+            header += f" ({self.reason})"
+            body = fence(self.text + "\n", "diff") if self.text else ""
+        else:
+            header, body = self.path, fence(self.text + "\n")
+        note = f"… cut: {self.cut} left out" if self.cut else ""
+        return "\n".join(filter(None, [header, body, note]))
 
     @cached_property
     def tokens(self) -> int:
         return count_tokens(self.rendered)
+
+
+def numbered(text: str, start: int = 1) -> str:
+    """Each line after its number and a tab. Empty lines stay bare.
+
+    A tab shares a token with the indentation, so this adds a tenth to code. A bar adds a fifth.
+    """
+    lines = enumerate(text.split("\n"), start)
+    return "\n".join(f"{number}\t{line}" if line else "" for number, line in lines)
 
 
 def snippet_of(
@@ -72,7 +91,9 @@ def snippet_of(
         part = _keep_end(whole, room) if keep_end else _keep_start(whole, room)
         if part.tokens <= max_tokens or room <= 0:
             return replace(part, held_back=_held_back_in(held_back, part.start, part.end))
-        room = min(room, count_tokens(part.text)) - (part.tokens - max_tokens)
+        # Each line that goes takes its number along, so the text shrinks by its own share only.
+        held = min(room, count_tokens(part.text))
+        room = held - max((part.tokens - max_tokens) * held // part.tokens, 1)
 
 
 def _keep_start(whole: Snippet, tokens: int) -> Snippet:

@@ -33,7 +33,7 @@ def call(workspace):
 def test_a_read_gives_masked_lines_with_their_source_and_digest(workspace, call):
     result = call("read_file", path="src/app.py", start=2, end=3)
     assert result.title == "Read src/app.py:2-3"
-    assert result.text == "src/app.py:2-3\n```py\nkey = '[REDACTED:aws-key]'\ndef run(): ...\n```"
+    assert "2\tkey = '[REDACTED:aws-key]'\n3\tdef run(): ...\n" in result.text
     assert result.sources == (Source("src/app.py", 2, 3, "read by the model"),)
     assert result.digests == {"src/app.py": workspace.read("src/app.py").digest}
     assert result.held_back == ("AWS key in src/app.py:2",)

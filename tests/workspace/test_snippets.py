@@ -11,7 +11,7 @@ LONG = "".join(f"line number {number}\n" for number in range(1, 401))
 
 def test_a_snippet_is_a_header_and_the_fenced_lines():
     snippet = snippet_of(FileText("src/a.py", "a\nb\nc\n", digest="d"), 2, 99, reason="named")
-    assert snippet.rendered == "src/a.py:2-3\n```py\nb\nc\n```"
+    assert snippet.rendered == "src/a.py:2-3\n```py\n2\tb\n3\tc\n```"
     assert (snippet.source, snippet.digest) == (Source("src/a.py", 2, 3, "named"), "d")
     assert not snippet.is_cut
 
