@@ -13,6 +13,10 @@ from msgspec.structs import replace
 from chatcore.disk import write_atomically
 from chatcore.errors import SettingError
 from chatcore.folders import user_folder
+from chatcore.providers.protocol import Effort
+
+AUTO = "auto"
+"""How a setting of None is written."""
 
 SYSTEM_PROMPT = (
     "You are a careful senior engineer talking with a developer. Be direct and brief. "
@@ -29,7 +33,10 @@ class Settings(Struct, frozen=True):
     query_model: str = ""
     research_model: str = ""
     edit_model: str = ""
-    max_tokens: int = 8000
+    max_tokens: int | None = None
+    """None is "auto": as much as the model's window allows."""
+    max_reply: int | None = None
+    effort: Effort | None = None
     max_messages: int = 50
     system_prompt: str = SYSTEM_PROMPT
     voice_model: str = "base"
@@ -56,6 +63,16 @@ def _whole_number(least: int) -> Callable[[object], int]:
         return number
 
     return parse
+
+
+def _or_auto(parse: Callable[[object], object]) -> Callable[[object], object]:
+    def parse_or_none(value: object) -> object:
+        try:
+            return None if str(value).strip().lower() == AUTO else parse(value)
+        except ValueError as wanted:
+            raise ValueError(f"{AUTO} or {wanted}") from None
+
+    return parse_or_none
 
 
 def _port(value: object) -> int:
@@ -90,7 +107,7 @@ def _url(value: object) -> str:
     return url.rstrip("/")
 
 
-_model = _matching(r"[^\s/]+(/.+)?|", "a model such as ollama/qwen3 or openai/gpt-4o-mini")
+_model = _matching(r"[^\s/]+(/.+)?|", "a model such as ollama/qwen3 or openai/gpt-6-luna")
 
 
 class Key(Struct, frozen=True):
@@ -101,7 +118,13 @@ class Key(Struct, frozen=True):
 
 KEYS = {
     "defaults.model": Key("model", _model),
-    "defaults.chat_max_tokens": Key("max_tokens", _whole_number(100), "CHATCORE_MAX_TOKENS"),
+    "defaults.chat_max_tokens": Key(
+        "max_tokens", _or_auto(_whole_number(100)), "CHATCORE_MAX_TOKENS"
+    ),
+    "defaults.max_reply": Key("max_reply", _or_auto(_whole_number(16)), "CHATCORE_MAX_REPLY"),
+    "defaults.effort": Key(
+        "effort", _or_auto(_matching("low|medium|high", "low, medium or high")), "CHATCORE_EFFORT"
+    ),
     "defaults.chat_max_messages": Key("max_messages", _whole_number(2), "CHATCORE_MAX_MESSAGES"),
     "defaults.system_prompt": Key("system_prompt", _matching(r"(?s).+", "some text")),
     "models.query": Key("query_model", _model),
@@ -157,7 +180,7 @@ def with_setting(settings: Settings, name: str, value: object) -> Settings:
 
 
 def list_settings(settings: Settings) -> dict[str, object]:
-    listed = {name: getattr(settings, key.attribute) for name, key in KEYS.items()}
+    listed = {name: _written(getattr(settings, key.attribute)) for name, key in KEYS.items()}
     return listed | dict(_flatten({"providers": settings.providers}))
 
 
@@ -179,10 +202,14 @@ def save_setting(name: str, value: object) -> None:
             table: Any = (document := tomlkit.parse(_config_text()))
             for part in tables:
                 table = table.setdefault(part, tomlkit.table(is_super_table=part == "providers"))
-            table[leaf] = parsed
+            table[leaf] = _written(parsed)
             write_atomically(path, tomlkit.dumps(document).encode())
     except (OSError, ValueError, TypeError, AttributeError) as error:
         raise SettingError(f"Cannot change {path}: {error}") from error
+
+
+def _written(value: object) -> object:
+    return AUTO if value is None else value
 
 
 def _parser(name: str) -> Callable[[object], object]:

@@ -6,7 +6,7 @@ from chatcore.settings import config_path, load_settings, save_setting
 
 
 def test_flags_beat_the_environment_which_beats_the_file(monkeypatch):
-    assert load_settings().max_tokens == 8000
+    assert load_settings().max_tokens is None
     save_setting("defaults.chat_max_tokens", "16,000")
     assert load_settings().max_tokens == 16000
     monkeypatch.setenv("CHATCORE_MAX_TOKENS", "3000")

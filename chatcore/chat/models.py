@@ -47,7 +47,7 @@ class Models:
         info = replace(
             info, window=learnt.window or info.window, tools=info.tools and not learnt.refuses_tools
         )
-        budget = Budget.of(info, settings.max_tokens, settings.max_messages, learnt.ratio)
+        budget = Budget.of(info, settings.max_tokens or 8000, settings.max_messages, learnt.ratio)
         return Pick(model, info, budget)
 
     def spent(self, pick: Pick, ours: int, output: str, reported: Usage | None) -> Usage:

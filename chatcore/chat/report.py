@@ -81,7 +81,7 @@ def context_report(session: Session, actor: Actor = OWNER) -> ContextReport:
     try:
         budget = core.loop.run(core.models.pick(core.settings, core.settings.model_for())).budget
     except ChatcoreError:
-        budget = Budget(core.settings.max_tokens, core.settings.max_messages)
+        budget = Budget(core.settings.max_tokens or 8000, core.settings.max_messages)
     prompt = planner.standing_prompt(budget)
     state, messages = planner.state, planner.branch.messages
 

@@ -2,6 +2,8 @@
 
 from collections.abc import AsyncGenerator, Iterator
 
+from msgspec.structs import asdict
+
 from chatcore.history.messages import Usage
 from chatcore.providers.frames import Frame
 from chatcore.providers.protocol import (
@@ -17,6 +19,7 @@ from chatcore.providers.wire import (
     TextReader,
     cache_points,
     count_of,
+    echo_in,
     no_such_model,
     text_of,
     tool_call,
@@ -24,7 +27,6 @@ from chatcore.providers.wire import (
 
 _VERSION = "2026-10-21"
 _CUT_SHORT = ("max_tokens", "model_context_window_exceeded")
-_THOUGHTS = ("thinking", "redacted_thinking")
 
 
 class Anthropic(HttpProvider):
@@ -87,7 +89,11 @@ def _blocks(message: PromptMessage) -> list[Frame]:
         return [{"type": "tool_result", "tool_use_id": answered.id, "content": text}]
     calls = message.get("tool_calls", ())
     return [
-        *((calls[0].echo or ()) if calls else ()),
+        *(echo_in(message, "anthropic") or ()),
+        *(
+            {"type": "image", "source": {"type": "base64", **asdict(image)}}
+            for image in message.get("images", ())
+        ),
         # A blank text block is refused.
         *([{"type": "text", "text": text}] if text.strip() else ()),
         *({"type": "tool_use", "id": c.id, "name": c.name, "input": c.arguments} for c in calls),
@@ -130,16 +136,17 @@ class _Reader(TextReader):
 
     def finish(self) -> Iterator[Delta]:
         yield from self._tags.flush()
-        if self._reason in (*_CUT_SHORT, "refusal"):
-            yield Finish("filtered" if self._reason == "refusal" else "length", self._usage())
+        if self._reason == "refusal":
+            yield Finish("filtered", self._usage())
             return
-        # The signed thought that led to a call must come back with the call's result.
-        thoughts = [block for block in self._blocks.values() if block.get("type") in _THOUGHTS]
+        cut = self._reason in _CUT_SHORT
+        thoughts = [b for b in self._blocks.values() if b.get("signature") or b.get("data")]
         calls = [block for block in self._blocks.values() if block.get("type") == "tool_use"]
         for call in calls:
-            arguments = call.get("partial_json") or call.get("input")
-            yield tool_call(call.get("id"), call["name"], arguments, thoughts or None)
-        yield Finish("tools" if calls else "stop", self._usage())
+            arguments = call.get("partial_json") or call.get("input") or None
+            yield tool_call(call.get("id"), call["name"], arguments, cut=cut)
+        echo = {"anthropic": thoughts} if thoughts else None
+        yield Finish("length" if cut else "tools" if calls else "stop", self._usage(), echo)
 
     def _usage(self) -> Usage | None:
         read = self._counts.get("cache_read_input_tokens")

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from chatcore.providers.protocol import PromptTooLong, ProviderError, ToolsRefused
+from chatcore.providers.protocol import KeyRefused, PromptTooLong, ProviderError, ToolsRefused
 
 MAX_QUOTED_CHARACTERS = 400
 """Of a server's own words, in an error message."""
@@ -83,7 +83,7 @@ def explain(failure: Failure, advice: Advice) -> ProviderError:
     if failure.sent_tools and _NO_TOOLS.search(body):
         return ToolsRefused(f"{who} takes no tools for this model: {said}")
     if status == 401 or _BAD_KEY.search(body):
-        return ProviderError(f"{who} refused the API key: {said} {advice.bad_key}")
+        return KeyRefused(f"{who} refused the API key: {said} {advice.bad_key}")
     if _SPENT.search(body) or (status == 402 and wait is None):
         remedy = "Add credit or raise the limit there, or choose another model with /model."
         return ProviderError(f"The quota or credit at {who} is spent: {said} {remedy}")

@@ -122,8 +122,8 @@ def request_body(request: Request, window: int) -> Frame:
         "shift": False,
         "options": {"num_ctx": window, "num_predict": request.reply_tokens},
     }
-    # Ollama has no tool_choice: the only way to forbid a call is to offer no tools.
-    if request.tools and request.may_call_tools:
+    # Ollama has no tool_choice, and without the tools it would read the whole prompt again.
+    if request.tools:
         body["tools"] = [function_tool(tool) for tool in request.tools]
     return body
 
@@ -132,6 +132,8 @@ def _message(message: PromptMessage) -> Frame:
     sent: Frame = {"role": message["role"], "content": message["content"]}
     if answered := message.get("answers"):
         sent |= {"tool_name": answered.name, "tool_call_id": answered.id}
+    if images := message.get("images"):
+        sent["images"] = [image.data for image in images]
     if calls := message.get("tool_calls"):
         sent["tool_calls"] = [
             {"id": call.id, "function": {"name": call.name, "arguments": call.arguments}}

@@ -32,6 +32,8 @@ from chatcore.providers.wire import (
     TextReader,
     cache_points,
     count_of,
+    data_url,
+    echo_in,
     function_tool,
     no_such_model,
     text_of,
@@ -168,8 +170,9 @@ def request_body(request: Request, dialect: Dialect) -> Frame:
     messages = [_message(message) for message in request.messages]
     if dialect.cache_points and request.model.startswith("anthropic/"):
         for at in cache_points(request.messages):
-            text = messages[at]["content"]
-            messages[at]["content"] = [{"type": "text", "text": text, **CACHE_MARK}]
+            if isinstance(content := messages[at]["content"], str):
+                content = [{"type": "text", "text": content}]
+            messages[at]["content"] = [*content[:-1], content[-1] | CACHE_MARK]
     body = {
         "model": request.model,
         "messages": messages,
@@ -194,15 +197,19 @@ def _message(message: PromptMessage) -> Frame:
         sent["tool_call_id"] = answered.id
     if calls := message.get("tool_calls"):
         sent["content"] = message["content"] or None
-        sent["tool_calls"] = [_call(call) for call in calls]
-        sent |= (calls[0].echo or {}).get("message", {})
+        echo = echo_in(message, "openai") or {}
+        signed = echo.get("calls", {})
+        sent["tool_calls"] = [_call(call) | signed.get(call.id, {}) for call in calls]
+        sent |= echo.get("message", {})
+    if images := message.get("images"):
+        pictures = [{"type": "image_url", "image_url": {"url": data_url(i)}} for i in images]
+        sent["content"] = [*pictures, {"type": "text", "text": message["content"]}]
     return sent
 
 
 def _call(call: ToolCall) -> Frame:
     function = {"name": call.name, "arguments": json.dumps(call.arguments, ensure_ascii=False)}
-    echo = (call.echo or {}).get("call", {})
-    return {"id": call.id, "type": "function", "function": function, **echo}
+    return {"id": call.id, "type": "function", "function": function}
 
 
 class _PartialCall(Struct):
@@ -277,17 +284,19 @@ class _Reader(TextReader):
 
     def finish(self) -> Iterator[Delta]:
         yield from self._tags.flush()
-        if self._reason in ("length", "content_filter"):
-            yield Finish("length" if self._reason == "length" else "filtered", self._usage)
+        if self._reason == "content_filter":
+            yield Finish("filtered", self._usage)
             return
         # Thinking models refuse a tool's result unless the thought that led to it comes back too.
         thoughts = {"reasoning_content": self._thought, "reasoning_details": self._thought_details}
         kept = {name: value for name, value in thoughts.items() if value}
-        for call in self._calls:
-            signed = {"extra_content": call.signature} if call.signature else {}
-            echo = {"message": kept, "call": signed} if kept or signed else None
-            yield tool_call(call.id, call.name, call.arguments, echo)
-        yield Finish("tools" if self._calls else "stop", self._usage)
+        cut, signed = self._reason == "length", {}
+        for partial in self._calls:
+            yield (call := tool_call(partial.id, partial.name, partial.arguments, cut=cut))
+            if partial.signature:
+                signed[call.id] = {"extra_content": partial.signature}
+        echo = {"openai": {"message": kept, "calls": signed}} if kept or signed else None
+        yield Finish("length" if cut else "tools" if self._calls else "stop", self._usage, echo)
 
 
 def _usage(usage: Frame) -> Usage | None:

@@ -8,6 +8,8 @@ from msgspec import Struct
 from chatcore.errors import ChatcoreError
 from chatcore.history.messages import Usage
 
+Effort = Literal["low", "medium", "high"]
+
 
 class Tool(Struct, frozen=True):
     name: str
@@ -20,8 +22,14 @@ class ToolCall(Struct, frozen=True):
     id: str
     name: str
     arguments: dict[str, Any]
-    echo: Any = None
-    """Opaque data, such as a thinking signature, that the provider wants back with the call."""
+    problem: str = ""
+    """Why the call cannot be run, in words for the model. Its arguments are then empty."""
+
+
+class Image(Struct, frozen=True):
+    media_type: str
+    data: str
+    """In Base64."""
 
 
 class PromptMessage(TypedDict):
@@ -31,20 +39,26 @@ class PromptMessage(TypedDict):
     """On an assistant message."""
     answers: NotRequired[ToolCall]
     """On a tool message: the call that it is the result of."""
+    echo: NotRequired[Any]
+    """On an assistant message: the `Finish.echo` of that step, while all before it is unchanged."""
+    images: NotRequired[Sequence[Image]]
+    """On a user message."""
 
 
 class Request(Struct, frozen=True):
     model: str
     """The name without its provider."""
     messages: Sequence[PromptMessage]
-    """At most one system message, first. All before the last user message is worth caching."""
+    """At most one system message, first. The next request most likely repeats all of them."""
     reply_tokens: int
     window: int
     """Prompt budget plus reply room. It stays the same from turn to turn."""
     tools: Sequence[Tool] = ()
     may_call_tools: bool = True
-    """False once the look-ups are used up: the model must now answer in words."""
+    """False if the model must now answer in words. The tools stay, and with them the cache."""
     cache_key: str = ""
+    effort: Effort | None = None
+    """How hard to think, for a model that can be told. None leaves it to the model."""
 
 
 class Text(Struct, frozen=True):
@@ -53,6 +67,13 @@ class Text(Struct, frozen=True):
 
 class Reasoning(Struct, frozen=True):
     text: str
+
+
+class Retract(Struct, frozen=True):
+    """The `Text` of this reply so far is void: it has turned out to be a thought or a tool call.
+
+    What it really was follows, with any part that still stands as text.
+    """
 
 
 class Progress(Struct, frozen=True):
@@ -70,10 +91,13 @@ class Note(Struct, frozen=True):
 
 class Finish(Struct, frozen=True):
     reason: Literal["stop", "length", "tools", "filtered"] = "stop"
+    """With "length" too, calls may have come: the one that was cut off has a `problem`."""
     usage: Usage | None = None
+    echo: Any = None
+    """Plain JSON data, such as signed thinking, that the same model wants back with this step."""
 
 
-Delta = Text | Reasoning | ToolCall | Progress | Finish
+Delta = Text | Reasoning | Retract | ToolCall | Progress | Finish
 
 
 class ModelInfo(Struct, frozen=True):
@@ -83,6 +107,8 @@ class ModelInfo(Struct, frozen=True):
     tools: bool = False
     prompt_speed: float | None = None
     """Prompt tokens read a second, for a model slow enough that it matters."""
+    vision: bool | None = None
+    """Whether it takes pictures; None where that cannot be found out."""
 
 
 class Provider(Protocol):
@@ -112,6 +138,10 @@ class PromptTooLong(ProviderError):
         super().__init__(message)
         self.prompt_tokens = prompt_tokens
         self.window = window
+
+
+class KeyRefused(ProviderError):
+    """The key is missing or wrong, which /connect mends."""
 
 
 class ToolsRefused(ProviderError):

@@ -8,10 +8,13 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from chatcore.providers.endpoint import WRONG_SHAPE, Endpoint, Unreachable
 from chatcore.providers.frames import Frame
 from chatcore.providers.protocol import (
     Delta,
+    Image,
     ModelInfo,
     PromptMessage,
     ProviderError,
@@ -25,6 +28,8 @@ from chatcore.providers.protocol import (
 CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
 
 _PAUSE_FACTOR = 30
+_CUT_OFF = "The reply reached its limit within this call's arguments. Do it in smaller calls."
+_NO_OBJECT = "The arguments were not a JSON object. Send the call again."
 
 
 class HttpProvider(ABC):
@@ -134,19 +139,27 @@ def count_of(value: Any) -> int | None:
     return value if type(value) is int and 0 <= value < 2**53 else None
 
 
-def tool_call(call_id: Any, name: Any, arguments: Any, echo: Any = None) -> ToolCall:
-    """Arguments that are no JSON object become none, so the tool can say what it lacks."""
-    if isinstance(arguments, str):
+def tool_call(call_id: Any, name: Any, arguments: Any, *, cut: bool = False) -> ToolCall:
+    """`cut` says that the reply ended at its limit, perhaps within these arguments."""
+    if isinstance(arguments, str | None):
         try:
-            arguments = json.loads(arguments)
+            # Open models write line breaks into strings as they are.
+            arguments = json.loads(arguments or ("" if cut else "{}"), strict=False)
         except (ValueError, RecursionError):
-            arguments = {}
-    return ToolCall(
-        text_of(call_id) or f"call_{os.urandom(6).hex()}",
-        text_of(name),
-        arguments if isinstance(arguments, dict) else {},
-        echo,
-    )
+            arguments = None
+    call = ToolCall(text_of(call_id) or f"call_{os.urandom(6).hex()}", text_of(name), {})
+    if isinstance(arguments, dict):
+        return replace(call, arguments=arguments)
+    return replace(call, problem=_CUT_OFF if cut else _NO_OBJECT)
+
+
+def echo_in(message: PromptMessage, wire: str) -> Any:
+    """Each wire files its echo under its name, as a provider's row may be given another wire."""
+    return (message.get("echo") or {}).get(wire)
+
+
+def data_url(image: Image) -> str:
+    return f"data:{image.media_type};base64,{image.data}"
 
 
 def function_tool(tool: Tool) -> Frame:
@@ -159,16 +172,12 @@ def no_such_model(model: str) -> str:
 
 
 def cache_points(messages: Sequence[PromptMessage]) -> list[int]:
-    """The messages that end a part which the next request repeats.
+    """The ends of the system prompt, of the request before and of this one.
 
-    The last user message is not one: next turn it holds the bare question, without its code.
-    After a look-up, though, the next step repeats everything.
+    The first outlives a trim. The second is where the cache was written, which a server looks
+    for only some twenty blocks back from a mark, and one step of many calls has more.
     """
     roles = [message["role"] for message in messages]
-    question = max((at for at, role in enumerate(roles) if role == "user"), default=0)
-    points = {question - 1}
-    if roles[:1] == ["system"]:
-        points.add(0)
-    if roles[-1:] == ["tool"]:
-        points.add(len(roles) - 1)
+    replied = max((at for at, role in enumerate(roles) if role == "assistant"), default=0)
+    points = {replied - 1, len(roles) - 1, 0 if roles[:1] == ["system"] else -1}
     return sorted(at for at in points if at >= 0 and messages[at]["content"].strip())

@@ -1,11 +1,12 @@
 """Blocking shortcuts for talking to a provider."""
 
 import asyncio
+import json
 from contextlib import aclosing
 
 import pytest
 
-from chatcore.providers.protocol import Request, Text, Tool
+from chatcore.providers.protocol import Request, Retract, Text, Tool, ToolCall
 from chatcore.providers.registry import Registry
 from chatcore.providers.retry import Policy, Retrying, stream_with_retries
 
@@ -56,11 +57,17 @@ def only(kind, deltas):
     return [delta for delta in deltas if isinstance(delta, kind)]
 
 
+def step_of(deltas):
+    """A reply as the next request holds it."""
+    step = {"role": "assistant", "content": said(deltas), "tool_calls": only(ToolCall, deltas)}
+    return step | {"echo": json.loads(json.dumps(deltas[-1].echo))}
+
+
 def said(deltas, kind=Text):
     """What a consumer is left with."""
     text = ""
     for delta in deltas:
-        if isinstance(delta, Retrying):
+        if isinstance(delta, Retrying) or (kind is Text and isinstance(delta, Retract)):
             text = ""
         elif isinstance(delta, kind):
             text += delta.text

@@ -1,6 +1,6 @@
 from chatcore.history.messages import Usage
-from chatcore.providers.protocol import ModelInfo, ToolCall
-from tests.providers.talk import READ, ask, describe, only
+from chatcore.providers.protocol import ModelInfo
+from tests.providers.talk import READ, ask, describe, step_of
 from tests.support.scripted import Reply, anthropic_frames
 
 
@@ -14,10 +14,10 @@ def marked(body):
     return [block.get("text") or block["content"] for block in blocks if "cache_control" in block]
 
 
-def test_cache_points_end_the_system_prompt_and_the_history(server):
+def test_cache_points_end_the_system_prompt_the_last_request_and_this_one(server):
     ask(server.url, "anthropic", messages=chat("Rules", "Q1"))
     ask(server.url, "anthropic", messages=chat("Rules", "Q1", "A1", "Q2", "A2", "Q3"))
-    assert [marked(body) for body in server.requests] == [["Rules"], ["Rules", "A2"]]
+    assert [marked(body) for body in server.requests] == [["Rules", "Q1"], ["Rules", "Q2", "Q3"]]
 
 
 def test_the_request_names_a_version_and_no_sampling(server):
@@ -30,14 +30,16 @@ def test_the_request_names_a_version_and_no_sampling(server):
 def test_blank_messages_are_left_out(server):
     ask(server.url, "anthropic", messages=chat(" ", "Q1", "\n", "Q2"))
     blocks = [{"type": "text", "text": text} for text in ("Q1", "Q2")]
+    blocks = [block | {"cache_control": {"type": "ephemeral"}} for block in blocks]
     assert server.requests[0]["messages"] == [{"role": "user", "content": blocks}]
     assert "system" not in server.requests[0]
 
 
 def test_results_go_back_in_one_turn_after_the_signed_thought(server):
     server.reply(reasoning="Look.", tool_calls=[("read", {"path": "a"}), ("read", {"path": "b"})])
-    calls = only(ToolCall, ask(server.url, "anthropic", tools=[READ]))
-    messages = [*chat("Rules", "Q"), {"role": "assistant", "content": "", "tool_calls": calls}]
+    step = step_of(ask(server.url, "anthropic", tools=[READ]))
+    calls = step["tool_calls"]
+    messages = [*chat("Rules", "Q"), step]
     messages += [{"role": "tool", "content": c.arguments["path"], "answers": c} for c in calls]
     ask(server.url, "anthropic", messages=messages, tools=[READ], may_call_tools=False)
     body = server.requests[1]
@@ -48,7 +50,7 @@ def test_results_go_back_in_one_turn_after_the_signed_thought(server):
         {"type": "tool_use", "id": "call_1", "name": "read", "input": {"path": "b"}},
     ]
     assert [block["tool_use_id"] for block in results["content"]] == ["call_0", "call_1"]
-    assert marked(body) == ["Rules", "b"]
+    assert marked(body) == ["Rules", "Q", "b"]
     assert body["tool_choice"] == {"type": "none"}
     assert body["tools"][0]["input_schema"] == READ.parameters
 

@@ -32,7 +32,7 @@ def test_nothing_may_be_cut_and_a_smaller_request_keeps_the_window(server):
     assert sent == [(False, False, {"num_ctx": 12096, "num_predict": 16})] * 3
 
 
-def test_a_result_names_its_tool_and_used_up_tools_are_not_offered(server):
+def test_a_result_names_its_tool_and_the_tools_stay(server):
     call = ToolCall("1", "read", {"path": "a"})
     messages = [
         {"role": "assistant", "content": "", "tool_calls": [call]},
@@ -43,7 +43,7 @@ def test_a_result_names_its_tool_and_used_up_tools_are_not_offered(server):
     asked, result = server.requests[0]["messages"]
     assert asked["tool_calls"][0]["function"] == {"name": "read", "arguments": {"path": "a"}}
     assert result["tool_name"] == "read"
-    assert ["tools" in body for body in server.requests] == [True, False]
+    assert ["tools" in body for body in server.requests] == [True, True]
 
 
 def test_a_model_without_the_capability_gets_no_tools(server):

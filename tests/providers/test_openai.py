@@ -4,9 +4,9 @@ import pytest
 
 from chatcore.history.messages import Usage
 from chatcore.providers.openai import DIALECTS, request_body
-from chatcore.providers.protocol import Finish, ModelInfo, ProviderError, Text, ToolCall
+from chatcore.providers.protocol import Finish, ModelInfo, ProviderError, Text
 from chatcore.providers.retry import Retrying
-from tests.providers.talk import READ, ask, describe, only, request, said
+from tests.providers.talk import READ, ask, describe, only, request, said, step_of
 
 
 def events(*frames, done=True):
@@ -20,9 +20,10 @@ def delta(finish=None, **fields):
 
 def test_a_result_goes_back_with_its_call_and_the_thought_behind_it(server):
     server.reply(reasoning="Look first.", tool_calls=[("read", {"path": "a.py"})])
-    [call] = only(ToolCall, ask(server.url, tools=[READ]))
+    step = step_of(ask(server.url, tools=[READ]))
+    [call] = step["tool_calls"]
     messages = [
-        {"role": "assistant", "content": "", "tool_calls": [call]},
+        step,
         {"role": "tool", "content": "x = 1", "answers": call},
     ]
     ask(server.url, messages=messages, tools=[READ], may_call_tools=False)
@@ -54,14 +55,15 @@ def test_geminis_calls_have_no_index_finish_with_stop_and_carry_a_signature(serv
     *calls, finish = ask(server.url)
     assert [call.arguments["path"] for call in calls] == ["a.py", "b.py"]
     assert finish.reason == "tools"
-    ask(server.url, messages=[{"role": "assistant", "content": "", "tool_calls": calls}])
+    ask(server.url, messages=[step_of([*calls, finish])])
     sent = server.requests[1]["messages"][0]["tool_calls"]
     assert [call.get("extra_content") for call in sent] == [signature, None]
 
 
-def test_arguments_that_are_not_json_become_none(server):
+def test_arguments_that_are_not_json_are_a_problem(server):
     server.raw(events(delta(tool_calls=[{"id": "1", "function": {"name": "f", "arguments": "{"}}])))
-    assert ask(server.url)[0] == ToolCall("1", "f", {})
+    call = ask(server.url)[0]
+    assert call.arguments == {} and "not a JSON object" in call.problem
 
 
 def test_usage_that_repeats_is_not_added_up_and_a_reported_cost_is_kept(server):
@@ -117,7 +119,7 @@ def test_claude_through_openrouter_gets_cache_points():
     messages = [{"role": "system", "content": "Rules"}, {"role": "user", "content": "Why?"}]
     asked = request(model="anthropic/claude-sonnet-4.5", messages=messages)
     system, question = request_body(asked, DIALECTS["openrouter.ai"])["messages"]
-    assert "cache_control" in system["content"][0] and question == messages[1]
+    assert "cache_control" in system["content"][0] and "cache_control" in question["content"][0]
 
 
 @pytest.mark.parametrize(

@@ -48,17 +48,19 @@ def test_an_empty_reply_is_only_a_finish(server, wire):
     assert ask(server.url, wire) == [Finish("stop", None)]
 
 
-@every_wire
-def test_calls_in_a_reply_that_hit_the_limit_are_not_run(server, wire):
-    body = stream_bytes(wire, Reply("Let me", tool_calls=[("read", {"path": "a.py"})]))
+@pytest.mark.parametrize("wire", ["openai", "anthropic"])
+def test_a_call_that_the_limit_cut_off_says_so(server, wire):
+    body = stream_bytes(wire, Reply(tool_calls=[("read", {"path": "a"}), ("read", {"path": "b"})]))
     for finished, cut in [
         (b'"finish_reason": "tool_calls"', b'"finish_reason": "length"'),
         (b'"stop_reason": "tool_use"', b'"stop_reason": "max_tokens"'),
-        (b'"done_reason": "stop"', b'"done_reason": "length"'),
+        (rb"b\"}", b"b"),
     ]:
         body = body.replace(finished, cut)
     server.raw(body)
-    assert ask(server.url, wire) == [Text("Let me"), Finish("length")]
+    whole, cut, finish = ask(server.url, wire)
+    assert (whole.arguments, whole.problem, finish.reason) == ({"path": "a"}, "", "length")
+    assert cut.arguments == {} and "limit" in cut.problem
 
 
 @pytest.mark.parametrize("wire", ["openai", "anthropic"])

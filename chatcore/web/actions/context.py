@@ -24,7 +24,10 @@ def context(tab: Tab) -> View:
         "pinned": [{"path": f.path, "tokens": f.tokens, "cut": f.cut} for f in report.pinned_files],
         "turns": [{"usage": m.usage, "largest": m.largest_request} for m in replies if m.usage],
         "last_reply": replies[-1].id if replies else None,
-        "settings": {"max_tokens": settings.max_tokens, "max_messages": settings.max_messages},
+        "settings": {
+            "max_tokens": settings.max_tokens or 8000,
+            "max_messages": settings.max_messages,
+        },
     }
 
 

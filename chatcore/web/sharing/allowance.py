@@ -69,7 +69,10 @@ class Allowance:
         self._open.append(turn)
         try:
             # A prompt and its reply, then a summary of the turns that it pushed out.
-            worst = round((2 + SUMMARY_SHARE) * session.core.settings.max_tokens) + LONGEST_REPLY
+            worst = (
+                round((2 + SUMMARY_SHARE) * (session.core.settings.max_tokens or 8000))
+                + LONGEST_REPLY
+            )
             await self._reserve(worst)
             try:
                 yield
