@@ -3,9 +3,9 @@
 import os
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
 Role = Literal["system", "user", "assistant"]
 Intent = Literal["query", "research", "edit"]
@@ -64,11 +64,21 @@ class Source(Struct, frozen=True, omit_defaults=True):
     reason: str = ""
 
 
-class Attachment(Struct, frozen=True, weakref=True):
-    """Text that was piped in or dropped on the page."""
+class Attachment(Struct, frozen=True, omit_defaults=True, weakref=True):
+    """A text or a picture that came with a question."""
 
     name: str
     text: str
+    """Empty for a picture."""
+    media_type: Literal["", "image/png", "image/jpeg"] = ""
+    data: Annotated[str, Meta(pattern=r"\A[A-Za-z0-9+/]*+={0,2}\Z")] = ""
+    """A picture's bytes in Base64."""
+    width: Annotated[int, Meta(ge=0)] = 0
+    height: Annotated[int, Meta(ge=0)] = 0
+
+    @property
+    def is_picture(self) -> bool:
+        return bool(self.media_type and self.data)
 
 
 class Message(Struct, frozen=True, omit_defaults=True):
