@@ -109,10 +109,11 @@ def _page(args: argparse.Namespace, sessions: Path | None) -> int:
 
     demo = _demo_command(args.share)
     with _core(args, sessions) as core:
+        session, message = _opening(core, args.resume, args.message)
         serve(
             core,
-            _first_session(core, args.resume),
-            message=args.message,
+            session,
+            message=message,
             port=args.port,
             open_browser=not args.no_browser,
             voice=args.voice,
@@ -140,12 +141,12 @@ def _chat(args: argparse.Namespace, sessions: Path | None) -> int:
 
     demo = _demo_command(args.share)
     with _core(args, sessions) as core:
-        session = _first_session(core, args.resume)
+        session, message = _opening(core, args.resume, args.message)
         if demo:
             from chatcore.commands import submit
 
             core.notices.append(submit(session, demo).as_text())
-        return run(session, message=args.message, as_json=args.json)
+        return run(session, message=message, as_json=args.json)
 
 
 def _demo_command(reach: str | None) -> str | None:
@@ -203,13 +204,16 @@ def _core(args: argparse.Namespace, sessions: Path | None) -> Iterator["Core"]:
             print("Chatcore stops here, and its shared links end with it.", file=sys.stderr)
 
 
-def _first_session(core: "Core", resume: str | None) -> "Session":
+def _opening(core: "Core", resume: str | None, message: str | None) -> tuple["Session", str | None]:
+    """The first conversation, and the first question."""
     if not resume:
-        return core.new() if resume is None else core.last()
+        return core.new() if resume is None else core.last(), message
     from chatcore.chat import transfer
 
+    if message is None and not transfer.means_file(resume, Path.cwd(), core.sessions_folder):
+        return core.last(), resume
     path = transfer.locate(resume, Path.cwd(), core.sessions_folder)
     conversations = transfer.read_filled(path)
     session = transfer.bring_in(core, conversations)
     core.notices.append(transfer.describe_loaded(conversations, session))
-    return session
+    return session, message

@@ -17,6 +17,7 @@ from chatcore.chat.sharing import LinkReport, ShareError, Sharing
 from chatcore.edits import Editor
 from chatcore.errors import StoreError
 from chatcore.folders import user_folder
+from chatcore.history.folders import key_of
 from chatcore.history.messages import new_id
 from chatcore.history.recovery import open_record
 from chatcore.history.search import Search
@@ -59,7 +60,7 @@ class Core:
         database, notice = open_record(user_folder("data") / "chatcore.db")
         self.notices = [notice] if notice else []
         """What happened at start-up, for the front end to show."""
-        self.store = Store(database, str(workspace.root) if workspace else "")
+        self.store = Store(database, key_of(database, workspace.root) if workspace else "")
         self.repo = Repo(workspace, self.store) if workspace else None
         self.search = Search(self.store)
         self.loop = Loop()
@@ -120,7 +121,7 @@ class Core:
         self.announce()
 
     def restore(self, conversation: str, guest: str = "") -> Session | None:
-        """Undo a recent delete."""
+        """Take a conversation out of the trash."""
         self.store.restore(conversation, guest)
         self.announce()
         return self.open(conversation, guest)
@@ -172,7 +173,6 @@ class Core:
             self.repo.retriever.close()
         self.search.close()
         with suppress(StoreError):
-            self.store.purge_own()
             self.store.purge()
         self.store.database.close()
 

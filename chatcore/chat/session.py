@@ -178,7 +178,7 @@ class Session:
                 return
             if self.turns or self.tree.unfinished:
                 raise ChatcoreError("Stop the reply before switching to another version.")
-            self.change(leaf=self.tree.newest_leaf(message))
+            self.change(leaf=self.tree.end_of_thread(message, self.core.store.visited(self.id)))
 
     def rename(self, title: str) -> None:
         if not (title := " ".join(storable(title).split())[:_LONGEST_TITLE]):

@@ -1,6 +1,7 @@
 """Conversations to and from files."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from chatcore.chat.actor import OWNER, Actor
@@ -41,6 +42,14 @@ def locate(name: str, *folders: Path) -> Path:
         return next((path for path in paths if path.is_file()), paths[0])
     except OSError as error:
         raise FileError(f"Cannot read {name}: {error.strerror}.") from error
+
+
+def means_file(text: str, *folders: Path) -> bool:
+    """Whether `text` names a file, as opposed to being a question."""
+    with suppress(FileError):
+        if locate(text, *folders).is_file():
+            return True
+    return len(text.split()) == 1 and bool(Path(text).suffix or Path(text).parent.name)
 
 
 def saved_names(core: Core) -> list[str]:
@@ -88,10 +97,19 @@ def describe_loaded(conversations: Sequence[Conversation], session: Session) -> 
     if len(conversations) > 1:
         text = f"Imported {len(conversations):,} conversations."
     else:
-        text = f'Loaded "{session.title}": {len(session.messages):,} messages.'
+        text = f'Loaded "{session.title}": {_against_file(conversations[0], session)}'
     if left_out := sum(conversation.left_out for conversation in conversations):
         text += f" Left out {left_out:,} hidden, tool or profile messages."
     return text
+
+
+def _against_file(file: Conversation, session: Session) -> str:
+    saved = len(file.messages)
+    if session.tree.position(file.leaf or "") is None:
+        return f"its {saved:,} messages are on another branch than the reply that is being written."
+    if added := len(session.messages) - saved:
+        return f"{saved:,} messages, and {added:,} that were added since."
+    return f"{saved:,} messages."
 
 
 def _is_bare(name: str) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from difflib import get_close_matches
 
 from chatcore.chat.actor import OWNER, Actor
 from chatcore.chat.ask import storable
@@ -44,6 +45,14 @@ COMMANDS = {command.name: command for command in (
             conversations.open_one, "[id]", guests="own"),
     Command("search", "Find messages by words and meaning",
             conversations.search, "words", guests="own"),
+    Command("folders", "List or search the conversations of your other folders",
+            conversations.folders, "[words]"),
+    Command("delete", "Move this conversation, or another, to the trash",
+            conversations.delete, "[id]", guests="own"),
+    Command("trash", "List the deleted conversations, or erase them",
+            conversations.trash, "[empty]", guests="own"),
+    Command("restore", "Bring back the last deleted conversation, or another",
+            conversations.restore, "[id]", guests="own"),
     Command("history", "List the latest messages", context.history, "[count]", guests="own"),
     Command("context", "Show how the token budget is spent", context.show, guests="own"),
     Command("prompt", "Show what the model saw", context.prompt, "[number]", guests="own"),
@@ -74,7 +83,15 @@ COMMANDS = {command.name: command for command in (
 
 
 def is_command(line: str) -> bool:
-    return _COMMAND.fullmatch(line) is not None
+    """Whether the line is a command or a slip for one, unlike "/login returns 500, why?"."""
+    if (match := _COMMAND.fullmatch(line)) is None:
+        return False
+    name, words = match[1].lower(), (match[2] or "").split()
+    if not words or (name in COMMANDS and COMMANDS[name].argument):
+        return True
+    if words[-1].endswith(("?", "？")):
+        return False
+    return len(words) == 1 or bool(get_close_matches(name, COMMANDS, cutoff=0.75))
 
 
 def submit(
@@ -88,7 +105,7 @@ def submit(
 ) -> Outcome:
     """Run a command, which may block, or start a turn, which does not. Raises ChatcoreError."""
     match = _COMMAND.fullmatch(line)
-    if match is None:
+    if match is None or not is_command(line):
         turn = session.send(line, actor=actor, attachments=attachments, listener=listener)
         return Outcome(turn=turn)
     command = COMMANDS.get(match[1].lower())

@@ -83,6 +83,9 @@ def _merge(store: Store, file: Conversation, guest: str) -> str:
     origin, header, stored = _counterpart(store, file, guest)
     changes = [change for new in file.tree if (change := _change(stored.get(new.id), new))]
     leaf = _leaf(file, stored, header.leaf if header else None)
+    if header and store.is_claimed(header.id):
+        # A reply that is being written keeps its branch open.
+        leaf = header.leaf
     if header and not changes and (leaf, state(header.state)) == (header.leaf, header.state):
         return header.id
     # A clock that ran ahead must not hold the top of the list.
@@ -137,15 +140,15 @@ def _change(old: Message | None, new: Message) -> Message | None:
 
 
 def _leaf(file: Conversation, stored: Mapping[str, Message], current: str | None) -> str | None:
-    """The file's branch, or the turns that were added here since it was saved."""
-    if file.leaf is not None and file.leaf not in stored:
+    """The file's branch, with any turns that were added to it here since it was saved."""
+    if file.leaf is None:
+        return current
+    if file.leaf not in stored:
         return file.leaf
     in_file = {message.id for message in file.tree}
-    if current not in in_file:
-        return current
     leaf, below = file.leaf, {file.leaf}
     for message in stored.values():
         if message.parent in below and message.id not in in_file:
             leaf = message.id
             below.add(leaf)
-    return leaf
+    return current if current in below - {file.leaf} else leaf

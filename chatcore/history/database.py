@@ -70,6 +70,19 @@ class Database:
             with closing(sqlite3.connect(self.path, timeout=_BUSY_SECONDS)) as other:
                 other.execute("BEGIN IMMEDIATE")
 
+    def shrink(self) -> None:
+        """Give the pages of erased rows back to the disk."""
+        with self.explained():
+            self._check_in_place()
+            with closing(sqlite3.connect(self.path, timeout=_BUSY_SECONDS)) as other:
+                if other.execute("PRAGMA auto_vacuum").fetchone()[0]:
+                    other.executescript("PRAGMA incremental_vacuum")
+                else:
+                    # A file of format 1 has to be rewritten once before it can shrink in place.
+                    other.executescript("PRAGMA auto_vacuum = INCREMENTAL; VACUUM")
+                # secure_delete blanks the new pages; the old ones lie in the WAL until this.
+                other.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def close(self) -> None:
         with self._lock:
             self._connection.close()
@@ -106,6 +119,8 @@ class Database:
         deadline = time.monotonic() + _BUSY_SECONDS
         while True:
             try:
+                # Only a file that is still empty takes this, so it comes first.
+                self._connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
                 self._connection.execute("PRAGMA journal_mode = WAL")
                 return
             except sqlite3.OperationalError as error:

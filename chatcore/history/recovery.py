@@ -55,7 +55,9 @@ def _salvage(damaged: Path, database: Database) -> int:
     """Copy each conversation as far as it can be read. The damaged file is not written to."""
     recovered = 0
     read_only = f"{damaged.absolute().as_uri()}?mode=ro"
-    with closing(sqlite3.connect(read_only, uri=True)) as old, database.transaction():
+    with closing(sqlite3.connect(read_only, uri=True)) as old, database.transaction() as db:
+        folders = _readable(old, "SELECT key, path, marks, arrived FROM folders")
+        db.executemany("INSERT OR REPLACE INTO folders VALUES (?, ?, ?, ?)", folders)
         for id, repo, guest, origin, title, created, updated, leaf, state in _readable(
             old,
             "SELECT id, repo, guest, origin, title, created, updated, leaf, state"

@@ -3,8 +3,8 @@
 import hashlib
 import os
 import time
-from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
@@ -23,11 +23,8 @@ from chatcore.history.messages import (
     now,
 )
 
-UNDO_SECONDS = 30
+TRASH_DAYS = 30
 """How long a deleted conversation can be brought back."""
-
-_REMEMBERED_DELETIONS = 500
-"""Under the 999 values that a query may have before SQLite 3.32. Older ones expire."""
 
 _ERASED_AT_ONCE = 500
 _ERASING_PAUSE_SECONDS = 0.02
@@ -98,6 +95,14 @@ class Header(Struct, frozen=True):
         )
 
 
+class Deleted(Struct, frozen=True):
+    """A conversation in the trash."""
+
+    id: str
+    title: str
+    deleted: datetime
+
+
 _decode_state = msgspec.json.Decoder(State).decode
 _decode_message = msgspec.json.Decoder(Message).decode
 
@@ -111,10 +116,8 @@ class Store:
 
     def __init__(self, database: Database, repo: str) -> None:
         self.database = database
-        # On Linux a folder's name need not be UTF-8, but SQLite's text must.
-        self.repo = repo.encode(errors="backslashreplace").decode()
-        self._deletions: deque[float] = deque(maxlen=_REMEMBERED_DELETIONS)
-        """When each was made, which tells them from another process's."""
+        self.repo = repo
+        """The key of its folder, which is the path that it first had."""
 
     def headers(self, guest: str = "", limit: int = -1, offset: int = 0) -> list[Header]:
         """The conversations that have messages, most recently used first."""
@@ -149,10 +152,11 @@ class Store:
         id = id or new_id()
         created = created or now()
         with self.database.transaction() as db:
+            # A file that is loaded again starts afresh, and leaves the trash as it is.
             db.execute(
-                "DELETE FROM conversations"
+                "UPDATE conversations SET origin = ?"
                 " WHERE repo = ? AND guest = ? AND origin = ? AND deleted IS NOT NULL AND id != ?",
-                (self.repo, guest, origin or id, id),
+                (new_id(), self.repo, guest, origin or id, id),
             )
             db.execute(
                 "INSERT OR IGNORE INTO conversations"
@@ -201,21 +205,34 @@ class Store:
                 ),
             )
 
+    def visited(self, conversation: str) -> list[str]:
+        """The messages that have ended the current branch, the latest to do so first."""
+        query = "SELECT leaf FROM visits WHERE conversation = ? ORDER BY revision DESC"
+        return [leaf for (leaf,) in self.database.query(query, conversation)]
+
     def delete(self, conversation: str) -> None:
-        """Hide a conversation. `purge` erases it; until then `restore` brings it back."""
-        self._deletions.append(moment := time.time())
-        self._set("deleted = ?", conversation, moment)
+        """Move a conversation to the trash, from which `restore` brings it back."""
+        self._set("deleted = coalesce(deleted, ?)", conversation, time.time())
 
     def restore(self, conversation: str, guest: str = "") -> None:
         undone = "deleted = CASE WHEN guest = ? AND deleted > 0 THEN NULL ELSE deleted END"
         self._set(undone, conversation, guest)
 
-    def purge(self, older_than: float = UNDO_SECONDS) -> None:
-        self._erase("deleted <= ?", time.time() - older_than)
+    def trash(self, guest: str = "") -> list[Deleted]:
+        """The conversations that can be restored, the last to be deleted first."""
+        rows = self.database.query(
+            "SELECT id, title, deleted FROM conversations"
+            " WHERE repo = ? AND guest = ? AND deleted > 0 ORDER BY deleted DESC",
+            *(self.repo, guest),
+        )
+        return [Deleted(id, title, datetime.fromtimestamp(at, UTC)) for id, title, at in rows]
 
-    def purge_own(self) -> None:
-        """Erase at once what was deleted through this Store. Others may still undo theirs."""
-        self._erase(f"deleted IN ({', '.join('?' * len(self._deletions))})", *self._deletions)
+    def empty_trash(self, guest: str = "") -> None:
+        self._erase("repo = ? AND guest = ? AND deleted IS NOT NULL", self.repo, guest)
+
+    def purge(self, older_than: float = TRASH_DAYS * 24 * 3600) -> None:
+        """Erase what has been in the trash for so many seconds, in every repo."""
+        self._erase("deleted <= ?", time.time() - older_than)
 
     def claim(self, conversation: str) -> bool:
         """Become the one process that answers in this conversation, if no other is."""
@@ -280,7 +297,7 @@ class Store:
             return [Header(*row[:-1], state=_decode_state(row[-1])) for row in rows]  # type: ignore[misc]
 
     def _erase(self, condition: str, *values: object) -> None:
-        where, values = f"WHERE repo = ? AND {condition}", (self.repo, *values)
+        where = f"WHERE {condition}"
         if not self.database.query(f"SELECT 1 FROM conversations {where} LIMIT 1", *values):
             return
         with self.database.transaction(durable=False) as db:
@@ -289,16 +306,15 @@ class Store:
         while self._erase_messages() == _ERASED_AT_ONCE:
             time.sleep(_ERASING_PAUSE_SECONDS)
         with self.database.transaction() as db:
-            db.execute("DELETE FROM conversations WHERE repo = ? AND deleted = 0", (self.repo,))
-        # secure_delete blanks the new pages; the old ones lie in the WAL until it is emptied.
-        self.database.query("PRAGMA wal_checkpoint(TRUNCATE)")
+            db.execute("DELETE FROM conversations WHERE deleted = 0")
+        self.database.shrink()
 
     def _erase_messages(self) -> int:
         with self.database.transaction(durable=False) as db:
             return db.execute(
                 "DELETE FROM messages WHERE key IN (SELECT key FROM conversations c CROSS JOIN"
-                " messages ON conversation = c.id WHERE repo = ? AND deleted = 0 LIMIT ?)",
-                (self.repo, _ERASED_AT_ONCE),
+                " messages ON conversation = c.id WHERE deleted = 0 LIMIT ?)",
+                (_ERASED_AT_ONCE,),
             ).rowcount
 
     def _set(self, columns: str, conversation: str, *values: object, durable: bool = True) -> None:

@@ -83,7 +83,13 @@ class Tree:
         """The ids of the versions of this message, itself included, oldest first."""
         return list(self._children[message.parent])
 
-    def newest_leaf(self, message: str) -> str:
+    def end_of_thread(self, message: str, visited: Iterable[str]) -> str:
+        """The leaf under `message` that comes first in `visited`, or else its newest."""
+        below, waiting = set(), [message]
+        while waiting:
+            below.add(id := waiting.pop())
+            waiting += self._children.get(id, ())
+        message = next((id for id in visited if id in below), message)
         while children := self._children.get(message):
             message = children[-1]
         return message

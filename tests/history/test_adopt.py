@@ -139,8 +139,10 @@ def test_a_guests_upload_never_touches_the_owners_conversation(store):
 
 
 def test_a_deleted_conversation_can_be_loaded_again(store):
-    store.delete(load(store, file(Q, A)))
+    store.delete(id := load(store, file(Q, A, turn("q2", "a"))))
     assert said(stored(store, load(store, file(Q, A)))) == ["q", "a"]
+    store.restore(id)
+    assert said(stored(store, id)) == ["q", "a", "q2"]
 
 
 def test_the_list_is_ordered_by_the_files_times_but_never_the_future(store):

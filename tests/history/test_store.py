@@ -1,6 +1,8 @@
 import os
+import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -52,6 +54,36 @@ def test_a_delete_can_be_undone_until_it_is_purged(store):
         assert store.database.query(f"SELECT * FROM {table}") == []
 
 
+def test_the_trash_keeps_each_conversation_for_30_days_in_any_repo(store):
+    elsewhere = Store(store.database, "other")
+    ids = {days: filled(elsewhere, f"{days} days") for days in (29, 31)}
+    for days, id in ids.items():
+        elsewhere.delete(id)
+        store.database.query(
+            "UPDATE conversations SET deleted = deleted - ? WHERE id = ?", days * 86_400, id
+        )
+    store.empty_trash()
+    assert len(elsewhere.trash()) == 2 and store.trash() == elsewhere.trash("guest") == []
+    store.purge()
+    assert [each.title for each in elsewhere.trash()] == ["29 days"]
+    assert store.messages(ids[31]) == []
+
+
+@pytest.mark.parametrize("released", [False, True])
+def test_emptying_the_trash_gives_the_space_back(tmp_path, released):
+    path = tmp_path / "store.db"
+    if released:
+        shutil.copy(Path(__file__).parents[1] / "fixtures/database-v1.db", path)
+    with closing(Database(path)) as database:
+        store = Store(database, "repo")
+        kept = filled(store)
+        for _ in range(2):
+            store.delete(filled(store, "many words " * 300_000))
+            store.empty_trash()
+            assert sum(each.stat().st_size for each in tmp_path.iterdir()) < 400_000
+        assert store.messages(kept)[0].content == "Hello"
+
+
 def test_prompts_come_back_exactly_and_share_their_parts(store):
     id = filled(store)
     system = {"role": "system", "content": "Be brief\0é"}
@@ -71,7 +103,7 @@ def test_a_newer_database_is_refused_by_name(tmp_path):
 
 def test_erased_text_is_in_no_file_while_the_store_stays_open(store, tmp_path):
     store.delete(filled(store, "a private remark"))
-    store.purge_own()
+    store.empty_trash()
     assert not any(b"private remark" in path.read_bytes() for path in tmp_path.glob("store.db*"))
 
 
