@@ -11,6 +11,7 @@ from chatcore.errors import FileError
 from chatcore.workspace.git_command import run_git
 from chatcore.workspace.ignore import is_ignored
 from chatcore.workspace.listing import Listing, list_files
+from chatcore.workspace.mentions import RepoPaths
 from chatcore.workspace.paths import check_spelling, refusal, unquoted
 from chatcore.workspace.reading import FileText, Stamp, is_settled, read_file, stamp_of
 
@@ -34,6 +35,7 @@ class Workspace:
         self.name = self.root.name or str(self.root)
         self._base = os.path.join(self.root, "")
         self._listing = Listing({}, 0, is_capped=False)
+        self._paths = RepoPaths(())
         self._texts = _TextCache()
 
     def branch(self) -> str:
@@ -53,6 +55,20 @@ class Workspace:
         """`files`, each with a value that changes when the file does."""
         self._listing = listing = list_files(self.root, self.in_git)
         return listing.stamps
+
+    def nameable(self, *, fresh: bool = True) -> list[str]:
+        """`files` with the pictures and PDFs, sorted. Unless `fresh`, from the last listing."""
+        if fresh or not self._listing.taken_ns:
+            self.stamps()
+        listing = self._listing
+        return sorted([*listing.stamps, *listing.attachable])
+
+    def paths(self, *, fresh: bool = True) -> RepoPaths:
+        """`nameable`, ready to be looked for in a message."""
+        nameable = self.nameable(fresh=fresh)
+        if nameable != self._paths.paths:
+            self._paths = RepoPaths(nameable)
+        return self._paths
 
     @property
     def is_capped(self) -> bool:

@@ -18,9 +18,10 @@ MAX_FILES = 100_000
 _SAMPLE_BYTES = 4096
 # These endings settle it, so that a first listing need not open every file.
 _TEXT = """py pyi js jsx mjs cjs tsx go rs java kt c h cc cpp hpp cs rb php swift scala sh sql
-    md rst txt html css scss vue svelte json yaml yml toml ini cfg xml svg po"""
+    md rst txt html css scss vue svelte json yaml yml toml ini cfg xml svg po ipynb"""
 _BINARY = """png jpg jpeg gif webp ico bmp pdf zip gz bz2 xz zst tar 7z jar whl class pyc o a so
     dll dylib exe wasm woff woff2 ttf otf eot mp3 mp4 mov wav ogg webm sqlite sqlite3 mo"""
+_ATTACHABLE = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".pdf")
 _IS_TEXT = dict.fromkeys(_TEXT.split(), True) | dict.fromkeys(_BINARY.split(), False)
 _refusal = lru_cache(MAX_FILES)(refusal)
 
@@ -30,6 +31,8 @@ class Listing(Struct, frozen=True):
     """By path, in order."""
     taken_ns: int
     is_capped: bool
+    attachable: tuple[str, ...] = ()
+    """Pictures and PDFs, which can be named but are not searched."""
 
 
 def list_files(root: Path, in_git: bool, limit: int = MAX_FILES) -> Listing:
@@ -47,11 +50,13 @@ def list_files(root: Path, in_git: bool, limit: int = MAX_FILES) -> Listing:
         # Git still lists the files of a folder that a link has replaced.
         return not folder or (is_open(outer) and not (is_refused or os.path.islink(base + folder)))
 
-    stamps = {}
+    stamps, attachable = {}, []
     for path in sorted(paths):
         folder, _, name = path.rpartition("/")
         # Names repeat, and a rule looks at more than one only in a folder such as .config/gh.
         is_text = _by_name(path if "." in folder else name)
+        if is_text is False and name.lower().endswith(_ATTACHABLE) and is_open(folder):
+            attachable.append(path)
         if is_text is False or not is_open(folder):
             continue
         try:
@@ -61,7 +66,7 @@ def list_files(root: Path, in_git: bool, limit: int = MAX_FILES) -> Listing:
         stamp = stamp_of(status)
         if stat.S_ISREG(status.st_mode) and (is_text or _holds_text(base + path, stamp)):
             stamps[path] = stamp
-    return Listing(stamps, taken_ns, is_capped)
+    return Listing(stamps, taken_ns, is_capped, tuple(attachable))
 
 
 @lru_cache(MAX_FILES)

@@ -3,6 +3,7 @@
 import os
 import stat
 import time
+from contextlib import suppress
 from functools import cached_property
 from hashlib import sha256
 
@@ -11,10 +12,15 @@ from msgspec.structs import replace
 
 from chatcore.errors import FileError
 from chatcore.text import Decoded, decode
+from chatcore.workspace.notebooks import cells_of, is_notebook
 from chatcore.workspace.paths import is_log
+from chatcore.workspace.pdfs import is_pdf, pages_of
+from chatcore.workspace.pictures import is_picture
 from chatcore.workspace.secrets import Masked, mask
 
 MAX_FILE_BYTES = 2_000_000
+MAX_DOCUMENT_BYTES = 30_000_000
+"""Most of a notebook or a PDF is pictures, which are not read."""
 LOG_TAIL_BYTES = 256_000
 
 Stamp = tuple[int, int, int, int]
@@ -48,11 +54,30 @@ def is_settled(stamp: Stamp) -> bool:
     return time.time_ns() - changed > tick
 
 
+def size_limit(path: str) -> int:
+    is_document = is_notebook(path) or path.lower().endswith(".pdf")
+    return MAX_DOCUMENT_BYTES if is_document else MAX_FILE_BYTES
+
+
+def plain_text(path: str, data: bytes) -> str:
+    """A notebook's cells, a PDF's pages or a text file's text, with "\\n" line ends."""
+    if is_notebook(path):
+        # One that is broken, as by a merge, is shown as it is, so that it can be mended.
+        with suppress(FileError):
+            return cells_of(data)
+    if is_pdf(data):
+        text = pages_of(path, data)
+    elif decoded := decode(data):
+        text = decoded.text
+    elif is_picture(data):
+        raise FileError(f"{path} is a picture. To show it to the model, attach it or write @{path}")
+    else:
+        raise FileError(f"{path} is a binary file. Only text, PDFs and pictures can be used.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
 def text_of(path: str, data: bytes, *, masked: bool = True) -> FileText:
-    decoded = decode(data)
-    if decoded is None:
-        raise FileError(f"{path} is a binary file: it holds NUL bytes. Only text can be read.")
-    text = decoded.text.replace("\r\n", "\n").replace("\r", "\n")
+    text = plain_text(path, data)
     shown = mask(text, path) if masked else Masked(text)
     return FileText(path, shown.text, shown.held_back, sha256(data).hexdigest())
 
@@ -62,13 +87,13 @@ def read_file(location: str, path: str, status: os.stat_result, *, masked: bool)
         raise FileError(f"{path or '.'} is a folder. Name a file inside it.")
     if not stat.S_ISREG(status.st_mode):
         raise FileError(f"{path} is a pipe, socket or device. Only files can be read.")
-    if status.st_size <= MAX_FILE_BYTES:
+    if status.st_size <= size_limit(path):
         with open(location, "rb") as file:
             return text_of(path, file.read(), masked=masked)
     if not is_log(path):
         raise FileError(
-            f"{path} is too big: {status.st_size:,} bytes, and the limit is {MAX_FILE_BYTES:,}. "
-            "Paste the part that matters."
+            f"{path} is too big: {status.st_size:,} bytes, and the limit is "
+            f"{size_limit(path):,}. Paste the part that matters."
         )
     return _read_tail(location, path, status.st_size, masked=masked)
 
