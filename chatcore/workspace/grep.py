@@ -1,29 +1,56 @@
-"""The lines of the repo that hold an exact text."""
+"""The lines that hold a text or match a pattern."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from chatcore.errors import FileError
-from chatcore.text import decode
-from chatcore.workspace.files import Workspace
-from chatcore.workspace.reading import MAX_FILE_BYTES
-from chatcore.workspace.snippets import Snippet, snippet_of
+from chatcore.errors import ChatcoreError, FileError
+from chatcore.stopping import check_stop
+from chatcore.workspace.files import FileText, Workspace
+from chatcore.workspace.reading import MAX_FILE_BYTES, text_of
+
+MAX_SECONDS_A_FILE = 2
 
 
-def lines_holding(workspace: Workspace, text: str) -> Iterator[Snippet]:
-    """In the order of the paths. Matching is on masked text, so it cannot confirm a guess."""
-    for path, (size, *_) in workspace.stamps().items():
-        with suppress(OSError, FileError):
-            if size > MAX_FILE_BYTES:
-                continue
-            # Checking the path and masking cost far more than this first look.
-            decoded = decode((workspace.root / path).read_bytes())
-            if decoded and text in decoded.text:
-                yield from _lines_in(workspace, path, text)
+class Grep:
+    """Matching is on masked text, so it cannot confirm a guess at a secret."""
 
+    def __init__(self, query: str, *, is_regex: bool) -> None:
+        # Unlike `re`, it has a time limit and lets other threads run.
+        import regex
 
-def _lines_in(workspace: Workspace, path: str, text: str) -> Iterator[Snippet]:
-    file = workspace.read(path)
-    for number, line in enumerate(file.lines, start=1):
-        if text in line:
-            yield snippet_of(file, number, number, reason="holds the text searched for")
+        self._is_regex = is_regex
+        flags = regex.MULTILINE | (regex.IGNORECASE if query.islower() and not is_regex else 0)
+        try:
+            self._pattern = regex.compile(query if is_regex else regex.escape(query), flags)
+        except regex.error as error:
+            raise ChatcoreError(f"That is not a valid regular expression: {error}.") from None
+
+    def candidates(self, workspace: Workspace, paths: Iterable[str]) -> Iterator[FileText]:
+        """Those of the listed files that may have a match."""
+        for path in paths:
+            check_stop()
+            with suppress(OSError, FileError):
+                # Masking costs far more than a first look at the bare text. A pattern gets no
+                # such look: whether "guess|REDACTED" passed it would give the secret away.
+                if self._is_regex or self._holds(workspace, path):
+                    yield workspace.read(str(workspace.root / path))
+
+    def matches(self, file: FileText) -> list[tuple[int, int]]:
+        """The line and the column of the first match on each line."""
+        found: list[tuple[int, int]] = []
+        text, line, counted = file.text, 1, 0
+        try:
+            for match in self._pattern.finditer(text, concurrent=True, timeout=MAX_SECONDS_A_FILE):
+                line += text.count("\n", counted, match.start())
+                counted = match.start()
+                if line <= len(file.lines) and (not found or found[-1][0] != line):
+                    found.append((line, counted - text.rfind("\n", 0, counted) - 1))
+        except TimeoutError:
+            raise ChatcoreError(f"That pattern is too slow on {file.path}. Simplify it.") from None
+        return found
+
+    def _holds(self, workspace: Workspace, path: str) -> bool:
+        location = workspace.root / path
+        if location.stat().st_size > MAX_FILE_BYTES:
+            return True
+        return bool(self._pattern.search(text_of(path, location.read_bytes(), masked=False).text))

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from chatcore.text import decode
-from chatcore.workspace.git_command import run_git
+from chatcore.workspace.git_command import run_git, submodules
+from chatcore.workspace.paths import INSTALLED_FOLDERS
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -25,11 +26,19 @@ _BY_DEFAULT = (
 
 def unignored(root: Path, in_git: bool, limit: int) -> list[str]:
     """Paths that are tracked, or untracked and not ignored. Some may be no files."""
-    listed = in_git and run_git(root, "ls-files", "-z", "-co", "--exclude-standard")
-    return listed if isinstance(listed, list) else list(_walk(root, limit))
+    installed = [f"--exclude={name}/" for name in INSTALLED_FOLDERS]
+    listed = in_git and run_git(root, "ls-files", "-z", "-co", "--exclude-standard", *installed)
+    if not isinstance(listed, list):
+        return list(_walk(root, limit))
+    for folder in submodules(root):
+        listed += [f"{folder}/{path}" for path in unignored(root / folder, True, limit)]
+    return listed
 
 
 def is_ignored(root: Path, in_git: bool, path: str) -> bool:
+    for folder in submodules(root) if in_git else ():
+        if path.startswith(folder + "/"):
+            return is_ignored(root / folder, True, path[len(folder) + 1 :])
     # check-ignore refuses literal pathspecs; "./" turns magic off, and --no-index globbing.
     words = ("check-ignore", "--no-index", "--", f"./{path}")
     matched = run_git(root, *words, GIT_LITERAL_PATHSPECS="0") if in_git else None

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from chatcore.errors import ChatcoreError, FileError
 from chatcore.history.messages import Source
 from chatcore.tokens import count_tokens, head
-from chatcore.workspace import git
+from chatcore.workspace import git, git_history
 from chatcore.workspace.files import Workspace
-from chatcore.workspace.grep import lines_holding
+from chatcore.workspace.grep import Grep
 from chatcore.workspace.picker import children_of
 from chatcore.workspace.secrets import mask
 from chatcore.workspace.snippets import Snippet, snippet_of
@@ -99,7 +99,13 @@ def _search(call: _Call) -> LookupResult:
 def _exact_lines(workspace: Workspace, query: str, max_tokens: int) -> tuple[str, list[Snippet]]:
     """The matches as grep prints them, and those of them that fit."""
     # A row takes several tokens, so this many are always more than fit.
-    lines = list(islice(lines_holding(workspace, query), max_tokens + 1))
+    grep = Grep(query, is_regex=False)
+    found = (
+        snippet_of(file, line, line, reason="holds the text searched for")
+        for file in grep.candidates(workspace, workspace.files())
+        for line, _ in grep.matches(file)
+    )
+    lines = list(islice(found, max_tokens + 1))
     rows = [f"{line.path}:{line.start}: {line.text.strip()[:_LINE_LENGTH]}" for line in lines]
     whole = "\n".join(rows)
     listed = cut_to(whole, max_tokens, "more matches")
@@ -135,7 +141,7 @@ def _list(call: _Call) -> LookupResult:
 
 def _log(call: _Call) -> LookupResult:
     path = call.scope()
-    commits = git.log(call.workspace, path)
+    commits = mask("\n".join(each.headline for each in git_history.log(call.workspace, path)))
     title = f"Git log {path}".strip()
     return LookupResult(title, commits.text or "No commits.", held_back=commits.held_back)
 

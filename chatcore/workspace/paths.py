@@ -6,6 +6,11 @@ from chatcore.errors import FileError
 from chatcore.workspace.secrets import is_secret_file
 
 MAX_PATH_LENGTH = 1024
+INSTALLED_FOLDERS = (
+    *("node_modules", "bower_components", "Pods", ".gradle", ".next", ".terraform"),
+    *("site-packages", "venv", ".venv", ".tox", "__pycache__"),
+)
+"""Unless git tracks them, the files in these are not the user's own."""
 
 # Control characters, and the stand-ins for bytes of a name that is not valid Unicode.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
@@ -48,3 +53,15 @@ def refusal(path: str) -> str:
 def is_log(path: str) -> bool:
     """Whether the file's end matters more than its start."""
     return bool(re.search(r"(?i)(?:[./_-]|^)log(?:\.[\d-]+|\.txt)?$|\.(?:out|err)$", path))
+
+
+def is_under(path: str, folder: str) -> bool:
+    """Whether `path` is `folder` or lies in it. "" is the root."""
+    return not folder or path == folder or path.startswith(folder + "/")
+
+
+def installed_folder(path: str) -> str:
+    """The outermost folder of `path` that a package manager or a compiler fills, or ""."""
+    folders = path.split("/")[:-1]
+    ends = (end for end, name in enumerate(folders, 1) if name in INSTALLED_FOLDERS)
+    return "/".join(folders[: next(ends, 0)])

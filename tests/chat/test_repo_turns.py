@@ -12,7 +12,7 @@ from chatcore.tokens import count_tokens
 from tests.support.chats import ask, of_type, sent_text
 from tests.support.scripted import Reply
 
-COOKIE = "def sign_session_cookie(value, salt):\n    return hmac_digest(salt + value)\n"
+COOKIE = "def sign_session_cookie(value, salt): return hmac_digest(salt + value)\n"
 EDIT = """greet.py
 ```python
 <<<<<<< SEARCH

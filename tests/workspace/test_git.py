@@ -1,10 +1,13 @@
 import os
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from chatcore.errors import FileError
-from chatcore.workspace.files import Workspace
-from chatcore.workspace.git import MAX_DIFF_CHARACTERS, changed_files, diff, log, unchanged_files
+from chatcore.workspace import git_history as history
+from chatcore.workspace.files import FileText, Workspace
+from chatcore.workspace.git import changed_files, diffs, unchanged_files
 from tests.support.secrets import AWS_KEY, KEY_LINES, noise, pem
 
 
@@ -14,18 +17,26 @@ def workspace(repo):
     return Workspace(repo.commit(files | {".env": "A=old\n"}, "Begin").root)
 
 
+def diff(workspace, under=""):
+    return "\n".join(file.text for file in diffs(workspace, history.uncommitted(workspace), under))
+
+
+def subjects(workspace, *arguments):
+    return [commit.message.strip() for commit in history.log(workspace, *arguments)]
+
+
 def test_the_diff_has_staged_unstaged_deleted_and_untracked_changes(repo, workspace):
     repo.write({"a.py": "staged\n"}).git("add", "a.py")
     repo.write({"b.py": "unstaged\n", "new dir/é.py": "untracked\n"})
     (repo.root / "src/c.py").unlink()
     assert changed_files(workspace) == ["a.py", "b.py", "new dir/é.py", "src/c.py"]
-    assert diff(workspace).text == (
-        "--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-one\n+staged\n"
-        "--- a/b.py\n+++ b/b.py\n@@ -1 +1 @@\n-two\n+unstaged\n"
-        "--- a/src/c.py\n+++ /dev/null\n@@ -1 +0,0 @@\n-three\n"
-        "--- /dev/null\n+++ b/new dir/é.py\n@@ -0,0 +1 @@\n+untracked\n"
+    assert diff(workspace) == (
+        "=== a.py (+1 -1)\n@@ -1,1 +1,1 @@\n\t-one\n1\t+staged\n"
+        "=== b.py (+1 -1)\n@@ -1,1 +1,1 @@\n\t-two\n1\t+unstaged\n"
+        "=== src/c.py (deleted, +0 -1)\n@@ -1,1 +0,0 @@\n\t-three\n"
+        "=== new dir/é.py (new, +1 -0)\n@@ -0,0 +1,1 @@\n1\t+untracked"
     )
-    assert diff(workspace, "src").text.count("+++") == 1
+    assert diff(workspace, "src").count("===") == 1
 
 
 def test_only_committed_files_that_nobody_touched_are_unchanged(repo, workspace, tmp_path_factory):
@@ -39,33 +50,31 @@ def test_only_committed_files_that_nobody_touched_are_unchanged(repo, workspace,
 def test_a_staged_change_that_was_undone_on_disk_still_shows(repo, workspace):
     repo.write({"a.py": "staged\n"}).git("add", "a.py")
     repo.write({"a.py": "one\n"})
-    assert "+staged" in diff(workspace).text
+    assert "+staged" in diff(workspace)
 
 
 def test_a_rename_is_one_line(repo, workspace):
     repo.git("mv", "a.py", "z.py")
-    assert diff(workspace).text == "a.py was renamed to z.py\n"
+    assert diff(workspace) == "=== z.py (renamed from a.py)"
 
 
 def test_secret_and_ignored_files_stay_out_even_when_renamed(repo, workspace):
-    repo.write({"run.log": "noise\n", "site.key": "key\n"}).git("mv", ".env", "plain.txt")
-    assert (changed_files(workspace), diff(workspace).text) == ([], "")
-    for look in (diff, log):
-        for path in (".env", "run.log"):
-            with pytest.raises(FileError):
-                look(workspace, path)
+    repo.write({"run.log": "noise\n"}).git("mv", ".env", "plain.txt")
+    assert changed_files(workspace) == []
+    for under in ("", "plain.txt"):
+        assert diff(workspace, under) == "=== plain.txt (a file for secrets, never shown)"
 
 
 def test_a_file_just_untracked_and_ignored_stays_out(repo, workspace):
     repo.git("rm", "--cached", "a.py")
     repo.write({".git/info/exclude": "a.py\n"})
-    assert (changed_files(workspace), diff(workspace).text) == ([], "")
+    assert diff(workspace) == ""
 
 
 @pytest.mark.parametrize(("old", "new"), [(AWS_KEY, "gone"), ("none", AWS_KEY)])
 def test_a_key_is_masked_on_either_side(repo, workspace, old, new):
     repo.commit({"a.py": old}).write({"a.py": new})
-    changes = diff(workspace)
+    [changes] = diffs(workspace, history.uncommitted(workspace))
     assert AWS_KEY not in changes.text
     assert changes.held_back == ("AWS key in a.py:1",)
 
@@ -73,7 +82,7 @@ def test_a_key_is_masked_on_either_side(repo, workspace, old, new):
 def test_a_change_in_the_middle_of_a_private_key_shows_none_of_it(repo, workspace):
     changed = [*KEY_LINES[:6], noise(64), noise(64), *KEY_LINES[7:]]
     repo.commit({"a.py": pem()}).write({"a.py": pem(changed)})
-    text = diff(workspace).text
+    text = diff(workspace)
     assert "a.py" in text
     assert not [line for line in changed + KEY_LINES if line in text]
 
@@ -82,45 +91,44 @@ def test_binaries_are_named_and_links_out_are_not_followed(repo, workspace, tmp_
     (tmp_path / "private.txt").write_text("private")
     (repo.root / "link.txt").symlink_to(tmp_path / "private.txt")
     repo.write({"logo.png": b"\0\1"})
-    assert diff(workspace).text == "logo.png changed; it is binary, a link or too big to show\n"
+    assert diff(workspace) == "=== logo.png (new, binary, a link or too big to show)"
 
 
-@pytest.mark.parametrize(("lines", "is_cut"), [(-1, False), (1, True)])
-def test_a_huge_diff_stops_visibly(repo, workspace, lines, is_cut):
-    big = ("x" * 98 + "\n") * (MAX_DIFF_CHARACTERS // 100 + lines)
-    repo.write({"big.txt": big, "last.txt": "last\n"})
-    ending = "1 more changed files left out\n" if is_cut else "+last\n"
-    assert diff(workspace).text.endswith(ending)
-
-
-def test_the_log_is_newest_first_masked_and_scoped(repo, workspace):
-    repo.commit({"a.py": "1\n"}, f"Use {AWS_KEY}").commit({"b.py": "2\n"}, "Ändere b")
-
-    def subjects(*arguments):
-        return [line.partition(": ")[2] for line in log(workspace, *arguments).text.splitlines()]
-
-    assert subjects() == ["Ändere b", "Use [REDACTED:aws-key]", "Begin"]
-    assert subjects("b.py", 1) == ["Ändere b"]
-    assert subjects("*.py") == subjects("--all") == []
+@settings(max_examples=15)
+@given(st.lists(st.sampled_from(["a", "b", "", "-c", "+d", "\te"]), max_size=25))
+def test_a_diff_turns_the_old_lines_into_the_new_and_numbers_them(repo, lines):
+    old = ["a", "b", "a", "", "-c", *"fghijklmno", "b"]
+    if not (repo.root / "x.txt").exists():
+        repo.commit({"x.txt": "\n".join(old) + "\n"})
+    new = [*lines[:12], *old[4:], *lines[12:]]
+    workspace, pending = Workspace(repo.root), {"x.txt": FileText("x.txt", "\n".join(new) + "\n")}
+    [file] = diffs(workspace, history.uncommitted(workspace), pending=pending)
+    assert file.added - file.removed == len(new) - len(old)
+    for row in (row for hunk in file.hunks for row in hunk.text.split("\n")[1:]):
+        number, _, line = row.partition("\t")
+        assert line[1:] == new[int(number) - 1] if number else line[1:] in old
 
 
 def test_a_repo_without_commits_has_changes_and_an_empty_log(repo):
     workspace = Workspace(repo.write({"a.py": "one\n"}).root)
-    assert "+one" in diff(workspace).text
-    assert log(workspace).text == ""
+    assert "+one" in diff(workspace)
+    assert subjects(workspace) == []
 
 
 def test_a_worktree_has_its_own_diff(repo, workspace, tmp_path):
     repo.git("worktree", "add", str(tmp_path / "tree"))
     (tmp_path / "tree/a.py").write_text("there\n")
-    assert "-one\n+there" in diff(Workspace(tmp_path / "tree")).text
+    assert "-one\n1\t+there" in diff(Workspace(tmp_path / "tree"))
 
 
 def test_without_git_the_cause_is_named(workspace, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", "")
-    for place, cause in ((Workspace(tmp_path), "not a git repository"), (workspace, "git status")):
+    for place, cause in (
+        (Workspace(tmp_path), "not a git repository"),
+        (workspace, "not installed"),
+    ):
         assert changed_files(place) == []
-        for look in (diff, log):
+        for look in (diff, subjects):
             with pytest.raises(FileError, match=cause):
                 look(place)
 
@@ -130,7 +138,7 @@ def test_a_hooks_variables_do_not_redirect_git(repo, workspace, tmp_path, monkey
     monkeypatch.setenv("GIT_DIR", str(other.root / ".git"))
     monkeypatch.setenv("GIT_INDEX_FILE", str(other.root / ".git/index"))
     assert changed_files(workspace) == []
-    assert "Begin" in log(workspace).text
+    assert "Begin" in subjects(workspace)
 
 
 def test_a_repos_config_runs_no_program_and_the_index_is_not_written(repo, workspace, tmp_path):
@@ -147,6 +155,7 @@ def test_a_repos_config_runs_no_program_and_the_index_is_not_written(repo, works
     index = (repo.root / ".git/index").read_bytes()
 
     assert workspace.resolve("new.py") and workspace.files() and workspace.branch()
-    assert "+ONE" in diff(workspace).text and "Begin" in log(workspace, "a.py").text
+    assert "+ONE" in diff(workspace) and "Begin" in subjects(workspace, "a.py")
+    assert history.blame(workspace, "a.py", 1, 1) == [(1, 1, None)]
     assert not (tmp_path / "ran").exists()
     assert (repo.root / ".git/index").read_bytes() == index

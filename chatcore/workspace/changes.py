@@ -1,0 +1,213 @@
+"""The diff that goes with a question about changes."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from chatcore.errors import FileError
+from chatcore.tokens import head
+from chatcore.workspace import git_history as history
+from chatcore.workspace.files import Workspace
+from chatcore.workspace.git import FileDiff, diffs
+from chatcore.workspace.git_history import Comparison
+from chatcore.workspace.review_wording import Asked, asked_in
+from chatcore.workspace.secrets import MASK_PATTERN, mask
+from chatcore.workspace.snippets import Snippet
+
+CHANGES_PATH = "(changes)"
+
+_MOST_COMMITS = 30
+_BODY_CHARACTERS = 1000
+_LEAST_TOKENS_A_FILE = 120
+_GENERATED_TOKENS = 600
+_GENERATED = re.compile(r"(?:[.-]lock(?:\.\w+)?|\.sum|\.min\.\w+|\.map|\.snap|\.svg)$")
+_PASTED_DIFF = re.compile(r"(?m)^@@ -\d")
+
+
+class Changes(Struct, frozen=True):
+    snippets: tuple[Snippet, ...] = ()
+    """A list of the commits and files, then one for each changed place."""
+    notes: tuple[str, ...] = ()
+
+
+def changes_asked_for(
+    workspace: Workspace,
+    question: str,
+    tokens: int,
+    *,
+    skip: frozenset[str],
+    by_owner: bool,
+    attached: Sequence[str] = (),
+) -> Changes:
+    """Empty if it asks for none. `skip` is the dropped files, `attached` the texts sent along."""
+    asked = asked_in(question)
+    if not asked or (not asked.is_mention and any(map(_PASTED_DIFF.search, [question, *attached]))):
+        return Changes()
+    try:
+        if not by_owner and asked.kind not in ("any", "uncommitted", "staged"):
+            return Changes(notes=("Only the owner can bring commits into the conversation.",))
+        comparison, files, notes = _compare(workspace, asked, question, by_owner)
+        files = [file for file in files if file.path not in skip]
+        if not files:
+            return Changes(notes=(*notes, f"There are no {comparison.label}."))
+        commits = history.commits_in(workspace, comparison, _MOST_COMMITS + 1)
+    except FileError as error:
+        return Changes(notes=(str(error),))
+    overview = _fitted(_overview(comparison, commits, files), tokens // 4)
+    overview = overview if overview and overview.text else None
+    snippets, cut = _shared(files, comparison.label, tokens - (overview.tokens if overview else 0))
+    for file in files:
+        if file.note and file.note != "new":
+            notes.append(f"{file.path}: {file.note}.")
+    notes[8:] = [f"{len(notes) - 8:,} more files have such notes."] if len(notes) > 8 else []
+    if cut:
+        names = ", ".join(cut[:5]) + (f" and {len(cut) - 5:,} more" if len(cut) > 5 else "")
+        notes.append(f"Not all changes fit the budget. Cut or left out: {names}.")
+    return Changes((*filter(None, [overview]), *snippets), tuple(notes))
+
+
+def _compare(
+    workspace: Workspace, asked: Asked, question: str, by_owner: bool
+) -> tuple[Comparison, list[FileDiff], list[str]]:
+    """The first reading of the question that has any changes, or else the most direct one."""
+    tried = []
+    for comparison, note in _readings(workspace, asked, question, by_owner):
+        if files := diffs(workspace, comparison):
+            return comparison, files, [note] if note else []
+        tried.append(comparison)
+    label = tried[0].label
+    return replace(tried[0], label=label if "changes" in label else f"changes in {label}"), [], []
+
+
+def _readings(
+    workspace: Workspace, asked: Asked, question: str, by_owner: bool
+) -> Iterator[tuple[Comparison, str]]:
+    """What the question may mean, best first, each with a note for the user."""
+    local = history.uncommitted(workspace)
+    bases = (word for word in asked.bases if by_owner and history.find_commit(workspace.root, word))
+    base = next(bases, "")
+    if asked.kind == "ref":
+        yield history.since(workspace, asked.ref), ""
+    elif asked.kind == "commit":
+        yield history.one_commit(workspace, asked.ref), ""
+    elif asked.kind == "staged":
+        yield Comparison("staged changes", local.old, history.STAGED), ""
+        yield local, "Nothing is staged, so these are the uncommitted changes."
+    elif asked.kind == "branch" or base:
+        yield from _branch_readings(workspace, question, base)
+        yield local, "This branch has no commits of its own, so these are the uncommitted changes."
+    else:
+        yield local, ""
+        if (
+            asked.kind == "any"
+            and by_owner
+            and local.old
+            and (base := history.base_branch(workspace))
+        ):
+            note = f"Nothing is uncommitted, so these are this branch's changes since {base}."
+            yield history.since(workspace, base), note
+
+
+def _branch_readings(
+    workspace: Workspace, question: str, base: str
+) -> Iterator[tuple[Comparison, str]]:
+    if not history.find_commit(workspace.root, "HEAD"):
+        return
+    words = {word.rstrip(".") for word in re.findall(r"[\w/.-]+", question[:1000])} - {base}
+    number = re.search(r"(?i)\b(?:pr|mr|request) ?#?(\d+)", question)
+    own = workspace.branch()
+    for branch in history.branches(workspace):
+        name = branch.removeprefix("origin/")
+        is_the_pr = number and re.search(rf"\b(?:pr|pull|mr)\W?{number[1]}\b", name)
+        # A branch may be called "review" or "fix", so a plain word must stand beside "branch".
+        is_named = words & {branch, name} and (
+            not name.isalpha() or re.search(rf"(?i)branch \W?{name}\b|\b{name}\W? branch", question)
+        )
+        if name != own and (is_the_pr or is_named):
+            start = base or history.base_branch(workspace, branch) or "HEAD"
+            yield history.since(workspace, f"{start}...{branch}"), ""
+    if base := base or history.base_branch(workspace):
+        note = f"Pull requests are not fetched, so these are the changes here since {base}."
+        yield history.since(workspace, base), note if number else ""
+
+
+def _overview(
+    comparison: Comparison, commits: Sequence[history.Commit], files: Sequence[FileDiff]
+) -> Snippet:
+    entries = [commit.described(_BODY_CHARACTERS) for commit in commits[:_MOST_COMMITS]]
+    rows = [f"{mask(comparison.label).text}; git_diff and git_show give whatever is cut."]
+    if entries:
+        more = " (the newest)" if len(commits) > _MOST_COMMITS else ""
+        rows += [f"Commits{more}:", *(entry.text for entry in entries)]
+    rows += [f"Files ({len(files):,}):", *(file.summary for file in files)]
+    held_back = tuple(note for entry in entries for note in entry.held_back)
+    text = "\n".join(rows)
+    return Snippet(CHANGES_PATH, 1, 1, text, comparison.label, held_back=held_back, form="plain")
+
+
+def _snippets(file: FileDiff, label: str) -> list[Snippet]:
+    reason = ", ".join(filter(None, [file.note, label]))
+    if not file.hunks:
+        return [Snippet(file.path, 0, 0, "", reason, form="diff")]
+    return [
+        Snippet(
+            file.path,
+            hunk.start,
+            hunk.end,
+            hunk.text,
+            reason,
+            held_back=file.held_back if MASK_PATTERN.search(hunk.text) else (),
+            form="diff",
+        )
+        for hunk in file.hunks
+    ]
+
+
+def _shared(files: Sequence[FileDiff], label: str, tokens: int) -> tuple[list[Snippet], list[str]]:
+    """Small diffs stay whole and large ones share the rest. Also gives the paths that were cut."""
+    whole = {file.path: _snippets(file, label) for file in files}
+    sizes = {path: sum(snippet.tokens + 1 for snippet in whole[path]) for path in whole}
+    shown, least = [], 0
+    for path in sorted(whole, key=lambda path: bool(_GENERATED.search(path))):
+        least += min(sizes[path], _LEAST_TOKENS_A_FILE)
+        if least <= tokens:
+            shown.append(path)
+    wanted = {
+        path: min(sizes[path], _GENERATED_TOKENS) if _GENERATED.search(path) else sizes[path]
+        for path in shown
+    }
+    kept: dict[str, list[Snippet]] = {}
+    for place, path in enumerate(sorted(shown, key=wanted.__getitem__)):
+        kept[path] = _first_of(whole[path], min(wanted[path], tokens // (len(shown) - place)))
+        tokens -= sum(snippet.tokens + 1 for snippet in kept[path])
+    cut = [path for path in whole if kept.get(path) != whole[path]]
+    return [snippet for path in shown for snippet in kept[path]], cut
+
+
+def _first_of(snippets: Sequence[Snippet], tokens: int) -> list[Snippet]:
+    """As many as fit. If that is not all, the last says so."""
+    if sum(snippet.tokens + 1 for snippet in snippets) <= tokens:
+        return list(snippets)
+    kept = []
+    for snippet in snippets:
+        last = replace(snippet, cut="the rest of this file's changes")
+        # A further place is begun only if its frame and a few lines would fit.
+        if last.tokens + _LEAST_TOKENS_A_FILE > tokens:
+            return [*kept, *filter(None, [_fitted(last, tokens - 1)])]
+        kept.append(snippet)
+        tokens -= snippet.tokens + 1
+    return kept
+
+
+def _fitted(snippet: Snippet, tokens: int) -> Snippet | None:
+    """With the first lines of its text, or None if not even its frame fits."""
+    room = tokens
+    while snippet.tokens > tokens:
+        if not snippet.text:
+            return None
+        room -= max(min(snippet.tokens - tokens, 30), 1)
+        text = head(snippet.text, room)
+        snippet = replace(snippet, text=text.rpartition("\n")[0], cut=snippet.cut or "the rest")
+    return snippet

@@ -1,0 +1,98 @@
+"""Which changes a question asks about, if any."""
+
+import re
+from typing import Literal
+
+from msgspec import Struct
+
+_OPENING = 400
+_ASKS = r"""(?:(?:re-?)?review\w*|(?:double-|sanity-)?check|critique|audit|inspect|examine|proofread
+    |summari[sz]e|summary|explain|describe|description|assess|evaluate|verify|read|show|list|test
+    |look\w*|go|walk|feedback|thoughts|opinion|think|wrong|bugs?|problems?|issues?|mistakes?
+    |risks?|missed|missing|notes|changelog|tests|breaks?|fix)"""
+_BETWEEN = r"(?:\s+(?:at|over|through|of|on|in|for|about|with|me|all|to))*"
+_WHICH = r"""(?:\s+(?:the|this|these|those|that|current|local|latest|recent|new|outstanding|open
+    |code|git|feature|today's|all))*"""
+_OWN = r"\b(?:my|our|uncommitted|unstaged|staged|pending|unpushed)\s+(?:[\w-]+\s+)?"
+_CHANGES = r"(?:changes|diffs?|edits|modifications|changeset|change\s+set|wip)"
+_BRANCH = r"(?:branch|pr|mr|pull[\s-]request|merge[\s-]request)"
+# In "explain the changes detector" and "check the branch logic", the word only describes another.
+_ENDS = r"""(?=\s*(?:$|[^\w\s/-](?![a-z]))|\s*\n|\s+(?:\#?\d|(?:i|we|against|vs|versus|with
+    |since|from|to|for
+    |before|and|but|or|please|so|on|into|compared|relative|carefully|now|again|here|made|yet
+    |in\s+(?:this|the|my|our)\s+(?:repo|branch|pr|work)\w*)\b))"""
+_ONE = rf"{_ASKS}{_BETWEEN}{_WHICH}\s+"
+
+
+def _pattern(source: str) -> re.Pattern[str]:
+    return re.compile(source, re.VERBOSE | re.IGNORECASE)
+
+
+_MENTION = re.compile(r"(?<![\w/@.])@(?:diff|changes|(staged))(?::([!-~]+)|(?![\w/-]|\.\w))", re.A)
+_NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_PATTERNS = {
+    "last": rf"""\b(?:last|latest|previous|newest|most\s+recent|head)\s+
+        (?:(?P<count>\d{{1,3}}|{"|".join(_NUMBERS)})\s+)?commits?\b(?!\s+(?:hash|id|sha|date|time))
+        |\bi\s+(?:have\s+)?just\s+committed|\bdid\s+i\s+just\s+commit|\b{_ONE}(?:commit|head){_ENDS}""",
+    "commit": rf"""\b(?:commit\s+|{_ONE})
+        (?P<ref>(?=[a-f]*\d)[0-9a-f]{{7,40}}\b|head[~^][\d~^]*|[\w/~^.-]*\w\.\.\.?\w[\w/~^.-]*)""",
+    "branch": rf"""\b{_ONE}{_BRANCH}{_ENDS}|{_OWN}(?:{_BRANCH}|commits)\b
+        |\b(?:review|summari[sz]e|diff|compare){_WHICH}\s+(?:\S+\s+)?{_BRANCH}\b
+            (?!\s+(?:logic|statement|condition|of|in|predict\w+|template|handling)\b)
+        |\bthis\s+(?:pr|mr|pull[\s-]request|merge[\s-]request)\b
+        |\b(?:pr|pull[\s-]request)\s+(?:description|summary|title)
+        |\b(?:changed?|changes|new|did|done)\s+(?:on|in)\s+(?:this|the\s+current)\s+branch
+        |\bthis\s+branch\s+(?:changes?|ready|(?:ok|good|safe)\s+to\s+merge)|\bready\s+to\s+merge""",
+    "local": rf"""\b{_ONE}(?:{_CHANGES}|patch){_ENDS}|{_OWN}{_CHANGES}\b
+        |\b(?:uncommitted|unstaged)\b|\bgit\s+(?:diff|status)\b|\bcommit\s+message{_ENDS}
+        |\b{_ASKS}{_BETWEEN}\s+(?:(?:my|our)\s+(?:\w+\s+)?(?:work|change|patch)\b
+            |what\s+(?:i|we)(?:'ve|\s+have)?\s+(?:just\s+)?(?:did|done|changed|wrote|written|staged)
+            |{_WHICH}?\s*(?:the\s+|my\s+)?(?:working\s+(?:tree|copy|directory)|(?:staged|changed|modified)\s+(?:files|code)))
+        |\bwhat(?:'s|\s+has|\s+have|\s+did)?\s+(?:i\s+|we\s+)?(?:just\s+)?changed?
+            (?=\W*$|\s+(?:since|so\s+far|today|locally))
+        |\bchanges\s+(?:that\s+)?(?:i|we)(?:'ve|\s+have)?\s+(?:just\s+)?made
+        |\b(?:before\s+i|ready\s+to|about\s+to)\s+commit|\bdiff\s+(?:against|vs|with|since)\b
+        |^\W*(?:(?:please|do|a|code)\s+)*review(?:\s+please)?\W*$
+        |\b(?:mis|mes|meine|minhas|mie|mijn|moje|мои)\s+
+            (?:cambios|modifications|changements|änderungen|alterações|mudanças|modifiche|wijzigingen
+            |zmiany|изменения)
+        |(?:审查|审核|检查|评审|看看|review).{{0,8}}(?:改动|更改|修改|变更)
+        |(?:変更|差分).{{0,6}}(?:レビュー|確認)|변경.{{0,8}}(?:리뷰|검토)""",
+}
+_BASE = r"""\b(?:against|vs\.?|versus|since|from|into|onto|with|to)\s+
+    (?:the\s+)?(?:branch\s+|tag\s+)?[`'"]?([\w][\w/.~^@{}-]*)"""
+
+
+class Asked(Struct, frozen=True):
+    kind: Literal["uncommitted", "staged", "any", "branch", "commit", "ref"]
+    """"any" is whatever work there is: uncommitted, or else the branch's."""
+    ref: str = ""
+    is_mention: bool = False
+    bases: tuple[str, ...] = ()
+    """Words that stand where a base would, as "main" in "against main". Most are no refs."""
+
+
+def asked_in(question: str) -> Asked | None:
+    if mention := _MENTION.search(question):
+        if mention[2]:
+            return Asked("ref", mention[2].rstrip(",;:!?)\"'`").removesuffix("."), is_mention=True)
+        return Asked("staged" if mention[1] else "uncommitted", is_mention=True)
+    text = question.strip().replace("’", "'")
+    # In a long message, what follows the opening is mostly pasted.
+    text = text if len(text) <= _OPENING else text[:_OPENING].partition("\n\n")[0]
+    bases = tuple(word.rstrip(".") for word in _pattern(_BASE).findall(text))
+    since_last = re.search(r"(?i)\b(?:since|against|from) (?:the|my) last commit", text)
+    if found := _pattern(_PATTERNS["commit"]).search(text):
+        return Asked("ref" if ".." in found["ref"] else "commit", found["ref"].rstrip("."))
+    if not since_last and (found := _pattern(_PATTERNS["last"]).search(text)):
+        count = (found["count"] or "1").lower()
+        number = _NUMBERS.index(count) + 1 if count in _NUMBERS else int(count)
+        return Asked("ref", f"HEAD~{number}..HEAD") if number > 1 else Asked("commit", "HEAD")
+    is_local = re.search(r"(?i)\b(?:uncommitted|unstaged|working (?:tree|copy|directory))", text)
+    if not is_local and _pattern(_PATTERNS["branch"]).search(text):
+        return Asked("branch", bases=bases)
+    if not _pattern(_PATTERNS["local"]).search(text):
+        return None
+    if is_local or since_last:
+        return Asked("uncommitted")
+    return Asked("staged" if re.search(r"(?i)\bstaged", text) else "any", bases=bases)
