@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from msgspec import Struct, field
@@ -13,7 +13,8 @@ from msgspec.structs import replace
 from chatcore.disk import write_atomically
 from chatcore.errors import SettingError
 from chatcore.folders import user_folder
-from chatcore.providers.protocol import Effort
+
+Effort = Literal["low", "medium", "high"]
 
 AUTO = "auto"
 """How a setting of None is written."""
@@ -143,7 +144,9 @@ _PROVIDER_FIELDS = {
     "url": _url,
     # Upper case only, so that a key pasted here by mistake is not written to the file.
     "key_variable": _matching(r"[A-Z_][A-Z0-9_]*|", "the name of an environment variable"),
-    "wire": _matching("openai|anthropic|ollama", "openai, anthropic or ollama"),
+    "wire": _matching(
+        "openai|responses|anthropic|ollama", "openai, responses, anthropic or ollama"
+    ),
 }
 _PROVIDER_KEY = re.compile(rf"providers\.([a-z][a-z0-9_-]*)\.({'|'.join(_PROVIDER_FIELDS)})")
 

@@ -34,13 +34,14 @@ class NothingHere(BaseHTTPRequestHandler):
 
 @pytest.fixture(scope="session", autouse=True)
 def no_real_providers():
-    """No test can reach the developer's own Ollama or spend their keys."""
+    """No test can reach the developer's own Ollama or keyring, or spend their keys."""
     server = ThreadingHTTPServer(("127.0.0.1", 0), NothingHere)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
             if name.endswith("_API_KEY") or name.startswith(("CHATCORE_", "GRADIO_")):
                 patch.delenv(name)
+        patch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
         patch.setenv("OLLAMA_HOST", f"127.0.0.1:{server.server_port}")
         yield
     server.shutdown()

@@ -7,8 +7,7 @@ from msgspec import Struct
 
 from chatcore.errors import ChatcoreError
 from chatcore.history.messages import Usage
-
-Effort = Literal["low", "medium", "high"]
+from chatcore.settings import Effort
 
 
 class Tool(Struct, frozen=True):
@@ -81,10 +80,12 @@ class Progress(Struct, frozen=True):
 
     label: str
     fraction: float | None = None
+    stalled: bool = False
+    """The model has been silent so long that the user may want to stop, or choose another."""
 
 
 class Note(Struct, frozen=True):
-    """Something to tell the user once, while a model is being prepared."""
+    """Something to tell the user once, such as a fallback or a setting that was refused."""
 
     text: str
 
@@ -97,7 +98,7 @@ class Finish(Struct, frozen=True):
     """Plain JSON data, such as signed thinking, that the same model wants back with this step."""
 
 
-Delta = Text | Reasoning | Retract | ToolCall | Progress | Finish
+Delta = Text | Reasoning | Retract | ToolCall | Progress | Note | Finish
 
 
 class ModelInfo(Struct, frozen=True):
@@ -109,6 +110,10 @@ class ModelInfo(Struct, frozen=True):
     """Prompt tokens read a second, for a model slow enough that it matters."""
     vision: bool | None = None
     """Whether it takes pictures; None where that cannot be found out."""
+    affordable_window: int | None = None
+    """Less than `window`, where the memory or the speed of the model's machine is the limit."""
+    parameters: int | None = None
+    """How many weights it has, where its server tells."""
 
 
 class Provider(Protocol):
