@@ -1,20 +1,21 @@
 """Bytes to text and back, and text into a Markdown fence."""
 
-import logging
+import codecs
+import json
 import re
+from contextlib import suppress
 
 from msgspec import Struct
 
-# Code pages that no editor of today saves in, and that win on short files only by accident.
-_OBSOLETE = (
-    *(f"cp{number}" for number in (720, 737, 775, 856, 857, 858, 860, 861, 862, 863, 864, 865)),
-    *("cp869", "cp1006", "cp1125", "hp-roman8", "koi8-t", "kz1048", "ptcp154", "johab"),
-    *(f"iso8859-{number}" for number in (3, 4, 10, 14, 16)),
-    *("macroman", "maclatin2", "maciceland", "macturkish", "macgreek", "cp437"),
-)
-
-# It warns about every empty file, on the user's terminal.
-logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    codecs.BOM_UTF8: "utf-8",
+}
+# chardetng gives the web's names, which stand for more characters than Python's codecs of them.
+_CODECS = {"Shift_JIS": "cp932", "GBK": "gb18030", "EUC-KR": "cp949", "Big5": "cp950"}
 
 
 class Decoded(Struct, frozen=True):
@@ -34,15 +35,22 @@ class Decoded(Struct, frozen=True):
 
 def decode(data: bytes) -> Decoded | None:
     """The text that `data` holds, or None if it is binary: as for git, if it holds a NUL."""
-    # The statistical detectors alone misjudge some valid UTF-8, such as coloured logs. This one
-    # takes a byte order mark, then UTF-8, and asks chardet only about the rest.
-    from bs4.dammit import UnicodeDammit
+    bom = next(filter(data.startswith, _BYTE_ORDER_MARKS), b"")
+    encoding = _BYTE_ORDER_MARKS.get(bom) or _unmarked_encoding(data)
+    text = data[len(bom) :].decode(encoding, errors="replace")
+    return None if "\0" in text else Decoded(text, encoding, bom)
 
-    found = UnicodeDammit(data, user_encodings=["utf-8"], exclude_encodings=_OBSOLETE)
-    text, encoding = found.unicode_markup, found.original_encoding
-    if text is None or encoding is None or "\0" in text:
-        return None
-    return Decoded(text, encoding, bom=data[: len(data) - len(found.markup)])
+
+def _unmarked_encoding(data: bytes) -> str:
+    # The detector knows no UTF-16, and would take a quarter of a second for a megabyte of UTF-8.
+    with suppress(UnicodeDecodeError):
+        unicode = json.detect_encoding(data)
+        if "\n" in data.decode(unicode) or unicode == "utf-8":
+            return unicode
+    from chardetng_py import detect
+
+    name = detect(data)
+    return _CODECS.get(name, name)
 
 
 def fence(text: str, language: str = "") -> str:

@@ -60,9 +60,25 @@ def test_any_bytes_are_binary_or_text_that_can_be_sent(data):
     assert decoded is None or b"\0" not in decoded.text.encode()
 
 
-def test_an_empty_file_prints_no_warning(caplog):
-    decode(b"")
-    assert not caplog.records
+@pytest.mark.parametrize(
+    ("encoding", "comment"),
+    [
+        ("gbk", "计算订单总价"),
+        ("big5", "庫存不足時返回錯誤"),
+        ("cp932", "合計を計算する ①"),
+        ("euc_jp", "在庫が足りない場合"),
+        ("cp949", "합계를 계산한다"),
+        ("cp1252", "Año de emisión"),
+        ("cp1252", "Größe prüfen"),
+        ("cp1251", "Считает сумму"),
+        ("cp1255", "מחשב את הסכום"),
+        ("cp874", "คำนวณยอดรวม"),
+    ],
+)
+def test_one_comment_in_mostly_ascii_source_is_read_right(encoding, comment):
+    text = f"// {comment}\n" + "int total = compute(items);\n" * 200
+    decoded = decode(text.encode(encoding))
+    assert (decoded.text, decoded.encode(text)) == (text, text.encode(encoding))
 
 
 @given(st.text("`~a \n"))

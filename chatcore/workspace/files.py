@@ -4,20 +4,24 @@ import os
 import posixpath
 import re
 import threading
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from chatcore.errors import FileError
 from chatcore.workspace.git_command import run_git
 from chatcore.workspace.ignore import is_ignored
+from chatcore.workspace.ignore_files import ignore_file_for
 from chatcore.workspace.listing import Listing, list_files
 from chatcore.workspace.mentions import RepoPaths
 from chatcore.workspace.paths import check_spelling, refusal, unquoted
-from chatcore.workspace.reading import FileText, Stamp, is_settled, read_file, stamp_of
+from chatcore.workspace.reading import FileText, read_file
+from chatcore.workspace.stamps import Stamp, is_settled, stamp_of
 
 __all__ = ["FileText", "Stamp", "Workspace"]
 
 _CACHED_BYTES = 16_000_000
+_PATHS_IN_A_COMMAND = 100
 
 
 class Workspace:
@@ -56,6 +60,15 @@ class Workspace:
         self._listing = listing = list_files(self.root, self.in_git)
         return listing.stamps
 
+    def stamps_of(self, paths: Iterable[str]) -> dict[str, Stamp]:
+        """`stamps` for just these paths, which for a few costs no listing of the whole repo."""
+        wanted = list(paths)
+        if not wanted:
+            return {}
+        among = wanted if len(wanted) <= _PATHS_IN_A_COMMAND else ()
+        stamps = list_files(self.root, self.in_git, among=among).stamps
+        return {path: stamps[path] for path in wanted if path in stamps}
+
     def nameable(self, *, fresh: bool = True) -> list[str]:
         """`files` with the pictures and PDFs, sorted. Unless `fresh`, from the last listing."""
         if fresh or not self._listing.taken_ns:
@@ -78,7 +91,7 @@ class Workspace:
     def resolve(self, path: str, *, named_by_owner: bool = False) -> str:
         """The clean relative path ("" for the root), links followed. It need not exist.
 
-        Raises FileError if it is outside the repo, in .git, secret, or ignored by git
+        Raises FileError if it is outside the repo, in .git, secret, or ignored
         without the owner having named it.
         """
         check_spelling(path.strip())
@@ -90,8 +103,10 @@ class Workspace:
         spelled = self._inside(location) or ""
         if reason := refusal(real) or (spelled != real and refusal(spelled)):
             raise FileError(reason)
-        if real and not named_by_owner and self._is_ignored(real):
-            raise FileError(f"{real} is ignored by git, so it is used only if the owner names it.")
+        if real and not named_by_owner and (ignored_by := self._ignored_by(real)):
+            raise FileError(
+                f"{real} is ignored by {ignored_by}, so it is used only if the owner names it."
+            )
         return real
 
     def allows(self, path: str) -> bool:
@@ -140,11 +155,13 @@ class Workspace:
             return None
         return location[len(self._base) :].replace(os.sep, "/")
 
-    def _is_ignored(self, path: str) -> bool:
+    def _ignored_by(self, path: str) -> str | None:
+        if ignore_file := ignore_file_for(self._base, path):
+            return ignore_file
         listing = self._listing
         if path in listing.stamps and self._rules_changed_ns(path) < listing.taken_ns:
-            return False
-        return is_ignored(self.root, self.in_git, path)
+            return None
+        return "git" if is_ignored(self.root, self.in_git, path) else None
 
     def _rules_changed_ns(self, path: str) -> int:
         """When an ignore file that bears on `path` last changed, at the latest."""

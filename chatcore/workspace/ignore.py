@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,27 +18,31 @@ _Rules = tuple[tuple[str, "GitIgnoreSpec"], ...]
 """Each folder's prefix with its patterns, outermost first."""
 
 # Outside git nobody has said what to ignore, and the folder may be a whole home.
-_BY_DEFAULT = (
-    *(".*/", "!.github/", "node_modules/", "__pycache__/", "venv/", "site-packages/"),
-    *("/Library/", "/AppData/"),
-)
+_BY_DEFAULT = (".*/", "!.github/", "/Library/", "/AppData/", *(f"{n}/" for n in INSTALLED_FOLDERS))
 
 
-def unignored(root: Path, in_git: bool, limit: int) -> list[str]:
-    """Paths that are tracked, or untracked and not ignored. Some may be no files."""
-    installed = [f"--exclude={name}/" for name in INSTALLED_FOLDERS]
-    listed = in_git and run_git(root, "ls-files", "-z", "-co", "--exclude-standard", *installed)
-    if not isinstance(listed, list):
-        return list(_walk(root, limit))
-    for folder in submodules(root):
-        listed += [f"{folder}/{path}" for path in unignored(root / folder, True, limit)]
+def unignored(root: Path, in_git: bool, limit: int, among: Sequence[str] = ()) -> list[str]:
+    """Paths that are tracked, or untracked and not ignored. Some may be no files.
+
+    With `among`, only those paths are considered.
+    """
+    installed = (f"--exclude={name}/" for name in INSTALLED_FOLDERS)
+    words = ("ls-files", "-z", "-co", "--exclude-standard", *installed, "--", *among)
+    listed = run_git(root, *words) if in_git else None
+    if listed is None:
+        wanted = [path for path in among if not is_ignored(root, False, path)]
+        return wanted if among else list(_walk(root, limit))
+    for prefix in (f"{folder}/" for folder in submodules(root)):
+        inner = [path.removeprefix(prefix) for path in among if path.startswith(prefix)]
+        if inner or not among:
+            listed += (prefix + path for path in unignored(root / prefix, True, limit, inner))
     return listed
 
 
 def is_ignored(root: Path, in_git: bool, path: str) -> bool:
-    for folder in submodules(root) if in_git else ():
-        if path.startswith(folder + "/"):
-            return is_ignored(root / folder, True, path[len(folder) + 1 :])
+    for prefix in (f"{folder}/" for folder in submodules(root)) if in_git else ():
+        if path.startswith(prefix):
+            return is_ignored(root / prefix, True, path.removeprefix(prefix))
     # check-ignore refuses literal pathspecs; "./" turns magic off, and --no-index globbing.
     words = ("check-ignore", "--no-index", "--", f"./{path}")
     matched = run_git(root, *words, GIT_LITERAL_PATHSPECS="0") if in_git else None
@@ -82,18 +86,23 @@ def _base_rules(root: Path) -> _Rules:
 
 
 def _rules_in(file: Path, prefix: str) -> _Rules:
+    patterns = patterns_in(str(file))
+    return ((prefix, patterns),) if patterns else ()
+
+
+def patterns_in(file: str) -> "GitIgnoreSpec | None":
     from pathspec import GitIgnoreSpec
 
     try:
-        decoded = decode(file.read_bytes()) if file.is_file() else None
+        decoded = decode(Path(file).read_bytes()) if os.path.isfile(file) else None
     except OSError:
-        return ()
+        return None
     patterns: list[Any] = []
     for line in decoded.text.splitlines() if decoded else ():
         # Git passes over a malformed pattern and keeps the rest.
         with suppress(ValueError):
             patterns += GitIgnoreSpec.from_lines([line]).patterns
-    return ((prefix, GitIgnoreSpec(patterns)),) if patterns else ()
+    return GitIgnoreSpec(patterns) if patterns else None
 
 
 def _matches(rules: _Rules, path: str) -> bool:

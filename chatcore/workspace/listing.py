@@ -4,14 +4,16 @@ import codecs
 import os
 import stat
 import time
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 
 from msgspec import Struct
 
 from chatcore.workspace.ignore import unignored
+from chatcore.workspace.ignore_files import Rules, ignoring, rules_in
 from chatcore.workspace.paths import refusal
-from chatcore.workspace.reading import Stamp, stamp_of
+from chatcore.workspace.stamps import Stamp, stamp_of
 
 MAX_FILES = 100_000
 
@@ -35,9 +37,15 @@ class Listing(Struct, frozen=True):
     """Pictures and PDFs, which can be named but are not searched."""
 
 
-def list_files(root: Path, in_git: bool, limit: int = MAX_FILES) -> Listing:
+def is_attachable(path: str) -> bool:
+    return path.lower().endswith(_ATTACHABLE)
+
+
+def list_files(
+    root: Path, in_git: bool, limit: int = MAX_FILES, among: Sequence[str] = ()
+) -> Listing:
     taken_ns = time.time_ns()
-    paths = unignored(root, in_git, limit)
+    paths = unignored(root, in_git, limit, among)
     is_capped = len(paths) > limit
     if is_capped:
         paths = sorted(paths, key=lambda path: path.count("/"))[:limit]
@@ -50,21 +58,32 @@ def list_files(root: Path, in_git: bool, limit: int = MAX_FILES) -> Listing:
         # Git still lists the files of a folder that a link has replaced.
         return not folder or (is_open(outer) and not (is_refused or os.path.islink(base + folder)))
 
+    @cache
+    def rules_for(folder: str) -> Rules:
+        if not folder:
+            return rules_in(base, "")
+        return rules_for(folder.rpartition("/")[0]) + rules_in(base, folder + "/")
+
     stamps, attachable = {}, []
     for path in sorted(paths):
         folder, _, name = path.rpartition("/")
         # Names repeat, and a rule looks at more than one only in a folder such as .config/gh.
         is_text = _by_name(path if "." in folder else name)
-        if is_text is False and name.lower().endswith(_ATTACHABLE) and is_open(folder):
-            attachable.append(path)
-        if is_text is False or not is_open(folder):
+        is_document = is_text is False and is_attachable(name) and not _refusal(path)
+        if (is_text is False and not is_document) or not is_open(folder):
+            continue
+        if (rules := rules_for(folder)) and ignoring(rules, path):
             continue
         try:
             status = os.lstat(base + path)
         except OSError:
             continue
         stamp = stamp_of(status)
-        if stat.S_ISREG(status.st_mode) and (is_text or _holds_text(base + path, stamp)):
+        if not stat.S_ISREG(status.st_mode):
+            continue
+        if is_document:
+            attachable.append(path)
+        elif is_text or _holds_text(base + path, stamp):
             stamps[path] = stamp
     return Listing(stamps, taken_ns, is_capped, tuple(attachable))
 

@@ -2,7 +2,6 @@
 
 import os
 import stat
-import time
 from contextlib import suppress
 from functools import cached_property
 from hashlib import sha256
@@ -17,14 +16,13 @@ from chatcore.workspace.paths import is_log
 from chatcore.workspace.pdfs import is_pdf, pages_of
 from chatcore.workspace.pictures import is_picture
 from chatcore.workspace.secrets import Masked, mask
+from chatcore.workspace.stamps import Stamp as Stamp
+from chatcore.workspace.stamps import stamp_of as stamp_of
 
 MAX_FILE_BYTES = 2_000_000
 MAX_DOCUMENT_BYTES = 30_000_000
 """Most of a notebook or a PDF is pictures, which are not read."""
 LOG_TAIL_BYTES = 256_000
-
-Stamp = tuple[int, int, int, int]
-"""Size, time of modification, time of change and inode: any write moves one of them."""
 
 
 class FileText(Struct, frozen=True, dict=True):
@@ -40,18 +38,6 @@ class FileText(Struct, frozen=True, dict=True):
     @cached_property
     def lines(self) -> list[str]:
         return self.text.removesuffix("\n").split("\n")
-
-
-def stamp_of(status: os.stat_result) -> Stamp:
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
-
-
-def is_settled(stamp: Stamp) -> bool:
-    """Whether the clock has ticked since the last write, so that another would move the stamp."""
-    changed = max(stamp[1], stamp[2])
-    # Whole seconds betray a file system with a coarse clock; FAT's ticks every two.
-    tick = 2_000_000_000 if stamp[1] % 1_000_000_000 == 0 else 50_000_000
-    return time.time_ns() - changed > tick
 
 
 def size_limit(path: str) -> int:

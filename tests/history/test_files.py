@@ -206,7 +206,7 @@ def test_reading_loads_no_heavy_library():
 import sys
 from chatcore.history.files import read_conversations
 read_conversations({str(FIXTURE)!r})
-print({{"tiktoken", "dateutil", "chardet", "bs4", "gradio", "sqlite3"}} & set(sys.modules))
+print({{"tiktoken", "dateutil", "chardetng_py", "gradio", "sqlite3"}} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 

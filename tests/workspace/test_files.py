@@ -192,14 +192,36 @@ def test_the_listing_follows_the_disk(repo, workspace):
     assert after["app.py"] != before["app.py"]
 
 
-def test_submodules_and_nested_repos_are_not_listed(repo, workspace):
+def test_a_submodule_is_listed_by_its_own_rules_and_a_nested_repo_is_not(repo, workspace):
     for name in ("module", "clone"):
-        type(repo)(repo.root / name).commit({"inner.py": "x\n", ".gitignore": "own.txt\n"})
-    repo.git("add", "module")
-    assert workspace.files() == OFFERED
-    assert workspace.read("module/inner.py").text == "x\n"
+        type(repo)(repo.root / name).commit({"a.log": "x\n", ".gitignore": "own.txt\n"})
+    repo.git("submodule", "add", "./module", "module")
+    repo.write({"module/own.txt": ""})
+    added = {".gitmodules", "module/.gitignore", "module/a.log"}
+    assert set(workspace.files()) == {*OFFERED, *added}
+    assert list(workspace.stamps_of(["module/a.log", "module/own.txt"])) == ["module/a.log"]
+    assert Workspace(repo.root).read("module/a.log").text == "x\n"
     with pytest.raises(FileError, match="ignored"):
         workspace.resolve("module/own.txt")
+
+
+def test_a_few_paths_are_judged_as_the_whole_listing_is(any_workspace):
+    assert any_workspace.stamps_of([*FILES, "gone.py", "src"]) == any_workspace.stamps()
+
+
+def test_untracked_packages_are_not_offered(repo, workspace):
+    repo.write({"web/node_modules/a/index.js": "", ".venv/lib/a.py": ""})
+    assert workspace.files() == OFFERED
+
+
+@pytest.mark.parametrize("name", [".chatcoreignore", ".aiderignore", "src/.cursorignore"])
+def test_an_assistants_ignore_file_hides_even_tracked_files_at_once(repo, any_workspace, name):
+    assert any_workspace.allows("src/my notes.md") and any_workspace.files()
+    repo.write({name: "\ufeff*.md\r\n\r\n", ".geminiignore": "!*.md\n"})
+    with pytest.raises(FileError, match=f"ignored by {name}"):
+        any_workspace.read("src/my notes.md")
+    assert "src/my notes.md" not in any_workspace.files()
+    assert any_workspace.read("src/my notes.md", named_by_owner=True).text == "# Notes\n"
 
 
 def test_a_start_in_the_home_folder_offers_nothing_hidden(repo, tmp_path):
