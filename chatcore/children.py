@@ -7,31 +7,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-_SHORTEST_KEY = 8
-_key_variables: set[str] = set()
-_keys: set[str] = set()
-
-
-def withhold(*, variable: str = "", key: str = "") -> None:
-    """Keep a provider's key from every child: by its variable's name, or by its value."""
-    _key_variables.add(variable)
-    _keys.add(key)
-
-
-def own_keys() -> set[str]:
-    """The keys that were withheld, and those in a variable named *_API_KEY."""
-    named = (value for name, value in os.environ.items() if _is_for_a_key(name))
-    # A placeholder such as "ollama" is no secret, and would be found in every PATH.
-    return {key.strip() for key in (*_keys, *named) if len(key.strip()) >= _SHORTEST_KEY}
+from chatcore.keys import user_keys
 
 
 def key_variables() -> list[str]:
-    """The variables that hold one of those keys, whatever their names."""
-    keys = own_keys()
+    """The variables that hold one of the user's keys, whatever their names."""
+    keys = user_keys()
     return [
         name
         for name, value in os.environ.items()
-        if _is_for_a_key(name) or value.strip() in keys or not keys.isdisjoint(value.split())
+        if name in keys.variables or not keys.values.isdisjoint(value.split())
     ]
 
 
@@ -70,7 +55,3 @@ def child_options(**variables: str) -> dict[str, Any]:
         "start_new_session": True,
         "creationflags": getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     }
-
-
-def _is_for_a_key(name: str) -> bool:
-    return name.endswith("_API_KEY") or name in _key_variables

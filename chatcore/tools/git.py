@@ -9,6 +9,7 @@ from chatcore.tools.registry import Action, Result
 from chatcore.workspace import git_history as history
 from chatcore.workspace.files import Workspace
 from chatcore.workspace.git import FileDiff, diffs, file_at
+from chatcore.workspace.notebooks import is_notebook
 from chatcore.workspace.secrets import Masked, mask
 from chatcore.workspace.snippets import numbered
 
@@ -49,7 +50,7 @@ _BLAME = tool(
 
 
 def git_actions(workspace: Workspace, pending: Pending = dict) -> list[Action]:
-    """None outside git, where they would only cost tokens."""
+    """There are none outside git, where they would only cost tokens."""
     if not workspace.in_git:
         return []
     return [
@@ -135,6 +136,8 @@ def _paged_diff(title: str, preface: Masked, files: Sequence[FileDiff], call: Ca
 
 def _blame(workspace: Workspace, call: Call) -> Result:
     file = workspace.read(call.text("path", required=True))
+    if is_notebook(file.path) or file.path.lower().endswith(".pdf"):
+        raise FileError(f"Git does not count {file.path} in these lines. Use git_log.")
     start, end = call.lines(file)
     rows: list[tuple[int, str]] = []
     seen: set[str] = set()

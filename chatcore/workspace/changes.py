@@ -190,7 +190,7 @@ def _first_of(snippets: Sequence[Snippet], tokens: int) -> list[Snippet]:
     """As many as fit. If that is not all, the last says so."""
     if sum(snippet.tokens + 1 for snippet in snippets) <= tokens:
         return list(snippets)
-    kept = []
+    kept: list[Snippet] = []
     for snippet in snippets:
         last = replace(snippet, cut="the rest of this file's changes")
         # A further place is begun only if its frame and a few lines would fit.

@@ -17,7 +17,7 @@ from chatcore.workspace.git_command import git_fields, open_git, submodules
 from chatcore.workspace.git_history import ON_DISK, STAGED, Comparison, uncommitted
 from chatcore.workspace.git_status import Change, changes_between
 from chatcore.workspace.paths import installed_folder, is_under, refusal
-from chatcore.workspace.reading import MAX_FILE_BYTES, text_of
+from chatcore.workspace.reading import size_limit, text_of
 from chatcore.workspace.secrets import MASK_PATTERN, Masked
 
 if TYPE_CHECKING:
@@ -184,7 +184,7 @@ class _Versions:
             return None
         if kind not in ("blob", b"blob"):
             return None
-        if size > MAX_FILE_BYTES:
+        if size > size_limit(path):
             raise FileError(f"{path} is too big.")
         return text_of(folder + path, git.get_object_data(name)[3])
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from chatcore.errors import ChatcoreError, FileError
 from chatcore.stopping import check_stop
 from chatcore.workspace.files import FileText, Workspace
-from chatcore.workspace.reading import MAX_FILE_BYTES, text_of
+from chatcore.workspace.reading import size_limit, text_of
 
 MAX_SECONDS_A_FILE = 2
 
@@ -51,6 +51,6 @@ class Grep:
 
     def _holds(self, workspace: Workspace, path: str) -> bool:
         location = workspace.root / path
-        if location.stat().st_size > MAX_FILE_BYTES:
+        if location.stat().st_size > size_limit(path):
             return True
         return bool(self._pattern.search(text_of(path, location.read_bytes(), masked=False).text))

@@ -1,0 +1,106 @@
+"""The owner's yes, without which nothing is run or written."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+
+from msgspec import Struct, field
+
+from chatcore.edits import Proposal
+from chatcore.errors import ChatcoreError
+from chatcore.history.messages import new_id
+from chatcore.tools.permissions import Permissions, is_covered, words_to_allow
+
+NOT_UNDONE = "A command can change things that Undo does not cover."
+
+
+class Request(Struct, frozen=True):
+    command: str
+    """The command or the tool call, as text. Empty when only edits are asked about."""
+    paths: tuple[str, ...] = ()
+    """The files that a yes writes first."""
+    diff: str = ""
+    always: str = ""
+    """The words that "Always allow" would permit. Empty where that is not on offer."""
+    proposal: Proposal | None = None
+    id: str = field(default_factory=new_id)
+
+    @property
+    def question(self) -> str:
+        files = "this file" if len(self.paths) == 1 else f"these {len(self.paths)} files"
+        if not self.command:
+            return f"Apply {files}?"
+        return f"Apply {files} and run this?" if self.paths else "Run this?"
+
+
+class Decision(Struct, frozen=True):
+    allowed: bool
+    reason: str = ""
+    """For the model, with a no."""
+    always: bool = False
+
+
+Approve = Callable[[Request], Awaitable[Decision]]
+
+
+class Refused(ChatcoreError):
+    """Its text is for the model."""
+
+
+class Consent(Struct, frozen=True, kw_only=True):
+    permissions: Permissions
+    approve: Approve | None = None
+    """None where nobody can be asked."""
+    allow_run: Sequence[str] = ()
+    allow_edits: bool = False
+    guests_can_write: Callable[[], bool] = lambda: False
+    """While they can, their words may steer the model, and nothing goes unasked."""
+    pending: Callable[[], Proposal | None] = lambda: None
+    accept: Callable[[Proposal], object] = lambda proposal: None
+    """Both may block."""
+
+    async def to_run(self, command: str) -> tuple[str, ...]:
+        """Raises Refused without a yes. With one, writes the waiting edits and names them."""
+        edits = await asyncio.to_thread(self.pending)
+        await self._obtain(command, command, words_to_allow(command), edits)
+        if edits:
+            await asyncio.to_thread(self.accept, edits)
+        return edits.paths if edits else ()
+
+    async def to_call(self, tool: str, arguments: str) -> None:
+        """For an MCP tool. A permission covers it with any arguments."""
+        await self._obtain(f"{tool} {arguments}", tool, tool, None)
+
+    async def offer_edits(self) -> None:
+        """At a turn's end. Edits that get no yes go on waiting."""
+        if edits := await asyncio.to_thread(self.pending):
+            try:
+                await self._obtain("", "", "", edits)
+            except Refused:
+                return
+            await asyncio.to_thread(self.accept, edits)
+
+    async def _obtain(self, shown: str, words: str, always: str, edits: Proposal | None) -> None:
+        is_private = not self.guests_can_write()
+        standing = [*self.allow_run, *self.permissions.read().commands]
+        may_run = not shown or is_covered(words, standing)
+        if is_private and may_run and (self.allow_edits or not edits):
+            return
+        if self.approve is None:
+            why = "your edits wait for the user to accept them" if may_run else "it is not allowed"
+            raise Refused(f"Not run: {why}, and nobody can be asked. Say what the user should run.")
+        request = Request(
+            shown,
+            edits.paths if edits else (),
+            edits.diff_text if edits else "",
+            always if is_private and not may_run else "",
+            edits,
+        )
+        decision = await self.approve(request)
+        if not decision.allowed:
+            reason = (
+                f" They said: {decision.reason}" if decision.reason else " Do not try it again."
+            )
+            waiting = " Your edits still wait." if edits else ""
+            raise Refused(f"Not run: the user said no.{waiting}{reason}")
+        if decision.always and request.always:
+            self.permissions.allow(request.always)
