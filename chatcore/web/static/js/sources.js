@@ -10,6 +10,9 @@ const CHIPS_SHOWN = 4;
 /** The repo's layout and its list of changes are sources too, but have no file. */
 export const isFile = (path) => !/^\(\w+\)$/.test(path);
 
+/** A deleted, renamed or binary file in a diff has no lines, and its reason begins with why. */
+const place = (range) => (range.end ? lines(range) : (range.reason ?? "").split(/[ ,]/)[0]);
+
 /** Best first, as the sources are. */
 export function byFile(sources) {
   const files = [...Map.groupBy(sources, ({ path }) => path)];
@@ -21,19 +24,20 @@ export function byFile(sources) {
       .split("/")
       .slice(isShared(fileName(path)) ? -2 : -1)
       .join("/"),
-    detail: isFile(path) && lines(ranges[0]) + (ranges.length > 1 ? ` +${ranges.length - 1}` : ""),
+    detail: isFile(path) && place(ranges[0]) + (ranges.length > 1 ? ` +${ranges.length - 1}` : ""),
   }));
 }
 
 /** A file's name, which opens it if this viewer may. */
 export function fileControl(kind, { path, name = fileName(path), ranges = [], detail, pinned }) {
-  const title = [path, ...ranges.map((range) => `${lines(range)}: ${range.reason ?? ""}`)].join(
+  const title = [path, ...ranges.map((range) => `${place(range)}: ${range.reason ?? ""}`)].join(
     "\n",
   );
   const picture =
     pinned || ranges[0]?.reason === "pinned" ? "pin" : isFile(path) ? "file" : "folder";
   const parts = [icon(picture), h("span", {}, name), detail && h("small", {}, detail)];
-  if (!offered("read_file") || !isFile(path)) return h(`span.${kind}`, { title }, parts);
+  const hasLines = isFile(path) && ranges[0]?.end !== 0;
+  if (!offered("read_file") || !hasLines) return h(`span.${kind}`, { title }, parts);
   return h(`button.${kind}`, { title, onclick: () => showFile(path, ranges) }, parts);
 }
 
