@@ -99,12 +99,11 @@ class Answer:
             return
         try:
             proposal = await asyncio.to_thread(
-                repo.editor.propose,
-                self._session.id,
+                repo.editor.changes(self._session.id, self._session.tree.shows).take_reply,
                 message.id,
                 message.content,
                 self._seen,
-                question=self._ask.question.content,
+                wants_change=message.intent == "edit",
                 cut_off=message.status == "cut",
             )
         except Exception as error:

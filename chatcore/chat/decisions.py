@@ -1,61 +1,85 @@
-"""The owner's decisions on proposed edits."""
+"""The owner's decisions on a conversation's edits. Each has every open window redrawn."""
 
-from typing import Literal
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 from chatcore.chat.pins import repo_of
 from chatcore.chat.session import Session
-from chatcore.edits import EditError, Proposal
-
-_SEARCHED_MESSAGES = 50
-_NO_PROPOSAL = (
-    "No edits have been proposed. If a reply only shows the new code, ask for it as an edit, "
-    "or choose a stronger model with /model."
-)
+from chatcore.edits import ChangeSet, EditError, Proposal
 
 
-def proposals_of(session: Session, messages: list[str]) -> dict[str, Proposal]:
-    repo = session.core.repo
-    return repo.editor.proposals(session.id, messages) if repo else {}
+def changes_of(session: Session) -> ChangeSet | None:
+    """The change set of whichever branch is showing. None in a chat without a repo."""
+    return _changes(session) if session.core.repo else None
 
 
-def last_accepted(session: Session) -> str | None:
-    """The reply whose edits an undo would take back."""
-    return repo_of(session).editor.last_accepted(session.id)
+def proposals_of(session: Session, messages: Collection[str]) -> dict[str, Proposal]:
+    changes = changes_of(session)
+    return changes.cards(messages) if changes else {}
 
 
-def newest_proposal(session: Session) -> Proposal | None:
-    recent = [message.id for message in session.messages[-_SEARCHED_MESSAGES:]]
-    proposals = proposals_of(session, recent)
-    return next((proposals[id] for id in reversed(recent) if id in proposals), None)
+def undecided(session: Session) -> Proposal:
+    """The change set. Raises EditError if it is empty."""
+    changes = _changes(session)
+    if proposal := changes.undecided():
+        return proposal
+    if changes.history().files:
+        raise EditError("No edits are waiting. /changes lists those that were decided.")
+    raise EditError(
+        "No edits have been proposed. If a reply only shows the new code, ask for it as an edit, "
+        "or choose a stronger model with /model."
+    )
 
 
-def decide(
-    session: Session,
-    verdict: Literal["accept", "reject"],
-    message: str | None = None,
-    path: str | None = None,
-) -> Proposal:
-    """Decide on a reply's proposal, or on one file of it.
+def history(session: Session) -> Proposal:
+    return _changes(session).history()
 
-    With no reply named it is the branch's newest proposal, even a decided one: a second /accept
-    must not apply older edits that the user passed over.
-    """
-    editor = repo_of(session).editor
-    if message is None:
-        if (newest := newest_proposal(session)) is None:
-            raise EditError(_NO_PROPOSAL)
-        message = newest.message
-    # Accepting a second attempt also settles the first.
-    affected = {message, *editor.pending(session.id), last_accepted(session)}
-    act = editor.accept if verdict == "accept" else editor.reject
+
+def accept(session: Session, ids: Collection[int] | None = None, again: bool = False) -> Proposal:
+    """Write those files, or the whole change set. `again` also writes files that were undone."""
+    with _deciding(session) as changes:
+        return changes.accept(undecided(session).ids if ids is None else ids, again=again)
+
+
+def reject(session: Session, ids: Collection[int] | None = None) -> Proposal:
+    with _deciding(session) as changes:
+        return changes.reject(undecided(session).ids if ids is None else ids)
+
+
+def undo(session: Session, steps: Collection[int] | None = None) -> Proposal:
+    """Take back those accepts, or the conversation's last."""
+    with _deciding(session) as changes:
+        if steps is None:
+            steps = changes.history().steps[-1:]
+            if not steps:
+                raise EditError("There is no accepted edit to undo in this conversation.")
+        return changes.undo(steps)
+
+
+def bring_back(session: Session, ids: Collection[int]) -> Proposal:
+    replies = (message.id for message in reversed(session.messages) if message.role == "assistant")
+    with _deciding(session) as changes:
+        return changes.bring_back(ids, next(replies, ""))
+
+
+def _changes(session: Session) -> ChangeSet:
+    return repo_of(session).editor.changes(session.id, session.tree.shows)
+
+
+@contextmanager
+def _deciding(session: Session) -> Iterator[ChangeSet]:
+    session.sync()
+    changes = _changes(session)
+    before = changes.overview()
     try:
-        return act(session.id, message, path)
+        yield changes
     finally:
-        # A refusal may have found a conflict, which every open window should show.
-        session.rewrite(filter(None, affected))
+        # Also after a refusal, which may have found a conflict.
+        redraw(session, {reply for reply, *_ in before ^ changes.overview()})
 
 
-def undo_edits(session: Session) -> Proposal:
-    proposal = repo_of(session).editor.undo(session.id)
-    session.rewrite(filter(None, [proposal.message, last_accepted(session)]))
-    return proposal
+def redraw(session: Session, replies: Collection[str]) -> None:
+    """A reply that is still being written is redrawn by its turn."""
+    known = (session.tree.by_id.get(id) for id in replies)
+    if ids := [message.id for message in known if message and message.status != "streaming"]:
+        session.rewrite(ids)

@@ -9,7 +9,7 @@ from chatcore.chat.actor import Actor
 from chatcore.chat.ask import Ask
 from chatcore.chat.lookups import tool_tokens, tools_for
 from chatcore.chat.models import Pick
-from chatcore.edits import INSTRUCTIONS as EDIT_INSTRUCTIONS
+from chatcore.edits import instructions
 from chatcore.errors import FileError, MessageTooLong
 from chatcore.history.messages import Intent, Message
 from chatcore.prompt.assemble import Prompt, assemble
@@ -30,9 +30,8 @@ _GUIDANCE: dict[Intent, str] = {
         "Investigate the question below across the files shown: trace how the parts connect, "
         "cite path:line for each finding, and name what you could not check."
     ),
-    "edit": EDIT_INSTRUCTIONS,
+    "edit": instructions(),
 }
-_REPORTED_MESSAGES = 8
 """The model is told what became of the edits that it proposed in this many recent messages."""
 
 
@@ -116,10 +115,8 @@ class Planner:
             return ""
         if not actor.is_owner:
             return _GUIDANCE["query" if self.intent == "edit" else self.intent]
-        recent = [message.id for message in self.branch.messages[-_REPORTED_MESSAGES:]]
-        proposals = self._repo.editor.proposals(self._session.id, recent)
-        outcomes = [proposals[id].outcome for id in recent if id in proposals]
-        return "\n".join([*outcomes, _GUIDANCE[self.intent]])
+        news = self._repo.editor.changes(self._session.id, self._session.tree.shows).news()
+        return "\n".join(filter(None, [news, _GUIDANCE[self.intent]]))
 
     def _gather(
         self, skip: frozenset[str], subject: int, extra: int, named: int

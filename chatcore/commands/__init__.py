@@ -72,6 +72,8 @@ COMMANDS = {command.name: command for command in (
     Command("accept", "Apply the proposed edits, or one file's", edits.accept, "[path]", "path"),
     Command("reject", "Discard the proposed edits, or one file's", edits.reject, "[path]", "path"),
     Command("undo", "Take back the last accepted edits", edits.undo),
+    Command("changes", "List this conversation's edits, or show one file's",
+            edits.changes, "[path]", "path"),
     Command("fix", "Have the model redo the edits that failed", edits.fix),
     Command("share", "Make a link for teammates; alone, also list the links and their guests",
             sharing.share, "[reach] [role]"),

@@ -18,6 +18,8 @@ _MAX_ALIGNED_PAIRS = 400_000_000
 """Aligning takes a bit for each pair of lines; past this the run shows as replaced whole."""
 _LOOK_AHEAD = 8
 _ALIKE = 0.5
+_MUCH_LIKE = 70
+_PAIRED_WITHIN = 300
 _WORD = re.compile(r"\w+|\s+|.")
 
 Marks = tuple[tuple[int, int], ...]
@@ -41,6 +43,25 @@ def align(old: Sequence[str], new: Sequence[str]) -> list[int | None]:
         return kept
     for start, target, size in Indel.editops(left, right).as_matching_blocks():
         kept[target : target + size] = range(start, start + size)
+    return kept
+
+
+def paired(old: Sequence[str], new: Sequence[str]) -> list[int | None]:
+    """As `align`, but a line also keeps one that it is much like."""
+    from rapidfuzz import fuzz, process
+
+    lines = [line.strip()[:MAX_MARKED_CHARS] for line in old]
+    kept: list[int | None] = [None] * len(new)
+    start = 0
+    for index, line in enumerate(new):
+        choices = lines[start : start + _PAIRED_WITHIN]
+        text = line.strip()[:MAX_MARKED_CHARS]
+        best = text and process.extractOne(
+            text, choices, scorer=fuzz.ratio, score_cutoff=_MUCH_LIKE
+        )
+        if best:
+            kept[index] = start + best[2]
+            start += best[2] + 1
     return kept
 
 

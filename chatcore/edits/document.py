@@ -3,17 +3,20 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from copy import copy
 
 from chatcore.edits.proposal import EditError
 from chatcore.text import Decoded, decode
+from chatcore.workspace.notebooks import cells_of, is_notebook, with_cells
 from chatcore.workspace.secrets import mask
 
 _LINE_END = re.compile(r"(\r\n|\r|\n)")
 
 
 class Document:
-    def __init__(self, data: bytes) -> None:
-        decoded = decode(data) if data else Decoded("")
+    def __init__(self, data: bytes, path: str) -> None:
+        self.path = path
+        decoded = _decoded(data, path)
         if decoded is None:
             raise EditError("It is a binary file. Only text can be edited.")
         self._data, self._decoded = data, decoded
@@ -21,13 +24,21 @@ class Document:
         self.final_newline = not self._ends or bool(self._ends[-1])
         if not self.final_newline:
             self._ends[-1] = self._ends[-2] if len(self._ends) > 1 else "\n"
-        self.shown = masked(self.real)
+        self.shown = self.masked()
         """The lines as the model sees them."""
         self.stripped = list(map(str.strip, self.shown))
         self.original = tuple(self.shown)
-        self.had_final_newline = self.final_newline
         self.origins: list[int | None] = list(range(len(self.real)))
         """For each line, its index in `original`; None for a new one."""
+
+    def copy(self) -> "Document":
+        twin = copy(self)
+        for name in ("real", "shown", "stripped", "origins", "_ends"):
+            setattr(twin, name, list(getattr(self, name)))
+        return twin
+
+    def masked(self) -> list[str]:
+        return mask("\n".join(self.real), self.path).text.split("\n") if self.real else []
 
     def find(self, search: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
         """Each run of lines that equals `search` but for the space around each line."""
@@ -77,6 +88,8 @@ class Document:
         text = "".join(map(str.__add__, self.real, ends))
         if text == self._decoded.text:
             return self._data
+        if is_notebook(self.path):
+            return with_cells(self._data, text)
         encoding = self._decoded.encoding
         if not self._round_trips():
             raise EditError(f"Some of its bytes are not plain {encoding}, and would not survive.")
@@ -94,8 +107,12 @@ class Document:
         return False
 
 
-def masked(lines: Sequence[str]) -> list[str]:
-    return mask("\n".join(lines)).text.split("\n") if lines else []
+def _decoded(data: bytes, path: str) -> Decoded | None:
+    if not data:
+        return Decoded("")
+    if path.lower().endswith(".pdf"):
+        return None
+    return Decoded(cells_of(data)) if is_notebook(path) else decode(data)
 
 
 def _split(text: str) -> tuple[list[str], list[str]]:

@@ -2,7 +2,6 @@
 
 import os
 import stat
-from collections.abc import Mapping
 from functools import cache, cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -11,11 +10,14 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from chatcore.edits.diff import align, build
-from chatcore.edits.document import Document, masked
-from chatcore.edits.journal import Write, is_read_only
+from chatcore.edits.document import Document
+from chatcore.edits.ground import Ground, Plan
+from chatcore.edits.journal import is_read_only
 from chatcore.edits.ledger import Planned
 from chatcore.edits.proposal import EditError, FileChange, Hunk, Kind
-from chatcore.workspace.reading import MAX_FILE_BYTES
+from chatcore.edits.syntax import new_error
+from chatcore.errors import FileError
+from chatcore.workspace.reading import size_limit
 
 _UNENDED = " \\ No newline at end of file"
 
@@ -23,15 +25,25 @@ _UNENDED = " \\ No newline at end of file"
 class Content(Struct, eq=False, dict=True):
     """The bytes of one file. A rename carries them to another path."""
 
+    path: str
     data: bytes
+    """As on disk."""
+    pending: bytes | None = None
+    """As earlier edits left them."""
     edited: bool = False
 
     @cached_property
     def document(self) -> Document:
-        return Document(self.data)
+        return self.on_disk.copy() if self.pending is None else Document(self.pending, self.path)
+
+    @cached_property
+    def on_disk(self) -> Document:
+        return Document(self.data, self.path)
 
     def to_bytes(self) -> bytes:
-        return self.document.to_bytes() if self.edited else self.data
+        if self.edited:
+            return self.document.to_bytes()
+        return self.data if self.pending is None else self.pending
 
 
 class Slot(Struct):
@@ -41,30 +53,44 @@ class Slot(Struct):
     before: Content | None = None
     after: Content | None = None
     problems: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 class Draft:
-    def __init__(self, root: Path, seen: Mapping[str, str]) -> None:
-        self._root = root
-        self._seen = seen
+    def __init__(self, ground: Ground) -> None:
+        self._ground = ground
+        self._root = ground.workspace.root
         self._slots: dict[str, Slot] = {}
+        self._touched: dict[str, None] = {}
+        self._renamed_with: dict[str, tuple[str, ...]] = {}
         self._load = cache(self._from_disk)
+        for item in ground.pending:
+            self._start_from(item)
+
+    def _start_from(self, item: Planned) -> None:
+        paths = item.change.paths
+        content = Content(paths[0], item.old or b"", item.new)
+        self._slots |= {path: Slot(path) for path in paths}
+        self._slots[paths[0]].before = None if item.old is None else content
+        self._slots[paths[-1]].after = None if item.new is None else content
+        self._renamed_with |= dict.fromkeys(paths, paths)
 
     def knows(self, path: str) -> bool:
         slot = self._slots.get(path)
         return bool(slot and (slot.before or slot.after)) or os.path.lexists(self._root / path)
 
     def peek(self, path: str) -> Content | None:
-        """What is at the path now, without making it part of the proposal."""
+        """What is at the path now, without making it part of the plan."""
         return (self._slots.get(path) or self._load(path)).after
 
     def slot(self, path: str) -> Slot:
         if path not in self._slots:
             self._slots[path] = self._load(path)
-        return self._slots[path]
+        return self.blank(path)
 
     def blank(self, path: str) -> Slot:
         """A slot for which the disk is not asked."""
+        self._touched |= dict.fromkeys(self._renamed_with.get(path, (path,)))
         return self._slots.setdefault(path, Slot(path))
 
     def moved_to(self, slot: Slot) -> Slot | None:
@@ -83,20 +109,25 @@ class Draft:
         if any(s.after and s.path.startswith(f"{path}/") for s in self._slots.values()):
             raise EditError(f"{path} is also used as a folder.")
 
-    def planned(self) -> list[Planned]:
-        slots = list(self._slots.values())
+    def plan(self) -> Plan:
+        slots = [self._slots[path] for path in self._touched]
         moves = {s.path: to for s in slots if (to := self.moved_to(s)) and not to.before}
         arrivals = {slot.path for slot in moves.values()}
         items = (_planned(s, moves.get(s.path, s)) for s in slots if s.path not in arrivals)
-        return [item for item in items if item]
+        files = [item for item in items if item]
+        return Plan(files, set(self._touched).difference(*(item.change.paths for item in files)))
 
     def _from_disk(self, path: str) -> Slot:
         data = _read(self._root / path)
-        content = None if data is None else Content(data)
+        content = None if data is None else Content(path, data)
         slot = Slot(path, content, content)
-        if path in self._seen and (data is None or sha256(data).hexdigest() != self._seen[path]):
-            how = "been deleted" if data is None else "changed"
-            slot.problems.append(f"The file has {how} since the model read it.")
+        if not (seen := self._ground.seen.get(path)):
+            return slot
+        if data is None:
+            if not self._ground.has_held(path, None):
+                slot.problems.append("The file has been deleted since the model read it.")
+        elif sha256(data).hexdigest() != seen and not self._ground.has_held(path, data):
+            slot.problems.append("The file has changed since the model read it.")
         return slot
 
 
@@ -107,8 +138,8 @@ def _read(location: Path) -> bytes | None:
         return None
     if not stat.S_ISREG(status.st_mode):
         raise EditError("It is a folder or a device. Name each file on its own.")
-    if status.st_size > MAX_FILE_BYTES:
-        raise EditError(f"It is too big to edit: the limit is {MAX_FILE_BYTES:,} bytes.")
+    if status.st_size > (limit := size_limit(location.name)):
+        raise EditError(f"It is too big to edit: the limit is {limit:,} bytes.")
     if is_read_only(location):
         raise EditError("The file is read-only.")
     return location.read_bytes()
@@ -120,19 +151,26 @@ def _planned(old: Slot, new: Slot) -> Planned | None:
     problems = old.problems if old is new else old.problems + new.problems
     try:
         after = new.after.to_bytes() if new.after else None
-    except EditError as error:
+    except (EditError, FileError) as error:
         problems = [*problems, str(error)]
     if problems:
         return Planned(change.failing(*problems))
     before = old.before.data if old.before else None
-    if old is new and before == after:
-        return None
-    diff = () if before == after else _diff(old.before, new.after)
+    if before == after:
+        return None if old is new else Planned(change, before, after)
+    diff = _diff(old.before, new.after)
     kinds = [line.kind for hunk in diff for line in hunk.lines]
-    change = replace(change, added=kinds.count("add"), removed=kinds.count("remove"), diff=diff)
-    if old is new:
-        return Planned(change, (Write(old.path, before, after),))
-    return Planned(change, (Write(old.path, before, None), Write(new.path, None, after)))
+    warnings = tuple(dict.fromkeys(filter(None, [_syntax_error(new), *new.warnings])))
+    added, removed = kinds.count("add"), kinds.count("remove")
+    change = replace(change, added=added, removed=removed, diff=diff, warnings=warnings)
+    return Planned(change, before, after)
+
+
+def _syntax_error(new: Slot) -> str:
+    try:
+        return new_error(new.after.document, new.after.on_disk) if new.after else ""
+    except (EditError, FileError):
+        return ""
 
 
 def _kind(old: Slot, new: Slot) -> Kind:
@@ -145,15 +183,15 @@ def _kind(old: Slot, new: Slot) -> Kind:
 
 def _diff(before: Content | None, after: Content | None) -> tuple[Hunk, ...]:
     try:
-        old = list(before.document.original) if before else []
-        new = masked(after.document.real) if after else []
-    except EditError:
+        old = list(before.on_disk.shown) if before else []
+        new = after.document.masked() if after else []
+    except (EditError, FileError):
         return ()  # A binary file can be deleted or renamed, but has no lines.
     if not after or after is not before:
         return build(old, new, align(old, new))
     document = after.document
-    kept = list(document.origins)
-    if old and new and document.final_newline != document.had_final_newline:
+    kept = list(document.origins) if after.pending is None else align(old, new)
+    if old and new and document.final_newline != after.on_disk.final_newline:
         kept = [None if origin == len(old) - 1 else origin for origin in kept[:-1]] + [None]
         (old if document.final_newline else new)[-1] += _UNENDED
     return build(old, new, kept)

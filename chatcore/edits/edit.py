@@ -13,6 +13,10 @@ class Block(Struct, frozen=True):
     final_newline: bool | None = None
     """Set where a diff adds or removes the newline at the end of the file."""
 
+    @classmethod
+    def of(cls, old: str, new: str) -> "Block":
+        return cls(lines_of(old), lines_of(new))
+
 
 class Edit(Struct, frozen=True):
     path: str = ""
@@ -26,3 +30,20 @@ class Edit(Struct, frozen=True):
     problem: str = ""
     from_diff: bool = False
     """A diff may be a mere quotation; a search-and-replace block never is."""
+    texts: tuple[str, str] | None = None
+    """A tool's old and new text, which may start and end within a line."""
+    overwrites: bool = False
+    """Whether the block is the whole new text, also of a file that exists."""
+    listing: tuple[str, ...] = ()
+    """Code without markers, such as a rewritten function. It may be a mere quotation too."""
+    language: str = ""
+    """The label of the listing's fence."""
+
+
+def lines_of(text: str) -> tuple[str, ...]:
+    return tuple(text.removesuffix("\n").split("\n")) if text else ()
+
+
+def plain(text: str) -> str:
+    """With "\\n" line ends, and without the halves of surrogate pairs that JSON can spell."""
+    return text.encode(errors="replace").decode().replace("\r\n", "\n")

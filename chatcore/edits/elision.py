@@ -1,54 +1,74 @@
-"""Telling a placeholder such as `# ... rest unchanged` from a line that is meant."""
+"""Telling a placeholder such as `# ... rest unchanged` from a line that is meant.
+
+It goes by shape, not by wording, since a model writes its comments in the user's language.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
 
-_COMMENT = re.compile(r"(?:#+|//+|\{?/\*+|<!--|--|;+|%|\*) *(.*?)(?:\*/\}?|-->)?")
-_DOTS = re.compile(r"[(\[<]?(?:\.\.\.|…)[)\]>]?[,;]?")
-_CODE = (
-    r"(?:code|file|function|method|class|implementation|content|import|logic|body|line|field"
-    r"|component|module|test|route|handler|config|definition|propertie|style|case)(?:e?s)?\b"
+from msgspec import Struct
+
+from chatcore.edits.diff import changed_runs, paired
+
+# Not `#include`, `#[derive]` or `#id`, and not `--count`.
+_COMMENT = re.compile(
+    r"(?:#+(?![a-z]+\b|[\[!{])|//+|\{?/\*+|<!--|\(\* |<#|-- |;+ |% |REM |\"\"\"(?=.+\"\"\"$))"
+    r" *(.*?) *(?:\*/\}?|-->|\*\)|#>|\"\"\")?"
 )
-_SAME = r"(?:unchanged|(?:remains?|stays?) the same|as before|as is|omitted|goes here|here$)"
-_BESIDE_DOTS = re.compile(
-    r"\b(?:rest\b|existing|unchanged|remain|same\b|previous|other\b|omitted|as before|more "
-    rf"{_CODE}|original|snip|truncated|keep\b)"
-)
-_WITHOUT_DOTS = re.compile(
-    rf"(?:keep |the )*(?:rest|remainder) of (?:the |your )?(?:\w+ )?{_CODE}(?:$|.{{0,20}}{_SAME})"
-    rf"|(?:keep |the |all |your )*(?:existing|remaining|previous|other|original) (?:\w+ )?{_CODE}"
-    rf".{{0,12}}{_SAME}"
-    r"|(?:the )?(?:rest|everything else) (?:is |remains |stays )?(?:unchanged|the same|as before)"
-    r"|(?:keep )?existing code$|(?:unchanged|same as before)$|.*omitted for brevity"
-)
-_MAX_CHARS = 120
+_HTML_COMMENT = re.compile(r"<!-- *(.*?) *-->")
+_DOTS = r"(?:\.\.\.|…+|。。。)"
+_BARE_DOTS = re.compile(rf"[(\[<]?{_DOTS}[)\]>]?[,;]?")
+# `...rest` is JavaScript.
+_DOTS_THEN_WORDS = re.compile(r"[(\[<]?(?:\.\.\.[ (]|…+) *\(?[^\W\d]")
+_OPENS_WITH_DOTS = re.compile(rf"[(\[<]?{_DOTS} *\(?[^\W\d]")
+_ANNOUNCES = re.compile(rf"[(\[<]?{_DOTS}(?: \(?[^\W\d].*|[^\W\d].*{_DOTS}[)\]>]?)")
+_ASIDE = re.compile(rf"[(\[（].*[)\]）]|.*{_DOTS}")
+_WORDS_IN_BRACKETS = re.compile(r"[(\[（][^\W\d]+(?: [^\W\d]+){2,}[)\]）]")
+_MAX_CHARS = 160
+_SUSPECT_LOSS = 3
 
 
-def placeholders(lines: Sequence[str], *, shrinks: bool, prose: bool) -> Iterator[str]:
-    """Those of a run of new lines that stand for code which the model left out.
+class StandIn(Struct, frozen=True):
+    line: int
+    """Its index among the new lines."""
+    is_certain: bool = True
 
-    Bare dots are also Python and English, and documentation abbreviates its examples, so these
-    count only where the run `shrinks`: it is shorter than the lines that it replaces.
-    """
-    if prose and not shrinks:
+
+def stand_ins(old: Sequence[str], new: Sequence[str], *, prose: bool) -> Iterator[StandIn]:
+    """Those of the `new` lines that stand for `old` ones, or for others that were left out."""
+    if not any(_words(line, prose) is not None for line in new):
         return
-    for line in lines:
-        text = line.strip().lower()
-        if len(text) <= _MAX_CHARS and _is_placeholder(text, shrinks):
-            yield line
+    for gone, come in changed_runs(paired(old, new), len(old)):
+        lost = sum(is_code(old[index], prose=prose) for index in gone)
+        code = sum(is_code(new[index], prose=prose) for index in come)
+        for index in come:
+            text, words = new[index].strip(), _words(new[index], prose)
+            if words is None or len(text) > _MAX_CHARS or _is_commented_out(words, old):
+                continue
+            announces = _ANNOUNCES.fullmatch(words) and not prose
+            aside = _OPENS_WITH_DOTS.match(words) or _ASIDE.fullmatch(words)
+            if announces or (lost and not code) or (aside and lost > code):
+                yield StandIn(index)
+            elif lost - code >= _SUSPECT_LOSS and not prose:
+                yield StandIn(index, is_certain=False)
 
 
-def _is_placeholder(text: str, shrinks: bool) -> bool:
-    comment = _COMMENT.fullmatch(text)
-    words = comment[1].strip() if comment else text
-    if _DOTS.fullmatch(words):
-        return shrinks
-    bracketed = words.startswith(("(", "[", "<")) and words.endswith((")", "]", ">"))
-    inner = words[1:-1] if bracketed else words
-    # `...rest` and `...other` are JavaScript.
-    leads = inner.startswith(("...", "…") if comment else ("... ", "…", "...("))
-    if (leads or (comment and inner.endswith(("...", "…")))) and _BESIDE_DOTS.search(inner):
-        return leads or shrinks or bool(re.match(r"(?:the )?(?:rest|existing|remaining) ", inner))
-    if leads:
-        return shrinks
-    return bool((comment or bracketed) and _WITHOUT_DOTS.match(inner.strip(" .…()")))
+def is_code(line: str, *, prose: bool = False) -> bool:
+    return bool(line.strip()) and _words(line, prose) is None
+
+
+def is_dots(line: str) -> bool:
+    """Whether it is a placeholder that no comment sign hides from a parser."""
+    return bool(_BARE_DOTS.fullmatch(line.strip()) or _DOTS_THEN_WORDS.match(line.strip()))
+
+
+def _words(line: str, prose: bool) -> str | None:
+    """What a comment or a placeholder says. None for any other line."""
+    text = line.strip()
+    if comment := (_HTML_COMMENT if prose else _COMMENT).fullmatch(text):
+        return comment[1]
+    return text if is_dots(text) or _WORDS_IN_BRACKETS.fullmatch(text) else None
+
+
+def _is_commented_out(words: str, old: Sequence[str]) -> bool:
+    return bool(words) and any(line.strip() == words for line in old)

@@ -34,9 +34,6 @@ class Write(Struct, frozen=True):
     mode: int | None = None
     """For a file that does not exist yet; None leaves it to the umask."""
 
-    def with_mode(self, mode: int | None) -> "Write":
-        return Write(self.path, self.old, self.new, mode)
-
 
 class _Note(msgspec.Struct, frozen=True):
     id: str

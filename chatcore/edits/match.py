@@ -7,7 +7,7 @@ from itertools import islice
 from msgspec import Struct
 
 from chatcore.edits.document import Document
-from chatcore.edits.edit import Block
+from chatcore.edits.edit import Block, lines_of
 from chatcore.edits.indent import reindented
 from chatcore.edits.proposal import EditError
 from chatcore.edits.variants import variants
@@ -45,7 +45,7 @@ def locate(document: Document, block: Block) -> Match:
             return _only(document, matches)
     if matches := _fragments(document, block):
         return _only(document, matches)
-    raise NoMatch("The SEARCH lines are not in the file.")
+    raise NoMatch("The lines to replace are not in the file.")
 
 
 def occurs(document: Document, block: Block) -> bool:
@@ -57,7 +57,9 @@ def occurs(document: Document, block: Block) -> bool:
 def _matches(document: Document, block: Block) -> list[Match]:
     places = list(islice(document.find(block.search), _MAX_PLACES + 1))
     if len(places) > _MAX_PLACES:
-        raise EditError(f"The SEARCH lines match over {_MAX_PLACES:,} places. Quote more lines.")
+        raise EditError(
+            f"The lines to replace match over {_MAX_PLACES:,} places. Quote more lines."
+        )
     for tidy in (str, str.rstrip):
         wanted = list(map(tidy, block.search))
         if starts := [start for start, found in places if list(map(tidy, found)) == wanted]:
@@ -75,11 +77,16 @@ def _only(document: Document, matches: list[Match]) -> Match:
     numbered = [m for m in matches if m.block.line and document.number(m.start) == m.block.line]
     if len(numbered or matches) == 1:
         return (numbered or matches)[0]
-    places = ", ".join(str(document.number(m.start)) for m in matches[:_PLACES_NAMED])
-    more = ", …" if len(matches) > _PLACES_NAMED else ""
-    raise EditError(
-        f"The SEARCH lines match {len(matches)} places (lines {places}{more}). "
-        f"Add neighbouring lines to pick one.\n{quote(matches[0].block.search)}"
+    numbers = [document.number(match.start) for match in matches[: _PLACES_NAMED + 1]]
+    raise _ambiguous(numbers, len(matches), matches[0].block.search)
+
+
+def _ambiguous(numbers: list[int], count: int, search: Sequence[str]) -> EditError:
+    places = ", ".join(map(str, numbers[:_PLACES_NAMED]))
+    more = ", …" if count > _PLACES_NAMED else ""
+    return EditError(
+        f"The lines to replace match {count} places (lines {places}{more}). "
+        f"Add neighbouring lines to pick one.\n{quote(search)}"
     )
 
 
@@ -99,27 +106,54 @@ def _fragments(document: Document, block: Block) -> list[Match]:
     return matches
 
 
+def within_lines(document: Document, old: str, new: str) -> Block | None:
+    """The whole lines around the one place that holds exactly `old`, if it cuts no word."""
+    text = "\n".join([*document.shown, ""])
+    opens = r"(?<!\w)" if re.match(r"\w", old) else ""
+    closes = r"(?!\w|\.\d)" if re.match(r"\w", old[-1:]) else ""
+    places = list(islice(re.finditer(opens + re.escape(old) + closes, text), _MAX_PLACES))
+    if len(places) > 1 and not occurs(document, Block(lines_of(old), ())):
+        numbers = [text.count("\n", 0, place.start()) + 1 for place in places[: _PLACES_NAMED + 1]]
+        raise _ambiguous(numbers, len(places), lines_of(old))
+    if len(places) != 1:
+        return None
+    start, end = places[0].span()
+    before = text[text.rfind("\n", 0, start) + 1 : start]
+    after = "" if old.endswith("\n") else text[end : text.find("\n", end) + 1]
+    whole_lines = not before.strip() and not after.strip()
+    # Then the model means whole lines: it removes them, or it writes them without their margin.
+    if whole_lines and (not new or (before and re.match(r".*\n\w", new))):
+        return None
+    number = document.number(text.count("\n", 0, start))
+    return Block(lines_of(before + old + after), lines_of(before + new + after), number)
+
+
 def closest(document: Document, search: Sequence[str]) -> str:
     """The lines of the file that are most like `search`, from just before they first differ."""
+    if (start := likeliest_start(document, search)) is None:
+        return f"Nothing in it is like:\n{quote(search)}"
+    wanted = [line.strip() for line in search]
+    pairs = zip(wanted, document.stripped[start : start + len(wanted)], strict=False)
+    skip = max(0, next((i for i, (a, b) in enumerate(pairs) if a != b), 0) - 3)
+    found = document.shown[start + skip : start + len(search)]
+    return (
+        f"The edit has:\n{quote(search[skip:])}\n"
+        f"The closest lines, from line {document.number(start + skip)}:\n{quote(found)}"
+    )
+
+
+def likeliest_start(document: Document, lines: Sequence[str]) -> int | None:
+    """Each of the longest lines votes for where the first would be."""
     from rapidfuzz import fuzz, process
 
-    wanted = [line.strip() for line in search]
+    wanted = [line.strip() for line in lines]
     votes: dict[int, float] = {}
     for index in sorted(range(len(wanted)), key=lambda i: -len(wanted[i]))[:_QUOTED_LINES]:
         line = wanted[index][:_QUOTED_CHARS]
         alike = process.extract(line, document.stripped, scorer=fuzz.ratio, score_cutoff=50)
         for _, score, at in alike:
             votes[at - index] = votes.get(at - index, 0) + score * len(line)
-    if not votes:
-        return f"Nothing in it is like:\n{quote(search)}"
-    start = max(0, max(votes, key=votes.__getitem__))
-    pairs = zip(wanted, document.stripped[start : start + len(wanted)], strict=False)
-    skip = max(0, next((i for i, (a, b) in enumerate(pairs) if a != b), 0) - 3)
-    found = document.shown[start + skip : start + len(search)]
-    return (
-        f"The block has:\n{quote(search[skip:])}\n"
-        f"The closest lines, from line {document.number(start + skip)}:\n{quote(found)}"
-    )
+    return max(0, max(votes, key=votes.__getitem__)) if votes else None
 
 
 def quote(lines: Sequence[str]) -> str:

@@ -9,20 +9,18 @@ _MAX_LINE = 400
 _LINES_READ = 12
 _WRAPPED = re.compile(r"(\*\*|[`\"'*])(.+)\1|<(?:file|path)\w*>(.+)</\w+>")
 _LEAD = re.compile(
-    r"(?:#+|//+|/\*+|<!--|--|[-*>;]|\d+[.)]) +"
-    r"|(?:(?:new|create|update|edit|modify|in) +)?(?:file ?(?:name|path)?|path)\W{0,2}[:=]\** *",
-    re.IGNORECASE,
+    r"(?:#+|//+|/\*+|<!--|--|[-*>;]|\d+[.)]) +|[^\w\x00-\x7f]+|[^/\\:：`.=]{2,}[:：=]\**(?=.*\w)"
 )
-"""A comment sign, a bullet or a label such as `File:`."""
-_TRAIL = re.compile(r"(?: *(?:\*/|-->|:| \([^()]*\)|:\d+(?:[-–]\d+)?|#L\d+(?:-L?\d+)?))$")
+"""A comment sign, a bullet, an emoji or a label such as `File:`."""
+_TRAIL = re.compile(r"(?: *(?:\*/|-->|[:：]| \([^()]*\)|:\d+(?:[-–]\d+)?|#L\d+(?:-L?\d+)?))$")
 """The end of a comment, a remark in brackets, or line numbers."""
-_PATH = re.compile(r"[^\s`\"'*<>|?,;=]+")
+_PATH = re.compile(r"[^\s`\"'*<>|?,;=，。、：；（）「」“”«»]+")
 _LIKE_A_FILE = re.compile(r".*[/\\][^/\\]+|.*\.\w*[A-Za-z]\w*|\w+file|LICENSE|README")
-_PROSE = re.compile(
-    r"\b(?:a|add|also|and|change|create|edit|file|finally|first|fix|for|here|in|is|modify|new|next"
-    r"|now|of|the|then|to|updated?)\s",
-    re.IGNORECASE,
-)
+_PROSE_FILE = re.compile(r"\.(?:md|mdx|markdown|rst|txt|adoc)$|(?:^|/)[A-Z]+$")
+_RUNS_ON = re.compile(r"^[^/]* |\.\w+ | [^.]*$")
+"""A space before the first slash, after an extension, or with no extension after it."""
+# Chinese and Japanese put no spaces around a name, and Korean none after it.
+_AMID_WIDE_TEXT = re.compile(r"[\u2e80-\ud7af]*([!-~]*\w\.[A-Za-z\d]+)[\u2e80-\ud7af]*", re.ASCII)
 
 
 def name_before(lines: Sequence[str]) -> tuple[str, tuple[str, ...]]:
@@ -40,11 +38,25 @@ def name_before(lines: Sequence[str]) -> tuple[str, tuple[str, ...]]:
 
 
 def stated_path(line: str) -> str:
-    """The path, if the line holds one and nothing else but decoration."""
+    """The path, if the line holds one and nothing else but decoration.
+
+    Words before the first slash are prose, unless quotes hold them and the name together.
+    """
     name = undecorated(line)
     if not like_a_file(name) or not _PATH.fullmatch(name.replace(" ", "")):
         return ""
-    return "" if " " in name and _PROSE.search(name.partition("/")[0]) else name
+    if any(f"{mark}{name}{mark}" in line for mark in "`\"'"):
+        return name
+    return "" if _RUNS_ON.search(name) or _bare(name) != name else name
+
+
+def is_prose(path: str) -> bool:
+    return bool(_PROSE_FILE.search(path))
+
+
+def _bare(word: str) -> str:
+    amid = _AMID_WIDE_TEXT.fullmatch(word)
+    return amid[1] if amid else word
 
 
 def like_a_file(name: str) -> bool:
@@ -70,4 +82,4 @@ def undecorated(line: str) -> str:
 
 def _mentioned(line: str) -> list[str]:
     words = (undecorated(word.rstrip(".:)").lstrip("(")) for word in _PATH.findall(line))
-    return [word for word in words if like_a_file(word)]
+    return [_bare(word) for word in words if like_a_file(word)]

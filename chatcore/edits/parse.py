@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from chatcore.edits import unified
-from chatcore.edits.edit import Block, Edit
+from chatcore.edits.edit import Block, Edit, plain
 from chatcore.edits.file_commands import file_command
-from chatcore.edits.names import FENCE, name_before, undecorated
+from chatcore.edits.names import FENCE, name_before, stated_path, undecorated
+from chatcore.edits.variants import without_numbers
 
 MAX_DIVIDERS = 40
 """A block with more `=======` lines than this is refused."""
@@ -16,6 +17,8 @@ MAX_DIVIDERS = 40
 _OPEN = re.compile(r"(\s*)(?:<{4,9} ?(?i:search)|-{7} SEARCH)>?(?::? +(\S+))?\s*$")
 _CLOSE = re.compile(r"\s*(?:>{4,9}|\+{7}) ?REPLACE\s*(?:`{3,}\s*)?$", re.IGNORECASE)
 _DIVIDER = re.compile(r"={4,9}")
+_BARE_FENCE = re.compile(r"\s*(?:`{3,}|~{3,})\s*$")
+_NAME_LINE = re.compile(r"[\w./-]+\.[a-z]{1,5}")
 _SIGNS = ("<<<<", "SEARCH", "REPLACE", "***", " FILE: ", "@@", "+++ ", "diff", "```patch")
 _CUT_OFF = "The block is cut off: no >>>>>>> REPLACE line ends it."
 
@@ -24,7 +27,7 @@ def parse(reply: str) -> list[Edit]:
     """The edits in the order written. One that is malformed carries its problem."""
     if not any(sign in reply for sign in _SIGNS):
         return []
-    lines = reply.encode(errors="replace").decode().replace("\r\n", "\n").split("\n")
+    lines = plain(reply).split("\n")
     edits: list[Edit] = []
     at = prose = 0
     while at < len(lines):
@@ -36,6 +39,40 @@ def parse(reply: str) -> list[Edit]:
             edits.append(edit if edit.path else _named(edit, lines[prose:at], edits))
         at = prose = end
     return edits
+
+
+def listings(reply: str) -> list[Edit]:
+    """The reply's closed code fences, each with the file that it may be from."""
+    lines = plain(reply).split("\n")
+    found = []
+    at = prose = 0
+    while at < len(lines):
+        if fence := FENCE.match(lines[at]):
+            closes = (i for i in range(at + 1, len(lines)) if _is_end(lines[i], fence))
+            if (end := next(closes, None)) is None:
+                break
+            body = _without(fence[1], lines[at + 1 : end])
+            edit = _listing(lines[prose : at + 1], body, fence[3])
+            # A fence may hold just the name for the next.
+            if any(map(str.strip, edit.listing)):
+                found.append(edit)
+                prose = end + 1
+            at = end
+        at += 1
+    return found
+
+
+def _is_end(line: str, fence: re.Match[str]) -> bool:
+    deeper = len(line) - len(line.lstrip()) > len(fence[1]) + 3
+    return bool(_BARE_FENCE.match(line)) and line.strip().startswith(fence[2]) and not deeper
+
+
+def _listing(before: list[str], body: tuple[str, ...], label: str) -> Edit:
+    path, hints = name_before(before)
+    if body and (inside := stated_path(body[0])) and _NAME_LINE.fullmatch(inside):
+        path, body = inside, body[1:]
+    language = re.split(r"[^\w+#-]", label.strip().lower())[0]
+    return Edit(path, hints, listing=without_numbers(body), language=language)
 
 
 def _read(lines: list[str], at: int) -> tuple[list[Edit], int]:
@@ -66,10 +103,21 @@ def _block(lines: list[str], at: int, opening: re.Match[str]) -> tuple[list[Edit
     margin, path = opening[1], undecorated(opening[2] or "")
     for end in range(at + 1, len(lines)):
         if _CLOSE.match(lines[end]):
-            return [_divided(path, _without(margin, lines[at + 1 : end]))], end + 1
+            body = _without(margin, lines[at + 1 : end])
+            return [_divided(path, body[:-1] if _closes_early(lines, at, end) else body)], end + 1
         if _OPEN.match(lines[end]):
             return [Edit(path, problem=_CUT_OFF)], _heading_start(lines, at, end)
     return [Edit(path, problem=_CUT_OFF)], len(lines)
+
+
+def _closes_early(lines: list[str], at: int, end: int) -> bool:
+    """Whether the block's own fence ends just before its last marker, instead of after it."""
+    inside = sum(bool(FENCE.match(line)) for line in lines[at:end])
+    closed_after = "```" in lines[end] or any(map(_BARE_FENCE.match, lines[end + 1 : end + 2]))
+    opened = any(map(FENCE.match, lines[max(at - 2, 0) : at]))
+    return (
+        opened and inside % 2 == 1 and bool(_BARE_FENCE.match(lines[end - 1])) and not closed_after
+    )
 
 
 def _heading_start(lines: list[str], after: int, opening: int) -> int:

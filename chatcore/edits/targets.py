@@ -4,15 +4,12 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
 
 from chatcore.edits.edit import Edit
 from chatcore.edits.names import like_a_file
 from chatcore.edits.proposal import EditError
 from chatcore.errors import FileError
-
-if TYPE_CHECKING:
-    from chatcore.workspace.files import Workspace
+from chatcore.workspace.files import Workspace
 
 _NAMES_SHOWN = 5
 
@@ -23,7 +20,7 @@ class NoSuchFile(EditError):
 
 class Targets:
     def __init__(
-        self, workspace: "Workspace", seen: Collection[str], known: Callable[[str], bool]
+        self, workspace: Workspace, seen: Collection[str], known: Callable[[str], bool]
     ) -> None:
         """`known` tells whether a path is a file on disk, or made by an earlier edit."""
         self._workspace = workspace
@@ -33,10 +30,7 @@ class Targets:
 
     def existing(self, edit: Edit, fits: Callable[[str], bool]) -> str:
         """The file to change. Where the name leaves a choice, the one that the edit `fits`."""
-        if edit.path:
-            paths = self._called(edit.path)
-        else:
-            paths = self._hinted(edit.hints) or self._usable(self._seen)
+        paths = self._called(edit.path) if edit.path else self._hinted(edit.hints) or self.seen()
         fitting = paths if len(paths) == 1 and edit.path else [*filter(fits, paths)]
         if len(fitting) == 1:
             return fitting[0]
@@ -48,8 +42,20 @@ class Targets:
             return hinted[0]
         raise NoSuchFile("It names no file. Put the path on the line before the block.")
 
+    def candidates(self, edit: Edit) -> list[str]:
+        """The files that a listing may be from."""
+        if not edit.path:
+            return self._hinted(edit.hints) or self.seen()
+        # A small model puts made-up folders, such as path/to/, before a path that it saw.
+        invented = not self._known(edit.path.partition("/")[0])
+        endings = [path for path in self._seen if invented and edit.path.endswith(f"/{path}")]
+        return self._called(edit.path) or self._usable(sorted(endings, key=len)[-1:])
+
+    def seen(self) -> list[str]:
+        return self._usable(self._seen)
+
     def to_create(self, edit: Edit) -> str:
-        names = [edit.path] if edit.path else [*filter(_could_be_new, dict.fromkeys(edit.hints))]
+        names = [edit.path] if edit.path else self._new_names(edit.hints)
         if len(names) > 1:
             names = [name for name in names if not self._hinted([name])]
         if len(names) != 1:
@@ -63,6 +69,13 @@ class Targets:
                 f"./{path} for a new file at the root."
             )
         return path
+
+    def _new_names(self, hints: Iterable[str]) -> list[str]:
+        """Words may be part of a path if the repo has a folder of that name."""
+        names = [*filter(like_a_file, dict.fromkeys(hints))]
+        spaced = [name for name in names if " " in name.rpartition("/")[0]]
+        in_folder = [name for name in spaced if self._known(name.rpartition("/")[0])]
+        return in_folder[:1] or [*filter(_could_be_new, names)]
 
     def resolve(self, name: str) -> str:
         if name not in self._resolved:

@@ -10,11 +10,12 @@ from chatcore.edits.document import Document, runs
 from chatcore.edits.edit import Block
 
 _NUMBERED = re.compile(r" *L?(\d{1,7})( ?[|│:→]|\t|\.?(?= |$))")
+_SNIPPET_NUMBER = re.compile(r"^ *\d{1,7}(?:\t|$)")
 
 
 def variants(document: Document, block: Block) -> Iterator[Block]:
     """The block, then each looser reading of it."""
-    for variant in filter(None, (block, _unnumbered(block))):
+    for variant in filter(None, (block, _unnumbered(block), _partly_numbered(block))):
         yield variant
         if (trimmed := _trimmed(variant)) != variant:
             yield trimmed
@@ -43,6 +44,25 @@ def _unnumbered(block: Block) -> Block | None:
 
     search, lines = tuple(map(bare, block.search)), tuple(map(bare, block.replace))
     return replace(block, search=search, replace=lines, line=first)
+
+
+def _partly_numbered(block: Block) -> Block | None:
+    """A copy often starts after the first line's number, or skips some lines."""
+    if not any(map(_SNIPPET_NUMBER.match, block.search)):
+        return None
+    search, lines = (
+        tuple(_SNIPPET_NUMBER.sub("", line) for line in side)
+        for side in (block.search, block.replace)
+    )
+    return replace(block, search=search, replace=lines)
+
+
+def without_numbers(lines: Sequence[str]) -> tuple[str, ...]:
+    """Lines that are mostly numbered as a snippet's are, without the numbers."""
+    filled = [line for line in lines if line.strip()]
+    if 2 * sum(bool(_SNIPPET_NUMBER.match(line)) for line in filled) <= len(filled):
+        return tuple(lines)
+    return tuple(_SNIPPET_NUMBER.sub("", line) for line in lines)
 
 
 def _trimmed(block: Block) -> Block:

@@ -65,6 +65,10 @@ class Tree:
         _mark(self._pinned, message.id, message.pinned)
         _mark(self._unfinished, message.id, message.status == "streaming")
 
+    def shows(self, message: str) -> bool:
+        """Whether it is on the current branch."""
+        return message in self._positions
+
     def branch(self, leaf: str | None) -> Branch:
         """The path that ends at `leaf`, unaffected by turns that are added later."""
         if leaf is not None and leaf not in self._positions:

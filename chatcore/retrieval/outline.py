@@ -74,20 +74,28 @@ def _is_too_deep(source: bytes) -> bool:
     return in_generics or max(depths) - min(depths) > MAX_OPEN_BRACKETS
 
 
-def outline_of(path: str, text: str) -> Outline:
-    """Empty for a language without a grammar."""
+def syntax_tree(path: str, text: str) -> "tree_sitter.Tree | None":
+    """None for a language without a grammar."""
     row = _BY_SUFFIX.get(splitext(path)[1].lower())
     if row is None or _is_too_deep(source := text.encode(errors="replace")):
+        return None
+    import tree_sitter
+
+    if row[0] == "cpp":
+        source = _EXPORT_MACRO.sub(rb"\1 ", source)
+    return tree_sitter.Parser(_grammar(*row)[0]).parse(source)
+
+
+def outline_of(path: str, text: str) -> Outline:
+    """Empty for a language without a grammar."""
+    if (tree := syntax_tree(path, text)) is None:
         return Outline()
     import tree_sitter
 
-    language, query = _grammar(*row)
-    if row[0] == "cpp":
-        source = _EXPORT_MACRO.sub(rb"\1 ", source)
-    tree = tree_sitter.Parser(language).parse(source)
+    _, query = _grammar(*_BY_SUFFIX[splitext(path)[1].lower()])
 
     def spelled(node: "tree_sitter.Node") -> str:
-        return source[node.start_byte : node.end_byte].decode(errors="ignore")
+        return (node.text or b"").decode(errors="ignore")
 
     definitions: dict[tuple[int, str], Definition] = {}
     imports: dict[str, None] = {}

@@ -11,7 +11,7 @@ from chatcore.edits.diff import Hunk, Line, hunks
 from chatcore.terminal.markdown import highlighted
 from chatcore.terminal.wording import CONTROLS, decision_line, file_line, printable
 
-_SIGNS = {"add": ("+", "green"), "remove": ("-", "red"), "context": (" ", "dim")}
+_COLOURS = {"add": "green", "remove": "red", "context": "dim"}
 _CONTROL = re.compile(f"[{CONTROLS}]")
 
 
@@ -22,6 +22,7 @@ def proposal_lines(proposal: Proposal) -> Iterator[Text]:
         for problem in file.problems:
             yield Text(printable(problem), "red")
         if file.undecided:
+            yield from (Text(printable(warning), "yellow") for warning in file.warnings)
             yield from _diff(file)
     if decision := decision_line(proposal):
         yield Text()
@@ -44,7 +45,7 @@ def _rows(hunk: Hunk, language: str) -> Iterator[Text]:
 
 
 def _row(line: Line, code: Text, width: int) -> Text:
-    sign, colour = _SIGNS[line.kind]
+    sign, colour = line.sign, _COLOURS[line.kind]
     if line.kind != "context":
         code = Text(code.plain, colour)
     for start, end in line.marks:

@@ -168,7 +168,11 @@ def _attached() -> tuple[Attachment, ...]:
 
 
 def _describe(proposal: Proposal) -> str:
-    lines = [line for file in proposal.files for line in (wording.file_line(file), *file.problems)]
+    lines = [
+        line
+        for file in proposal.files
+        for line in (wording.file_line(file), *file.problems, *file.warnings)
+    ]
     return "\n".join([*lines, wording.decision_line(proposal)])
 
 

@@ -2,17 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from html import escape
 from typing import Any
 
-from chatcore.chat.decisions import last_accepted, proposals_of
+from chatcore.chat.decisions import proposals_of
 from chatcore.chat.events import ending_note
 from chatcore.chat.session import Session
-from chatcore.edits import FileChange, Proposal
-from chatcore.edits.diff import Line, hunks
 from chatcore.history.messages import Message, title_from
 from chatcore.web import markup
-from chatcore.web.highlight import highlight_line
+from chatcore.web.proposals import proposal_view as proposal_view
 from chatcore.web.viewer import Lens
 
 View = dict[str, Any]
@@ -20,9 +17,7 @@ View = dict[str, Any]
 PAGE_MESSAGES = 20
 PAGE_CHARACTERS = 12_000
 """A page of the transcript ends at whichever comes first. Scrolling loads the next."""
-MAX_DIFF_LINES = 5_000
 
-_SIGNS = {"context": " ", "add": "+", "remove": "-"}
 _PLAIN_FIELDS = (
     *("id", "parent", "role", "content", "timestamp", "status", "pinned", "author"),
     *("model", "intent", "usage", "sources", "lookups"),
@@ -64,12 +59,11 @@ def outline(session: Session, lens: Lens, message: Message) -> View:
 def message_views(session: Session, lens: Lens, messages: Sequence[Message]) -> list[View]:
     replies = [message.id for message in messages if message.role == "assistant"]
     proposals = proposals_of(session, replies) if replies and lens.shows_proposals else {}
-    undoable = last_accepted(session) if proposals else None
     views = []
     for message in messages:
         view = outline(session, lens, message) | _rendered_text(lens, message)
         if message.id in proposals:
-            view["proposal"] = proposal_view(proposals[message.id], message.id == undoable)
+            view["proposal"] = proposal_view(proposals[message.id])
         views.append(view)
     return views
 
@@ -81,36 +75,3 @@ def _rendered_text(lens: Lens, message: Message) -> View:
     message = lens.message(message)
     render = markup.render_typed if message.role == "user" else _rendered
     return {"text_html": render(message.content), "reasoning_html": _rendered(message.reasoning)}
-
-
-def proposal_view(proposal: Proposal, can_undo: bool = False) -> View:
-    fields = ("label", "path", "kind", "state", "added", "removed")
-    files = [
-        {name: getattr(change, name) for name in fields}
-        | {"html": diff_html(change), "problems": list(map(markup.render_typed, change.problems))}
-        for change in proposal.files
-    ]
-    return {
-        "title": proposal.title,
-        "files": files,
-        "retry_request": proposal.retry_request,
-        "can_undo": can_undo,
-    }
-
-
-def diff_html(change: FileChange) -> str:
-    rows = []
-    for hunk in hunks(change):
-        rows.append(f'<div class="hunk">{escape(hunk.header)}</div>')
-        rows += [_diff_row(line, change.path) for line in hunk.lines[:MAX_DIFF_LINES]]
-    if (rest := sum(len(hunk.lines) + 1 for hunk in change.diff) - MAX_DIFF_LINES) > 0:
-        rows[MAX_DIFF_LINES:] = [f'<div class="hunk">{rest:,} more lines are not shown</div>']
-    return "".join(rows)
-
-
-def _diff_row(line: Line, path: str) -> str:
-    return (
-        f'<div class="{line.kind}" data-old="{line.old or ""}" data-new="{line.new or ""}">'
-        f'<span class="sign">{_SIGNS[line.kind]}</span>'
-        f"<span>{highlight_line(line.text, path, line.marks)}</span></div>"
-    )

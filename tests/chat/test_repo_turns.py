@@ -6,7 +6,7 @@ from chatcore.chat.lookups import MAX_STEPS
 from chatcore.chat.pins import pin_files
 from chatcore.chat.report import context_report, preview
 from chatcore.commands import submit
-from chatcore.errors import ChatcoreError, NotAllowed
+from chatcore.errors import NotAllowed
 from chatcore.settings import save_setting
 from chatcore.tokens import count_tokens
 from tests.support.chats import ask, of_type, sent_text
@@ -154,16 +154,6 @@ def test_a_follow_up_sees_the_file_that_an_accepted_edit_created(session, server
     submit(session, "/accept")
     paths = [snippet.path for snippet in preview(session, "now make it shorter").snippets]
     assert {"greet.py", "new.py"} <= set(paths)
-
-
-def test_a_second_accept_does_not_apply_older_edits(session, server, repo):
-    server.reply(EDIT, EDIT.replace("greet.py", "new.py").replace('    return "Hello"\n', ""))
-    ask(session, "Translate greet.py")
-    ask(session, "No, make a new file instead")
-    submit(session, "/accept")
-    with pytest.raises(ChatcoreError):
-        submit(session, "/accept")
-    assert "Hello" in (repo.root / "greet.py").read_text("utf-8")
 
 
 def test_fix_asks_again_for_the_edits_that_failed(session, server):

@@ -28,10 +28,11 @@ editor = Editor(Workspace(Path(root)), Store(Database(Path(database)), root))
 """
 TO_AND_FRO = """
 while True:
-    if editor.proposals(conversation, [message])[message].files[0].state == "accepted":
-        editor.undo(conversation)
+    changes = editor.changes(conversation)
+    if (history := changes.history()).steps:
+        changes.undo(history.steps)
     else:
-        editor.accept(conversation, message)
+        changes.accept(history.ids, again=True)
 """
 WITH_LITTLE_ROOM = """
 import resource

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from chatcore.edits import INSTRUCTIONS, EditError
+from chatcore.edits import EditError, instructions
 from tests.support.editing import Desk, block, snapshot
 
 posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX modes and links")
@@ -28,7 +28,7 @@ def states(proposal):
 def test_a_reply_without_edits_has_no_proposal(desk):
     assert desk.propose("Use `DELETE /users`, then:\n```sql\nDELETE FROM a.b\n```\n***") is None
     assert desk.propose("------- Search\n```ruby\n@@count = 0\n-a\n") is None
-    assert desk.editor.pending(desk.conversation) == []
+    assert desk.changes.undecided() is None
 
 
 def test_proposing_writes_nothing(desk):
@@ -46,9 +46,9 @@ def test_proposing_writes_nothing(desk):
 
 
 def test_the_instructions_teach_what_the_parser_reads(desk, repo):
-    repo.write({"path/to/file.py": "lines copied exactly from the file\n"})
+    repo.write({"path/to/file.py": "lines copied exactly from the file, without line numbers\n"})
     repo.write({"old/path": "x\n"})
-    reply = INSTRUCTIONS.replace("File: path", "File: a.py")
+    reply = instructions().replace("File: path", "File: a.py")
     assert [f.kind for f in desk.apply(reply).files] == ["change", "delete", "rename"]
 
 
@@ -72,82 +72,54 @@ def test_gits_index_and_history_are_left_alone(desk):
     assert snapshot(desk.root / ".git") == before
 
 
-def test_files_are_decided_one_by_one_and_the_model_is_told(desk):
+def test_files_are_decided_one_by_one_and_the_model_is_told_once(desk):
     proposal = desk.propose(TWO)
-    assert desk.accept(proposal, "b.py").outcome == (
-        "Edits accepted and written: b.py; undecided, not written: a.py."
+    desk.accept(proposal, "b.py")
+    assert desk.changes.news() == (
+        "Your edits accepted and written: b.py; still pending, not on disk: a.py."
     )
-    assert desk.editor.pending(desk.conversation) == [proposal.message]
-    assert states(desk.editor.reject(desk.conversation, proposal.message)) == [
-        "rejected",
-        "accepted",
-    ]
+    desk.changes.mark_told("next")
+    assert desk.changes.news() == ""
+    assert states(desk.changes.reject(proposal.ids)) == ["rejected", "accepted"]
+    assert desk.changes.news() == "Your edits rejected: a.py."
     assert (desk.read("a.py"), desk.read("b.py")) == (b"a = 1\n", b"b = 2\n")
-    assert desk.editor.pending(desk.conversation) == []
+    assert desk.changes.undecided() is None
+    desk.left.add("next")
+    assert "b.py" in desk.changes.news()
 
 
 def test_undo_goes_back_one_step_at_a_time_and_accept_redoes(desk):
     proposal = desk.propose(TWO)
     desk.accept(proposal, "a.py")
     desk.accept(proposal, "b.py")
-    assert states(desk.undo()) == ["accepted", "undone"]
-    assert states(desk.undo()) == ["undone", "undone"]
-    with pytest.raises(EditError, match="no accepted edit"):
-        desk.undo()
+    assert desk.undo().paths == ("b.py",)
+    assert states(desk.latest(proposal)) == ["accepted", "undone"]
+    assert desk.undo().paths == ("a.py",)
     desk.accept(proposal)
     assert (desk.read("a.py"), desk.read("b.py")) == (b"a = 2\n", b"b = 2\n")
 
 
-def test_decisions_that_make_no_sense_are_refused(desk):
-    proposal = desk.apply(TWO)
-    for path, cause in [(None, "Nothing is left"), ("a.py", "already"), ("z.py", "Choose from")]:
-        with pytest.raises(EditError, match=cause):
-            desk.accept(proposal, path)
+def test_the_documented_calls_propose_and_accept(desk):
+    desk.editor.propose(desk.conversation, "m", TWO, seen={})
     with pytest.raises(EditError, match="proposes no edits"):
-        desk.editor.accept("another conversation", proposal.message)
+        desk.editor.accept("another conversation", "m")
+    assert states(desk.editor.accept(desk.conversation, "m")) == ["accepted", "accepted"]
 
 
 def test_one_failed_block_stops_a_whole_accept_but_not_a_good_file(desk):
     reply = block("a.py", "a = 1\n", "a = 2\n") + block("b.py", "b = 7\n", "b = 2\n")
     assert "b = 1" in desk.refusal(reply)
     proposal = desk.propose(reply)
-    assert "b.py: The SEARCH lines are not in the file" in proposal.retry_request
+    assert "b.py: The lines to replace are not in the file" in proposal.retry_request
     assert "a.py" not in proposal.retry_request
-    assert states(desk.accept(proposal, "a.py")) == ["accepted", "failed"]
-
-
-def test_a_retry_carries_the_good_files_so_that_one_accept_makes_the_whole_change(desk):
-    first = desk.propose(TWO.replace("b = 1", "b = 7"))
-    mended = block("b.py", "b = 1\n", "b = 2\n")
-    unrelated = desk.propose(mended, question="Something else")
-    assert len(unrelated.files) == 1
-    second = desk.propose(mended, question=first.retry_request)
-    assert (second.title, second.retry_request) == ("Update 2 files?", "")
-    desk.accept(second)
-    assert (desk.read("a.py"), desk.read("b.py")) == (b"a = 2\n", b"b = 2\n")
-    assert desk.editor.pending(desk.conversation) == [unrelated.message]
-
-
-def test_another_answer_can_be_tried_after_an_undo(desk):
-    other = desk.propose(TWO.replace("= 2", "= 3"))
-    desk.apply(TWO)
-    desk.undo()
-    desk.accept(other)
-    assert (desk.read("a.py"), desk.read("b.py")) == (b"a = 3\n", b"b = 3\n")
-
-
-def test_a_reply_cut_off_between_blocks_is_not_taken_for_the_whole_change(desk):
-    proposal = desk.propose(TWO, cut_off=True)
-    assert states(proposal) == ["pending", "failed"]
-    with pytest.raises(EditError, match="cut off"):
-        desk.accept(proposal)
+    assert states(desk.accept(proposal, "a.py")) == ["accepted"]
 
 
 def test_a_file_changed_after_the_proposal_is_not_overwritten(desk, repo):
     proposal = desk.propose(TWO)
     repo.write({"b.py": "b = 1\nmine = 1\n"})
     with pytest.raises(EditError, match=r"b\.py: The file has changed since"):
-        desk.accept(proposal)
+        desk.changes.accept(proposal.ids)
     assert (desk.read("a.py"), desk.read("b.py")) == (b"a = 1\n", b"b = 1\nmine = 1\n")
     assert states(desk.latest(proposal)) == ["pending", "failed"]
     assert "changed since" in desk.latest(proposal).retry_request
@@ -211,7 +183,11 @@ def test_an_edited_file_gets_a_new_time_so_that_builds_notice(desk):
 
 def test_of_rival_accepts_through_two_connections_exactly_one_wins(desk):
     desks = [desk, Desk(desk.root, desk.database_path)]
-    proposals = [desk.propose(TWO.replace("= 2", f"= {n}0")) for n in range(6)]
+    proposals = []
+    for n in range(6):
+        proposals.append(desk.propose(TWO.replace("= 2", f"= {n}0")))
+        desk.left.add(proposals[-1].message)
+    desks[1].left = desk.left
     won = []
 
     def accept(n):
@@ -234,5 +210,5 @@ def test_deleting_a_conversation_deletes_the_copies_of_its_files(desk):
     desk.apply(TWO)
     with desk.store.database.transaction() as db:
         db.execute("DELETE FROM conversations")
-    for table in ("proposals", "edit_contents", "edit_steps"):
+    for table in ("file_changes", "accepts"):
         assert desk.store.database.query(f"SELECT * FROM {table}") == []

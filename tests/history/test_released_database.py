@@ -31,6 +31,8 @@ def test_a_format_1_database_opens_whole(tmp_path):
         assert conversation.summary.text == "Goals: raise the rate."
         assert store.prompt(header.id, edit.id)[-1]["content"].endswith("Raise it to 20%")
         assert [hit.message for hit in search.words("nineteen")] == [answer.id]
-        (change,) = ledger.proposals(header.id, [edit.id])[edit.id].files
-        assert (change.path, change.state) == ("tax.py", "accepted")
-        assert ledger.last_step(header.id)[1] == edit.id
+        (planned,) = ledger.planned(entries := ledger.entries(header.id))
+        assert (planned.change.path, planned.change.state) == ("tax.py", "accepted")
+        assert (planned.old, planned.new) == (b"RATE = 0.19\n", b"RATE = 0.2\n")
+        assert entries[0].message == edit.id
+        assert ledger.step(planned.change.step).modes == {"tax.py": 0o644}

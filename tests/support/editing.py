@@ -28,6 +28,8 @@ class Desk:
         self.root, self.database_path = root, database
         self.conversation = "talk"
         self.messages = (f"m{os.getpid()}-{n}" for n in itertools.count())
+        self.left = set()
+        """The replies that are not on the current branch."""
         self.open()
 
     def open(self):
@@ -39,6 +41,7 @@ class Desk:
         self.store = Store(Database(self.database_path), str(self.root))
         self.store.create(self.conversation)
         self.editor = Editor(Workspace(self.root), self.store)
+        self.changes = self.editor.changes(self.conversation, lambda id: id not in self.left)
 
     def close(self):
         self.store.database.close()
@@ -50,33 +53,34 @@ class Desk:
     def read(self, path):
         return (self.root / path).read_bytes()
 
+    def digests(self, paths):
+        return {path: hashlib.sha256(self.read(path)).hexdigest() for path in paths}
+
     def propose(self, reply, seen=(), **options):
-        digests = {path: hashlib.sha256(self.read(path)).hexdigest() for path in seen}
-        return self.editor.propose(
-            self.conversation, next(self.messages), reply, digests, **options
-        )
+        return self.changes.take_reply(next(self.messages), reply, self.digests(seen), **options)
 
     def accept(self, proposal, path=None):
-        return self.editor.accept(self.conversation, proposal.message, path)
+        return self.changes.accept((proposal.named(path) if path else proposal).ids, again=True)
 
-    def apply(self, reply, seen=()):
-        return self.accept(self.propose(reply, seen))
+    def apply(self, reply, seen=(), **options):
+        return self.accept(self.propose(reply, seen, **options))
 
     def undo(self):
-        return self.editor.undo(self.conversation)
+        return self.changes.undo(self.changes.history().steps[-1:])
 
     def latest(self, proposal):
-        return self.editor.proposals(self.conversation, [proposal.message])[proposal.message]
+        return self.changes.cards([proposal.message])[proposal.message]
 
-    def refusal(self, reply, seen=()):
+    def refusal(self, reply, seen=(), **options):
         """Why the reply cannot be applied, having checked that accepting it writes nothing."""
         from chatcore.edits import EditError
 
         before = snapshot(self.root)
-        proposal = self.propose(reply, seen)
+        proposal = self.propose(reply, seen, **options)
         with pytest.raises(EditError, match="Nothing was written"):
             self.accept(proposal)
         assert snapshot(self.root) == before
+        self.changes.reject(proposal.ids)
         return "\n".join(problem for file in proposal.files for problem in file.problems)
 
 

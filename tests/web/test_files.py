@@ -132,13 +132,12 @@ def test_edits_are_shown_as_diffs_and_written_only_when_accepted(shop, page):
     assert "0.19" in tax.read_text()
 
 
-def test_undo_stands_only_on_the_edits_that_it_takes_back(shop, page):
+def test_each_card_undoes_its_own_edits(shop, page):
     proposals = page.locator(".proposal")
     for place, name in enumerate(["first.py", "second.py"]):
         shop.model.reply(block(name, "", "x = 1\n"))
         named(ask(page, f"Create {name}"), "Accept").click()
         expect(named(proposals.nth(place), "Undo")).to_be_visible()
-    expect(named(proposals.first, "Undo")).to_have_count(0)
     named(proposals.last, "Undo").click()
     named(proposals.first, "Undo").click()
     expect(named(page, "Accept again")).to_have_count(2)

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from chatcore.edits.proposal import FileChange, Hunk, Line
 from chatcore.web.highlight import WHOLE_TEXT_LIMIT, highlight, highlight_line
 from chatcore.web.markup import MAX_NESTING, MAX_RENDERED_CHARACTERS, render, render_typed
+from chatcore.web.proposals import MAX_DIFF_LINES, diff_html
 from chatcore.web.starters import choose_starters
-from chatcore.web.views import MAX_DIFF_LINES, diff_html
 
 TAGS = {"p", "a", "br", "hr", "em", "strong", "s", "code", "pre", "div", "span", "button", "ul"}
 TAGS |= {"ol", "li", "blockquote", "table", "thead", "tbody", "tr", "th", "td"}

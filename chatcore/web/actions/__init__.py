@@ -3,7 +3,16 @@
 A viewer's table is the union of some of these. Nothing outside it can be called.
 """
 
-from chatcore.web.actions import context, conversations, files, reading, settings, transfer, turns
+from chatcore.web.actions import (
+    context,
+    conversations,
+    edits,
+    files,
+    reading,
+    settings,
+    transfer,
+    turns,
+)
 from chatcore.web.viewer import table
 
 WATCH = table(
@@ -33,7 +42,8 @@ BROWSE_REPO = table(
 
 OWNER_ONLY = table(
     *(settings.models, settings.choose_model, settings.set_limit, transfer.saved_files),
-    *(files.accept, files.reject, files.undo, context.get_ready, context.attachments),
+    *(context.get_ready, context.attachments),
+    *(edits.changes, edits.diffs, edits.accept, edits.reject, edits.undo, edits.bring_back),
 )
 
 ALL_ACTIONS = {**WATCH, **TAKE_PART, **KEEP_CONVERSATIONS, **BROWSE_REPO, **OWNER_ONLY}

@@ -1,8 +1,6 @@
-"""The repo's files: finding, reading and pinning them, and deciding on edits to them."""
+"""The repo's files: finding, reading and pinning them."""
 
-from chatcore.chat.decisions import decide, last_accepted, undo_edits
 from chatcore.chat.pins import drop_files, pin_files, repo_of
-from chatcore.edits import EditError
 from chatcore.errors import FileError
 from chatcore.web.highlight import highlight
 from chatcore.web.starters import Starter, starters_for
@@ -64,17 +62,3 @@ def pin_file(tab: Tab, *, path: str) -> None:
 
 def drop_file(tab: Tab, *, path: str) -> None:
     drop_files(tab.session, path, tab.actor)
-
-
-def accept(tab: Tab, *, message: str, path: str | None = None) -> None:
-    decide(tab.session, "accept", message, path)
-
-
-def reject(tab: Tab, *, message: str, path: str | None = None) -> None:
-    decide(tab.session, "reject", message, path)
-
-
-def undo(tab: Tab, *, message: str) -> None:
-    if last_accepted(tab.session) != message:
-        raise EditError("These are no longer the last edits that were accepted. /undo takes those.")
-    undo_edits(tab.session)

@@ -1,4 +1,5 @@
 // Connects while Gradio is still loading, and starts each part once Blocks has laid the page out.
+import { startChanges } from "./changes.js";
 import { startComposer } from "./composer.js";
 import { $, $$ } from "./dom.js";
 import { startFrame } from "./frame.js";
@@ -39,7 +40,7 @@ async function start() {
   });
   for (const part of [startFrame, startTranscript, startComposer, startModels, startWelcome])
     part();
-  for (const part of [startSidebar, startPanel, startShortcuts]) part();
+  for (const part of [startSidebar, startPanel, startChanges, startShortcuts]) part();
   const getReady = refresher("get_ready", () => {});
   for (const type of ["conversation", "indexed"]) on(type, () => getReady());
   release();

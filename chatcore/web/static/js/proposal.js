@@ -1,14 +1,15 @@
-// A reply's proposed edits: a diff for each file, to accept or reject.
+// A reply's card of edits: a diff for each file, to accept or reject.
 import { run } from "./composer.js";
 import { $, $$, button, h } from "./dom.js";
 import { plural } from "./format.js";
 import { icon } from "./icons.js";
-import { call, offered } from "./socket.js";
+import { call, emit, offered } from "./socket.js";
 
 const STATES = {
   accepted: "Accepted",
   rejected: "Rejected",
   undone: "Undone",
+  carried: "Carried on",
   failed: "Cannot be applied",
 };
 const OPEN_UP_TO_LINES = 120;
@@ -29,20 +30,39 @@ export function foldRawEdits(text, { files }) {
   }
 }
 
-function decisions(message, path, { accept, reject }) {
-  const decide = (action, label, kind) => {
-    const control = button(label, () => call(action, { message, path }), kind);
-    if (path) control.ariaLabel = `${label} ${path}`;
-    return control;
+export const sizes = ({ added, removed }) => [
+  added > 0 && h("span.added", {}, `+${added}`),
+  removed > 0 && h("span.removed", {}, `−${removed}`),
+];
+
+/** The buttons for what can be done with these files. Each names exactly what was shown. */
+export function controls(files, suffix = "") {
+  if (!offered("accept")) return null;
+  const ids = (...states) => files.filter(({ state }) => states.includes(state)).map(({ id }) => id);
+  const [pending, failed, undone] = [ids("pending"), ids("failed"), ids("undone")];
+  const rejected = files.filter((file) => file.state === "rejected" && isRestorable(file));
+  const steps = [...new Set(files.map(({ step }) => step).filter(Boolean))];
+  const waits = pending.length + failed.length > 0;
+  const control = (label, action, values, kind) => {
+    const act = () => call(action, values).finally(() => emit("decided"));
+    return Object.assign(button(label, act, kind), { ariaLabel: label + suffix });
   };
-  return [
-    reject && decide("reject", "Reject"),
-    accept && decide("accept", "Accept", path ? "plain" : "primary"),
-  ];
+  return h(
+    "div.buttons",
+    {},
+    steps.length > 0 && control("Undo", "undo", { steps }),
+    undone.length > 0 && !waits && control("Accept again", "accept", { ids: undone, again: true }),
+    files.length === 1 && rejected.length > 0 && control("Bring back", "bring_back", { ids: ids("rejected") }),
+    waits && control("Reject", "reject", { ids: [...pending, ...failed] }),
+    pending.length > 0 && !failed.length && control("Accept", "accept", { ids: pending }, suffix ? "plain" : "primary"),
+  );
 }
 
-function drawFile(message, file, alone) {
-  const { label, path, kind, state, added, removed, problems, html } = file;
+// An edit that failed has no lines to bring back.
+const isRestorable = ({ kind, added, removed }) => kind !== "change" || added + removed > 0;
+
+function drawFile(file, { open, alone = true }) {
+  const { label, kind, state, added, removed, problems, warnings, html } = file;
   const undecided = state === "pending" || state === "failed";
   const summary = h(
     "summary",
@@ -50,49 +70,40 @@ function drawFile(message, file, alone) {
     icon("right"),
     h("span.path", {}, label),
     kind !== "change" && h("small", {}, kind),
-    added > 0 && h("span.added", {}, `+${added}`),
-    removed > 0 && h("span.removed", {}, `−${removed}`),
+    sizes(file),
     STATES[state] && h(`span.state.${state}`, {}, STATES[state]),
   );
+  const needsLook = added + removed <= OPEN_UP_TO_LINES || problems.length + warnings.length > 0;
   const details = h(
     "details",
-    { open: undecided && (added + removed <= OPEN_UP_TO_LINES || state === "failed") },
+    { open: open || (undecided && needsLook) },
     summary,
     problems.map((html) => h("div.prose.problem", { html })),
+    warnings.map((html) => h("div.prose.problem", { html })),
     html &&
       h("div.diff", { html, tabindex: 0, role: "group", "aria-label": `Changes to ${label}` }),
   );
-  const own = !alone && undecided && offered("accept");
-  return h(
-    "div.change",
-    {},
-    details,
-    own &&
-      h("div.buttons", {}, decisions(message, path, { accept: state === "pending", reject: true })),
-  );
+  const own = !alone && (undecided || (state === "rejected" && isRestorable(file)));
+  return h("div.change", {}, details, own && controls([file], ` ${label}`));
 }
 
-export function drawProposal(message, { title, files, retry_request, can_undo }) {
-  const count = (state) => files.filter((file) => file.state === state).length;
-  const [pending, failed, accepted, undone] = ["pending", "failed", "accepted", "undone"].map(
-    count,
-  );
-  const settled = accepted ? `Changed ${plural(accepted, "file")}` : "No files changed";
-  const controls = offered("accept") && [
-    can_undo && button("Undo", () => call("undo", { message })),
-    undone > 0 && !pending && !failed && button("Accept again", () => call("accept", { message })),
-    failed > 0 && button("Have the model try again", () => run(retry_request)),
-    decisions(message, undefined, { accept: pending > 0 && !failed, reject: pending + failed > 0 }),
-  ];
+export const drawFiles = (files, options = {}) => files.map((file) => drawFile(file, options));
+
+function heading(title, files) {
+  const paths = (state) => new Set(files.filter((f) => f.state === state).map((f) => f.path)).size;
+  if (paths("pending")) return title;
+  if (paths("accepted")) return `Changed ${plural(paths("accepted"), "file")}`;
+  return paths("carried") ? "Carried on to a later reply" : "No files changed";
+}
+
+export function drawProposal(message, { title, files, retry_request }) {
+  if (!files.length) return null;
+  const buttons = controls(files);
+  if (retry_request) buttons?.prepend(button("Have the model try again", () => run(retry_request)));
   return h(
     "section.proposal",
     { dir: "ltr" },
-    h(
-      "div.proposal-head",
-      {},
-      h("strong", {}, pending ? title : settled),
-      h("div.buttons", {}, controls),
-    ),
-    files.map((file) => drawFile(message, file, files.length === 1)),
+    h("div.proposal-head", {}, h("strong", {}, heading(title, files)), buttons),
+    drawFiles(files, { alone: files.length === 1 }),
   );
 }
