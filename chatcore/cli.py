@@ -109,7 +109,7 @@ def _page(args: argparse.Namespace, sessions: Path | None) -> int:
 
     demo = _demo_command(args.share)
     with _core(args, sessions) as core:
-        session, message = _opening(core, args.resume, args.message)
+        session, message = _opening(core, args)
         serve(
             core,
             session,
@@ -141,7 +141,7 @@ def _chat(args: argparse.Namespace, sessions: Path | None) -> int:
 
     demo = _demo_command(args.share)
     with _core(args, sessions) as core:
-        session, message = _opening(core, args.resume, args.message)
+        session, message = _opening(core, args)
         if demo:
             from chatcore.commands import submit
 
@@ -201,11 +201,16 @@ def _core(args: argparse.Namespace, sessions: Path | None) -> Iterator["Core"]:
             core.sharing.opens_repo = True
         yield core
         if core.links():
-            print("Chatcore stops here, and its shared links end with it.", file=sys.stderr)
+            print("Your links work again when Chatcore next runs here.", file=sys.stderr)
 
 
-def _opening(core: "Core", resume: str | None, message: str | None) -> tuple["Session", str | None]:
+def _opening(core: "Core", args: argparse.Namespace) -> tuple["Session", str | None]:
     """The first conversation, and the first question."""
+    resume, message = args.resume, args.message
+    if args.share and resume is None and message is None:
+        from chatcore.commands.sharing import conversation_of_demo
+
+        return conversation_of_demo(core, args.share, args.share_repo) or core.new(), None
     if not resume:
         return core.new() if resume is None else core.last(), message
     from chatcore.chat import transfer

@@ -18,6 +18,7 @@ from chatcore.edits import Editor
 from chatcore.errors import StoreError
 from chatcore.folders import user_folder
 from chatcore.history.folders import key_of
+from chatcore.history.links import LinkStore
 from chatcore.history.messages import new_id
 from chatcore.history.recovery import open_record
 from chatcore.history.search import Search
@@ -79,9 +80,14 @@ class Core:
             self._sharing = self._sharing or self._load_sharing(self)
         return self._sharing
 
+    @property
+    def has_links(self) -> bool:
+        """Whether any link is on record. Asking does not load the guests' page."""
+        return self._load_sharing is not None and bool(LinkStore(self.store).records())
+
     def links(self) -> list[LinkReport]:
-        """The live links. Asking does not load the guests' page."""
-        return self._sharing.links() if self._sharing else []
+        """The live links."""
+        return self.sharing.links() if self.has_links else []
 
     def start_background(self) -> None:
         """Index, and follow what other processes write. For front ends that stay open."""

@@ -1,17 +1,15 @@
 """What commands know of sharing. The guests' page provides it, and is loaded on first use."""
 
 from datetime import datetime
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
 
 from chatcore.errors import ChatcoreError
+from chatcore.history.links import Reach, Role, Spent, Terms
 
 if TYPE_CHECKING:
     from chatcore.chat.session import Session
-
-Reach = Literal["local", "network", "public"]
-Role = Literal["watch", "join", "demo"]
 
 REACHES: dict[Reach, tuple[str, str]] = {
     "local": ("This machine", "For another browser here, or a forwarded port"),
@@ -33,23 +31,6 @@ class NoPublicAddress(ShareError):
     """The tunnel did not start, or the port for the owner's proxy is taken."""
 
 
-class Terms(Struct, frozen=True):
-    reach: Reach
-    role: Role = "watch"
-    opens_repo: bool = False
-
-
-class Spent(Struct, frozen=True):
-    questions: int = 0
-    tokens: int = 0
-    cost: float = 0.0
-
-    def __add__(self, other: "Spent") -> "Spent":
-        return Spent(
-            self.questions + other.questions, self.tokens + other.tokens, self.cost + other.cost
-        )
-
-
 class GuestReport(Struct, frozen=True):
     name: str
     connected: bool
@@ -68,6 +49,11 @@ class LinkReport(Struct, frozen=True):
     spent: Spent
     max_tokens: int
     guests: tuple[GuestReport, ...]
+    problem: str
+    """Why this process does not serve it; empty if it does."""
+    downloaders: int
+    """For a link that has ended, how many guests have work of their own to download."""
+    downloads_end: datetime
 
 
 class Sharing(Protocol):
@@ -76,14 +62,26 @@ class Sharing(Protocol):
     opens_repo: bool
     """Whether --share-repo was given."""
 
+    def resume(self) -> None:
+        """Serve the links of earlier runs. One whose port is taken is served once it is free."""
+
     def share(self, session: "Session", terms: Terms) -> LinkReport:
-        """The live link with these terms, or else a new one."""
+        """The live link with these terms, unless it is used up, or else a new one."""
 
     def warning(self, session: "Session") -> str:
         """What looks like a secret in the part that guests would see; empty if nothing does."""
 
+    def as_html(self, session: "Session") -> str:
+        """One self-contained page of what a guest would see."""
+
     def links(self) -> list[LinkReport]: ...
 
+    def ended(self) -> list[LinkReport]:
+        """The links that have ended, but whose guests can still download their own work."""
+
     def revoke(self, id: str) -> None: ...
+
+    def erase(self, id: str) -> None:
+        """Revoke a link, and erase its guests' conversations at once."""
 
     def close(self) -> None: ...

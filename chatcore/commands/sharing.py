@@ -1,9 +1,13 @@
 """Commands that make, list and revoke links."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
-from chatcore.chat.sharing import REACHES, ROLES, LinkReport, NoPublicAddress, Reach, Spent, Terms
+from chatcore.chat.core import Core
+from chatcore.chat.session import Session
+from chatcore.chat.sharing import REACHES, ROLES, LinkReport, NoPublicAddress
 from chatcore.commands.call import Call, Choice, CommandError, Outcome, columns
+from chatcore.history.links import Reach, Spent, Terms
 
 _USAGE = f"Usage: /share [{'|'.join(REACHES)}] [{'|'.join(ROLES)}] [repo]"
 
@@ -16,7 +20,7 @@ def share(call: Call) -> Outcome:
         raise CommandError(_USAGE)
     rest = [word for word in words if word not in REACHES]
     if not reaches:
-        live = [_listed(link) for link in call.core.links()]
+        live = [*map(_listed, call.core.links()), *map(_downloads, _ended(call.core))]
         question = "Who should be able to open the link? Add local, network or public."
         return _asking("\n\n".join([*live, question]), list(REACHES), rest)
 
@@ -33,13 +37,59 @@ def share(call: Call) -> Outcome:
 
 
 def unshare(call: Call) -> Outcome:
-    links = [link for link in call.core.links() if call.argument in ("", link.id, link.url)]
+    core = call.core
+    for link in _ended(core):
+        if call.argument in (link.id, link.url):
+            if not call.confirmed:
+                question = "That link has ended. Stop its guests' downloads, and erase their work?"
+                return Outcome(question, confirm=True)
+            core.sharing.erase(link.id)
+            return Outcome(f"Erased {link.id}, and its guests' own conversations.")
+    links = [link for link in core.links() if call.argument in ("", link.id, link.url)]
     if call.argument and not links:
         raise CommandError(f"There is no live link {call.argument[:40]}. /share lists them.")
     for link in links:
-        call.core.sharing.revoke(link.id)
+        core.sharing.revoke(link.id)
     lines = [f"Revoked {link.id}, {_summary(link)}. {_spending(link.spent)}." for link in links]
-    return Outcome("\n".join(lines) or "Nothing is shared.")
+    return Outcome("\n".join([*lines, *map(_downloads, _ended(core))]) or "Nothing is shared.")
+
+
+def resume_links(core: Core) -> str:
+    """Serve the links of earlier runs, for a front end that stays open. Returns what to tell."""
+    if not core.has_links:
+        return ""
+    known = {link.url for link in core.links()}
+    core.sharing.resume()
+    lines = []
+    for link in core.links():
+        state = f"Not served yet. {link.problem}" if link.problem else "It is live."
+        if link.url not in known:
+            state += " This machine's address has changed, so send it again."
+        lines += [f"Still shared: {_summary(link)}, until {_time(link.expires)}. {state}", link.url]
+    if lines:
+        lines.append("/share lists their guests, and /unshare revokes them.")
+    return "\n".join([*lines, *map(_downloads, _ended(core))])
+
+
+def conversation_of_demo(core: Core, reach: str, opens_repo: bool) -> Session | None:
+    """Where the latest such demo link was made. Sharing there again gives the same link."""
+    for link in reversed(core.links()):
+        terms = link.terms
+        if (terms.reach, terms.role, terms.opens_repo) == (reach, "demo", opens_repo):
+            return core.open(link.conversation)
+    return None
+
+
+def _ended(core: Core) -> list[LinkReport]:
+    return core.sharing.ended() if core.has_links else []
+
+
+def _downloads(link: LinkReport) -> str:
+    return (
+        f"{link.id} has ended. Until {_time(link.downloads_end)} its address stays open, only for "
+        f"{_counted(link.downloaders, 'guest')} to download their own work. "
+        f"To close it now: /unshare {link.id}"
+    )
 
 
 def _asking(question: str, reaches: Sequence[Reach], rest: Sequence[str]) -> Outcome:
@@ -51,12 +101,11 @@ def _asking(question: str, reaches: Sequence[Reach], rest: Sequence[str]) -> Out
 
 
 def _introduced(link: LinkReport) -> str:
-    until = f"{link.expires.astimezone():%a %d %b, %H:%M}"
     lines = [
         link.url,
         f"{ROLES[link.terms.role][1]}. Reach: {REACHES[link.terms.reach][0].lower()}.",
         *link.notes,
-        f"It ends on {until}, with /unshare, or when Chatcore stops.",
+        f"It works whenever Chatcore runs here, until {_time(link.expires)} or /unshare.",
     ]
     if link.terms.role == "watch":
         lines.append(f"To let guests ask too: /share {link.terms.reach} join")
@@ -68,15 +117,25 @@ def _listed(link: LinkReport) -> str:
         (f"  {each.name}", f"{'connected' if each.connected else 'left'}; {_spending(each.spent)}")
         for each in link.guests
     ]
-    lines = [f"{link.id}, {_summary(link)}. {_spending(link.spent)}.", link.url]
-    return "\n".join([*lines, columns(rows) or "  Nobody has opened it."])
+    lines = [f"{link.id}, {_summary(link)}. {_spending(link.spent)}.", link.url, link.problem]
+    lines += [f"  Its conversation: /open {link.conversation}"]
+    return "\n".join(filter(None, [*lines, columns(rows) or "  Nobody has opened it."]))
 
 
 def _summary(link: LinkReport) -> str:
     about = f' to "{link.title}"' if link.title and link.terms.role != "demo" else ""
-    return f"a {link.terms.reach} {link.terms.role} link{about}"
+    repo = " with the repo open" if link.terms.opens_repo else ""
+    return f"a {link.terms.reach} {link.terms.role} link{about}{repo}"
 
 
 def _spending(spent: Spent) -> str:
-    questions = f"{spent.questions:,} question{'s' * (spent.questions != 1)}"
-    return f"{questions}, {spent.tokens:,} tokens" + f", ${spent.cost:.4f}" * bool(spent.cost)
+    text = f"{_counted(spent.questions, 'question')}, {spent.tokens:,} tokens"
+    return f"{text}, ${spent.cost:.4f}" if spent.cost else text
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def _time(moment: datetime) -> str:
+    return f"{moment.astimezone():%a %d %b, %H:%M}"

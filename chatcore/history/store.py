@@ -230,6 +230,10 @@ class Store:
     def empty_trash(self, guest: str = "") -> None:
         self._erase("repo = ? AND guest = ? AND deleted IS NOT NULL", self.repo, guest)
 
+    def erase_former_guests(self) -> None:
+        """Erase the conversations of guests whose link is no longer on record."""
+        self._erase("repo = ? AND guest != '' AND guest NOT IN (SELECT id FROM guests)", self.repo)
+
     def purge(self, older_than: float = TRASH_DAYS * 24 * 3600) -> None:
         """Erase what has been in the trash for so many seconds, in every repo."""
         self._erase("deleted <= ?", time.time() - older_than)

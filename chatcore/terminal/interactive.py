@@ -13,6 +13,7 @@ from chatcore.chat.events import Changed, End, Event, Started
 from chatcore.chat.report import context_report, rehearse
 from chatcore.chat.session import Session
 from chatcore.commands import Choice, CommandError, is_command
+from chatcore.commands.sharing import resume_links
 from chatcore.errors import ChatcoreError
 from chatcore.history.messages import Message
 from chatcore.terminal.completion import ChatCompleter
@@ -73,6 +74,7 @@ class Interactive:
     def _begin(self, first: Exchange | str | None) -> None:
         self._core.start_background()
         self._greet()
+        self._say(resume_links(self._core), "yellow")
         turn = first.outcome.turn if isinstance(first, Exchange) else None
         self._transcript.replay(before=turn.ask.question if turn else None)
         if first:

@@ -10,6 +10,7 @@ from chatcore.chat.actor import OWNER
 from chatcore.chat.core import Core
 from chatcore.chat.session import Session
 from chatcore.commands import submit
+from chatcore.commands.sharing import resume_links
 from chatcore.errors import ChatcoreError
 from chatcore.web.actions import ALL_ACTIONS
 from chatcore.web.assets import Extension
@@ -60,6 +61,8 @@ def serve(
         page = Page(core, door, actions, extensions, on_exit=ended.set)
         if message:
             owner.asked_for = _ask_first(session, message)
+        if still_shared := resume_links(core):
+            core.notices.append(still_shared)
         server = Server(page.app, listener)
         try:
             core.start_background()
@@ -67,6 +70,8 @@ def serve(
                 microphone.preload()
             if demo:
                 print(submit(session, demo).as_text(), flush=True)
+            if still_shared:
+                print(still_shared, flush=True)
             _wait(ended)
         finally:
             server.stop()

@@ -10,11 +10,12 @@ class Refused(Exception):
 class Client:
     """Opens `link` for its cookie, then the socket. `frames` holds all that has been read."""
 
-    def __init__(self, link, query="", **options):
+    def __init__(self, link, query="", cookie="", **options):
         import httpx
         from websockets.sync.client import connect
 
-        cookie = httpx.get(link, timeout=60).headers.get("set-cookie", "").partition(";")[0]
+        answer = httpx.get(link, headers={"cookie": cookie} if cookie else {}, timeout=60)
+        self.cookie = cookie = answer.headers.get("set-cookie", "").partition(";")[0]
         address = link.partition("?")[0].replace("http", "ws", 1)
         self._connecting = connect(
             f"{address}socket?{query}",

@@ -1,19 +1,23 @@
 """Where guests find the page: a port, and the address under which each reach knows it."""
 
+import secrets
 import socket
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv4Interface, ip_address
 from urllib.parse import urlsplit
 
-from chatcore.chat.sharing import NoPublicAddress, Reach, ShareError
+from chatcore.chat.sharing import NoPublicAddress, ShareError
+from chatcore.errors import ChatcoreError
+from chatcore.history.links import Place, Reach
 from chatcore.settings import Settings
 from chatcore.web.gate import LOOPBACK_NAMES
 from chatcore.web.server import listen
 from chatcore.web.sharing.tunnel import Tunnel
 
 _LOOPBACK = "127.0.0.1"
+_EVERYWHERE = "0.0.0.0"
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 _FOR_CONTAINERS = ("docker", "br-", "bridge", "veth", "virbr", "vmnet", "vmware", "vbox", "lxd")
 _FOR_VPNS = ("tun", "utun", "tap", "wg", "tailscale", "zt")
@@ -27,6 +31,14 @@ class Address:
     url: str
     """Without a slash at its end."""
     note: str = ""
+    tunnel_name: str = ""
+
+    def __post_init__(self) -> None:
+        self.place = Place(_port(self.listener), self.url, self.tunnel_name)
+
+    def suits(self, settings: Settings) -> bool:
+        """Whether a new link of its reach would be made here."""
+        return True
 
     @property
     def is_exposed(self) -> bool:
@@ -75,6 +87,9 @@ class NetworkAddress(Address):
 class PublicAddress(Address):
     tunnel: Tunnel | None = None
 
+    def suits(self, settings: Settings) -> bool:
+        return ("" if self.tunnel else self.url) == urlsplit(settings.share_public_url).geturl()
+
     @property
     def is_exposed(self) -> bool:
         return self.tunnel is not None
@@ -99,22 +114,38 @@ class PublicAddress(Address):
         super().close()
 
 
-def open_address(reach: Reach, settings: Settings) -> Address:
-    if reach == "local":
-        listener = listen(_LOOPBACK, 0)
-        return Address(listener, f"http://{_LOOPBACK}:{_port(listener)}")
+def open_address(reach: Reach, settings: Settings, reserved: Collection[int]) -> Address:
+    """A new address, on none of the ports to which stored links will come back."""
     if reach == "network":
-        return _on_the_network(settings.share_port + 1)
-    if settings.share_public_url:
-        return _behind_proxy(settings.share_public_url, settings.share_port)
-    listener = listen(_LOOPBACK, 0)
-    try:
-        tunnel = Tunnel(_port(listener))
-    except NoPublicAddress:
-        listener.close()
-        raise
-    note = "It passes through Gradio's servers, which can read it and close it within a week."
-    return PublicAddress(listener, tunnel.url, note, tunnel)
+        return _on_the_network(_listen_from(_EVERYWHERE, settings.share_port + 1, reserved))
+    if reach == "public" and (url := settings.share_public_url):
+        if listener := _listen_at(_LOOPBACK, settings.share_port):
+            return _behind_proxy(listener, url)
+        raise NoPublicAddress(
+            f"Port {settings.share_port}, to which your proxy forwards {url}, is in use. Stop what "
+            "uses it, or run: chatcore config set share.port N"
+        )
+    listener = _listen_from(_LOOPBACK, 0, reserved)
+    if reach == "local":
+        return _on_this_machine(listener)
+    return _tunnelled(listener, secrets.token_urlsafe(32))
+
+
+def reopen_address(reach: Reach, place: Place) -> Address:
+    """The address that a stored link had. A network or a tunnel may now give it another name."""
+    listener = _listen_at(_EVERYWHERE if reach == "network" else _LOOPBACK, place.port)
+    if listener is None:
+        raise ShareError(
+            f"Port {place.port} is in use, perhaps by another Chatcore that serves this link. "
+            "This one takes over when the port is free."
+        )
+    if reach == "network":
+        return _on_the_network(listener)
+    if reach == "local":
+        return _on_this_machine(listener)
+    if place.tunnel:
+        return _tunnelled(listener, place.tunnel)
+    return _behind_proxy(listener, place.url)
 
 
 def best_first(interfaces: Mapping[str, list[IPv4Interface]]) -> list[IPv4Interface]:
@@ -135,15 +166,45 @@ def best_first(interfaces: Mapping[str, list[IPv4Interface]]) -> list[IPv4Interf
     return [address for _, address in usable]
 
 
-def _on_the_network(first_port: int) -> Address:
+def _listen_from(host: str, first_port: int, reserved: Collection[int]) -> socket.socket:
+    while _port(listener := listen(host, first_port)) in reserved:
+        first_port = first_port and _port(listener) + 1
+        listener.close()
+    return listener
+
+
+def _listen_at(host: str, port: int) -> socket.socket | None:
+    with suppress(ChatcoreError):
+        if _port(listener := listen(host, port)) == port:
+            return listener
+        listener.close()
+    return None
+
+
+def _on_this_machine(listener: socket.socket) -> Address:
+    return Address(listener, f"http://{_LOOPBACK}:{_port(listener)}")
+
+
+def _tunnelled(listener: socket.socket, name: str) -> Address:
+    try:
+        tunnel = Tunnel(_port(listener), name)
+    except NoPublicAddress:
+        listener.close()
+        raise
+    note = "It passes through Gradio's servers, which can read it and close it within a week."
+    return PublicAddress(listener, tunnel.url, note, name, tunnel)
+
+
+def _on_the_network(listener: socket.socket) -> Address:
     if not (interfaces := best_first(_adapters())):
+        listener.close()
         raise ShareError("This machine is on no network. Connect it, or use /share local.")
-    listener = listen("0.0.0.0", first_port)
     best, *others = (str(interface.ip) for interface in interfaces)
     note = f"It is plain HTTP, and a firewall must let port {_port(listener)} in."
     if others:
         note += f" This machine is also at {', '.join(others)}."
-    return NetworkAddress(listener, f"http://{best}:{_port(listener)}", note, tuple(interfaces))
+    url = f"http://{best}:{_port(listener)}"
+    return NetworkAddress(listener, url, note, interfaces=tuple(interfaces))
 
 
 def _adapters() -> dict[str, list[IPv4Interface]]:
@@ -162,15 +223,8 @@ def _adapters() -> dict[str, list[IPv4Interface]]:
     }
 
 
-def _behind_proxy(url: str, port: int) -> Address:
-    listener = listen(_LOOPBACK, port)
-    if _port(listener) != port:
-        listener.close()
-        raise NoPublicAddress(
-            f"Port {port}, to which your proxy forwards {url}, is in use. Stop what uses it, "
-            "or run: chatcore config set share.port N"
-        )
-    note = f"Your proxy must forward it, with WebSockets, to {_LOOPBACK}:{port}."
+def _behind_proxy(listener: socket.socket, url: str) -> Address:
+    note = f"Your proxy must forward it, with WebSockets, to {_LOOPBACK}:{_port(listener)}."
     return PublicAddress(listener, urlsplit(url).geturl(), note)
 
 

@@ -3,17 +3,17 @@
 import asyncio
 import math
 import time
-from collections import defaultdict, deque
-from collections.abc import AsyncIterator
+from collections import deque
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
 from chatcore.chat.session import Session
-from chatcore.chat.sharing import ShareError, Spent
+from chatcore.chat.sharing import ShareError
 from chatcore.chat.turn import Turn
 from chatcore.errors import ChatcoreError
+from chatcore.history.links import Limits, Spent
 from chatcore.history.messages import Message, Usage
 from chatcore.prompt.summaries import SUMMARY_SHARE
-from chatcore.settings import Settings
 from chatcore.tokens import count_tokens
 
 MAX_OPEN_TURNS = 3
@@ -50,18 +50,26 @@ class Rate:
 class Allowance:
     """Its coroutines run on the core's loop."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.max_tokens = settings.share_max_tokens
-        self.max_upload_bytes = settings.share_upload_mb * 2**20
-        self.spent = Spent()
-        self.spent_by: defaultdict[str, Spent] = defaultdict(Spent)
-        self._rate = Rate(settings.share_turns_per_minute)
+    def __init__(
+        self, limits: Limits, spent: Spent, needed_tokens: int, keep: Callable[[str, Spent], None]
+    ) -> None:
+        self.max_tokens = limits.max_tokens
+        self.max_upload_bytes = limits.upload_mb * 2**20
+        self.spent = spent
+        self.needed_tokens = needed_tokens
+        self._keep = keep
+        self._rate = Rate(limits.turns_per_minute)
         self._open: list[Turn] = []
         self._reserved = 0
         self._settled = asyncio.Condition()
         self._settling: set[asyncio.Task[None]] = set()
         self._summaries: set[asyncio.Task[None]] = set()
         self._ended = ""
+
+    @property
+    def is_used_up(self) -> bool:
+        """Whether a question like the latest would be refused."""
+        return self.spent.tokens + self.needed_tokens > self.max_tokens
 
     @asynccontextmanager
     async def permit(self, session: Session, turn: Turn) -> AsyncIterator[None]:
@@ -87,6 +95,7 @@ class Allowance:
         """A turn that was not sure of its room runs alone, so all that is left is its own."""
         # The prompt counts twice, as the provider may find more tokens in it than we do.
         left = self.max_tokens - self.spent.tokens - 2 * prompt_tokens
+        self.needed_tokens = 2 * prompt_tokens + SHORTEST_REPLY
         if left < SHORTEST_REPLY:
             raise ShareError(TOO_FEW_TOKENS)
         return min(reply_tokens, left)
@@ -167,7 +176,7 @@ class Allowance:
 
     def _charge(self, guest: str, spent: Spent) -> None:
         self.spent += spent
-        self.spent_by[guest] += spent
+        self._keep(guest, spent)
 
 
 async def _reply_of(turn: Turn) -> Message | None:

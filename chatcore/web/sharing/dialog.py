@@ -1,8 +1,12 @@
 """The Share button and dialog of the owner's page."""
 
-from chatcore.chat.sharing import REACHES, ROLES, LinkReport, NoPublicAddress, Reach, Role, Terms
+from chatcore.chat.sharing import REACHES, ROLES, LinkReport, NoPublicAddress
+from chatcore.errors import FileError
+from chatcore.history.exports import file_name
+from chatcore.history.links import Reach, Role, Terms
 from chatcore.web.assets import Extension
-from chatcore.web.sharing.entrance import STATIC
+from chatcore.web.sharing.guest_server import STATIC
+from chatcore.web.sharing.lenses import SharedLens
 from chatcore.web.tab import Tab
 from chatcore.web.viewer import table
 from chatcore.web.views import View
@@ -27,12 +31,25 @@ def share(tab: Tab, *, reach: Reach, role: Role, opens_repo: bool = False) -> Vi
 
 
 def links(tab: Tab) -> list[LinkReport]:
-    return tab.core.links()
+    """The live ones, then those that have ended and still offer downloads."""
+    sharing = tab.core.sharing if tab.core.has_links else None
+    return [*sharing.links(), *sharing.ended()] if sharing else []
 
 
 def unshare(tab: Tab, *, id: str) -> None:
     tab.core.sharing.revoke(id)
 
 
-SHARE_ACTIONS = table(share_options, share, links, unshare)
+def export_html(tab: Tab) -> View:
+    if not tab.session.messages:
+        raise FileError("There is nothing to export yet. Ask a question first.")
+    name = file_name(SharedLens(tab.session, False).title(tab.session.title)).removesuffix(".json")
+    return {"name": f"{name}.html", "text": tab.core.sharing.as_html(tab.session)}
+
+
+def erase_link(tab: Tab, *, id: str) -> None:
+    tab.core.sharing.erase(id)
+
+
+SHARE_ACTIONS = table(share_options, share, links, unshare, erase_link, export_html)
 SHARE_EXTENSION = Extension(STATIC / "share.js", STATIC / "share.css")

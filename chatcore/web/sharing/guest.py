@@ -8,24 +8,22 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import wraps
-from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from chatcore.chat.actor import Actor
 from chatcore.chat.core import Core
 from chatcore.chat.session import Session
-from chatcore.chat.sharing import GuestReport, Role, ShareError, Spent
+from chatcore.chat.sharing import ShareError
 from chatcore.errors import ChatcoreError, StoreError
+from chatcore.history.links import GuestRecord, Role, guest_number
 from chatcore.providers.protocol import ProviderError
 from chatcore.web.actions import BROWSE_REPO, KEEP_CONVERSATIONS, TAKE_PART, WATCH
 from chatcore.web.sharing.allowance import Rate
 from chatcore.web.sharing.lenses import public_model
+from chatcore.web.sharing.link import Link
 from chatcore.web.tab import Tab
 from chatcore.web.viewer import Action, Actions, Viewer, table
 from chatcore.web.views import View
-
-if TYPE_CHECKING:
-    from chatcore.web.sharing.link import Link
 
 MAX_TABS = 500
 """For each link, like MAX_UPLOADS."""
@@ -34,32 +32,20 @@ MAX_CALLS_A_MINUTE = 1_200
 MAX_NAME_LENGTH = 40
 
 _RESERVED_NAMES = ("owner", "host", "you", "user", "assistant", "system", "chatcore", "guest")
-_numbers = count(1)
 
 
 class Guest(Viewer):
-    def __init__(self, link: "Link", id: str) -> None:
-        terms, allowance = link.terms, link.allowance
+    def __init__(self, link: Link, id: str) -> None:
+        terms, allowance = link.record.terms, link.allowance
         actions = actions_for(terms.role, terms.opens_repo)
         actor = Actor(
             id, sees_repo=terms.opens_repo, permit=allowance.permit, afford=allowance.afford
         )
         super().__init__(actor, actions, link.lens, allowance.max_upload_bytes)
         self.link = link
-        self.name = ""
-        self.tabs: set[Tab] = set()
-        self.uploads = 0
-        self._number = next(_numbers)
+        self.record = link.store.guest(id) or _enrol(link, id)
+        self._tabs: set[Tab] = set()
         self._calls = Rate(MAX_CALLS_A_MINUTE)
-
-    @property
-    def label(self) -> str:
-        """The number is not theirs to choose, so no name passes for someone else's."""
-        return f"{self.name} (guest {self._number})" if self.name else f"Guest {self._number}"
-
-    def report(self) -> GuestReport:
-        spent = self.link.allowance.spent_by.get(self.actor.guest, Spent())
-        return GuestReport(self.label, bool(self.tabs), spent)
 
     def first_session(self, core: Core) -> Session:
         return super().first_session(core) if self.link.is_demo else self.link.session
@@ -70,16 +56,18 @@ class Guest(Viewer):
         return self.link.session if conversation == self.link.session.id else None
 
     def joined(self, tab: Tab) -> None:
-        if sum(len(guest.tabs) for guest in self.link.guests.values()) >= MAX_TABS:
+        if len(self.link.tabs) >= MAX_TABS:
             raise ShareError(f"This link has {MAX_TABS} tabs open already. Waiting for a place…")
         # In this order, a revocation on another thread either finds the tab or is seen here.
-        self.tabs.add(tab)
+        self.link.tabs.add(tab)
         if reason := self.link.ending:
-            self.tabs.discard(tab)
+            self.link.tabs.discard(tab)
             raise ShareError(reason)
+        self._tabs.add(tab)
 
     def left(self, tab: Tab) -> None:
-        self.tabs.discard(tab)
+        self.link.tabs.discard(tab)
+        self._tabs.discard(tab)
 
     def before_action(self, name: str, values: Mapping[str, Any]) -> None:
         if reason := self.link.ending:
@@ -87,9 +75,9 @@ class Guest(Viewer):
         if seconds := self._calls.take(time.monotonic()):
             raise ShareError(f"That is too many requests. Try again in {seconds} s.")
         if name == "begin_upload":
-            if sum(guest.uploads for guest in self.link.guests.values()) >= MAX_UPLOADS:
+            if self.link.record.uploads >= MAX_UPLOADS:
                 raise ShareError(f"This link has had its {MAX_UPLOADS} uploads. Ask for a new one.")
-            self.uploads += 1
+            self.link.update(uploads=self.link.record.uploads + 1)
         self._update_actor()
 
     def _update_actor(self) -> None:
@@ -97,9 +85,16 @@ class Guest(Viewer):
         if self.link.is_demo:
             self.actor = replace(self.actor, lent_files=self.link.lens.pinned_files())
         else:
-            self.actor = replace(self.actor, name=self.label)
-        for tab in self.tabs:
+            self.actor = replace(self.actor, name=self.record.label)
+        for tab in self._tabs:
             tab.actor = self.actor
+
+
+def _enrol(link: Link, id: str) -> GuestRecord:
+    """The conversation may have guests of links that are long gone, or of another machine."""
+    with link.session.lock:
+        authors = {message.author for message in link.session.tree.by_id.values()}
+    return link.store.add_guest(link.record, id, above=max(map(guest_number, authors), default=0))
 
 
 def _guest(tab: Tab) -> Guest:
@@ -111,18 +106,21 @@ async def visit(tab: Tab) -> View:
     """What the guest's page says about them and their link."""
     guest = _guest(tab)
     return {
-        "role": guest.link.terms.role,
-        "opens_repo": guest.link.terms.opens_repo,
-        "expires": datetime.fromtimestamp(guest.link.expires, UTC),
-        "name": guest.name,
-        "label": guest.label,
+        "role": guest.link.record.terms.role,
+        "opens_repo": guest.link.record.terms.opens_repo,
+        "expires": datetime.fromtimestamp(guest.link.record.expires, UTC),
+        "name": guest.record.name,
+        "label": guest.record.label,
     }
 
 
 async def set_name(tab: Tab, *, name: str) -> View:
     guest = _guest(tab)
-    others = [other.name for other in guest.link.guests.values() if other is not guest]
-    guest.name = checked_name(name, [] if guest.link.is_demo else others)
+    link, id = guest.link, guest.record.id
+    others = [other.name for other in link.store.guests(link.record.id) if other.id != id]
+    name = checked_name(name, [] if link.is_demo else others)
+    link.store.rename_guest(id, name)
+    guest.record = GuestRecord(id, guest.record.number, name)
     return await visit(tab)
 
 

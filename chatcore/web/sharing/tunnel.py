@@ -4,7 +4,6 @@ Gradio's `setup_tunnel` writes a certificate into the working folder, which is t
 so this drives the `Tunnel` class under it.
 """
 
-import secrets
 import sys
 import threading
 import time
@@ -30,9 +29,9 @@ _WATCHDOG = Path(__file__).with_name("watchdog.py")
 
 
 class Tunnel:
-    """Starts when it is made, or raises NoPublicAddress."""
+    """Starts when it is made, or raises NoPublicAddress. Its `name` is a secret."""
 
-    def __init__(self, port: int, seconds: float = START_SECONDS) -> None:
+    def __init__(self, port: int, name: str, seconds: float = START_SECONDS) -> None:
         import_gradio()
         from gradio import networking, tunneling
 
@@ -43,7 +42,6 @@ class Tunnel:
                 networking.GRADIO_SHARE_SERVER_ADDRESS, networking.GRADIO_API_SERVER
             )
             _download_client()
-            name = secrets.token_urlsafe(32)
             self._gradio = tunneling.Tunnel(host, relay_port, "127.0.0.1", port, name, certificate)
             self.url = f"https://{urlsplit(self._connect(seconds).strip()).netloc}"
             # Left running, frpc would lead the public to whatever takes the port next.

@@ -6,10 +6,11 @@ from msgspec.structs import replace
 
 from chatcore.chat.core import Core
 from chatcore.commands import submit
+from chatcore.commands.sharing import resume_links
 from chatcore.library import load_sharing
 from chatcore.settings import load_settings
 from tests.support.socket_client import Client
-from tests.web.sharing.helpers import link_in
+from tests.web.sharing.helpers import id_of, link_in
 
 FILES = {
     "README.md": "# Shop\n",
@@ -27,6 +28,21 @@ class Host:
         self.core = core
         self.session = core.new()
         self._exits = exits
+
+    def restart(self):
+        """Stop, and start again as a front end does. Returns what the owner is told."""
+        old = self.core
+        old.close()
+        self.core = self.second_core()
+        self.session = self.core.open(self.session.id) or self.core.new()
+        return resume_links(self.core)
+
+    def second_core(self):
+        core = Core(self.core.settings, self.core.repo.workspace.root, load_sharing=load_sharing)
+        return self._exits.enter_context(closing(core))
+
+    def served(self, link):
+        return self.core.sharing.served[id_of(link)]
 
     def run(self, line):
         return submit(self.session, line)

@@ -65,7 +65,8 @@ def test_the_link_names_the_real_adapter_before_a_vpn_or_a_container():
 
 
 def test_a_network_link_does_not_serve_the_internet():
-    address = NetworkAddress(None, "", interfaces=(IPv4Interface("131.111.8.9/24"),))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        address = NetworkAddress(listener, "", interfaces=(IPv4Interface("131.111.8.9/24"),))
     assert all(map(address.serves, ["10.1.2.3", "192.168.0.9", "100.64.0.7", "131.111.8.200"]))
     assert not address.serves("131.111.9.1")
 

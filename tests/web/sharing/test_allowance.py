@@ -7,9 +7,9 @@ import httpx
 import pytest
 
 from chatcore.chat.sharing import ShareError
+from chatcore.history.links import Limits, Spent
 from chatcore.prompt.budget import Budget
 from chatcore.providers.protocol import ModelInfo
-from chatcore.settings import Settings
 from chatcore.web.sharing.allowance import (
     LONGEST_REPLY,
     MAX_OPEN_TURNS,
@@ -18,12 +18,12 @@ from chatcore.web.sharing.allowance import (
     Allowance,
     Rate,
 )
-from chatcore.web.sharing.guest import MAX_CALLS_A_MINUTE, MAX_TABS, MAX_UPLOADS
-from chatcore.web.sharing.link import MAX_GUESTS
+from chatcore.web.sharing.guest import MAX_CALLS_A_MINUTE, MAX_TABS, MAX_UPLOADS, Guest
+from chatcore.web.sharing.guest_server import MAX_GUESTS
 from tests.support.chats import ask, wait_until
 from tests.support.scripted import Reply
 from tests.support.socket_client import Refused
-from tests.web.sharing.helpers import answer_to, cookie_from, folder_of, id_of
+from tests.web.sharing.helpers import answer_to, cookie_from, folder_of
 
 
 def spent(host):
@@ -69,7 +69,7 @@ def test_a_links_last_reply_is_cut_to_the_tokens_that_are_left(host, server):
 
 
 def test_a_question_must_leave_room_for_a_short_reply():
-    allowance = Allowance(Settings(share_max_tokens=1000))
+    allowance = Allowance(Limits(1, 1000, 10, 5), Spent(), 1, print)
     assert allowance.afford(100, 200) == 200
     longest = (1000 - SHORTEST_REPLY) // 2
     assert allowance.afford(longest, 200) == SHORTEST_REPLY
@@ -177,8 +177,7 @@ def test_calls_are_limited_for_each_guest(host):
 
 def test_guests_and_tabs_are_limited_for_the_link(host):
     url = host.share()
-    link = host.core.sharing.entrances["local"].door.links[id_of(url)]
-    crowd = [link.guest(link.new_cookie()) for _ in range(MAX_GUESTS - 1)]
+    crowd = [Guest(host.served(url), str(number)) for number in range(MAX_GUESTS - 1)]
     for guest in crowd[: MAX_TABS - 1]:
         guest.joined(type("Tab", (), {"close": lambda self, reason: None})())
     assert host.enter(url).call("visit")

@@ -22,14 +22,23 @@ def run(*words):
     return subprocess.run(words, cwd=PROJECT, input="", capture_output=True, text=True)
 
 
-def test_share_and_share_repo_print_a_demo_link_that_ends_with_the_process(launch, repo, server):
+def test_share_and_share_repo_print_a_demo_link_that_outlasts_a_kill(launch, repo, server):
     site = launch(repo.commit(FILES).root, server, "--share", "local", "--share-repo")
-    with Client(link_in(site.process.stdout.readline())) as guest:
+    link = link_in(site.process.stdout.readline())
+    with Client(link) as guest:
         answer_to(guest, "How does check_token work?")
         assert "opens-the-vault" in sent_text(server.requests[0])
-        assert len(guest.call("conversations")) == 1
+        site.process.kill()
+    site.process.wait()
+
+    site = launch(repo.root, server, "--share", "local", "--share-repo")
+    assert link_in(site.process.stdout.readline()) == link
+    told = next(line for line in site.process.stdout if line.startswith("Still shared"))
+    assert "local demo link with the repo open" in told and "It is live." in told
+    with Client(link, cookie=guest.cookie) as again:
+        assert len(again.call("conversations")) == 1
         site.process.terminate()
-        assert "stopped Chatcore" in why_cut_off(guest)
+        assert "stopped Chatcore" in why_cut_off(again)
 
 
 def test_a_script_must_name_the_reach(chat):
@@ -52,7 +61,7 @@ def test_a_terminal_is_asked_for_the_reach_and_told_when_its_link_ends(chat):
             terminal.expect("Who should be able to open the link")
             terminal.sendline(answer)
         terminal.expect(r"http://127\.0\.0\.1:\d+/\w+/\?token=")
-        terminal.expect("its shared links end with it")
+        terminal.expect("Your links work again")
 
 
 def test_a_chat_that_shares_nothing_does_not_load_the_page(chat):

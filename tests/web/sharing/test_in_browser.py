@@ -9,7 +9,7 @@ import threading
 import pytest
 
 from chatcore import read_conversations
-from tests.support.browser import ask, composer, expect, last_reply, named, send
+from tests.support.browser import ask, composer, expect, last_reply, named, send, wait_until_ready
 from tests.support.chats import wait_until
 from tests.support.secrets import AWS_KEY
 
@@ -82,7 +82,56 @@ def test_watch_live_join_in_and_be_cut_off(shop, visit):
     send(owner, "/unshare")
     expect(joiner.get_by_role("heading", name="The owner has revoked this link.")).to_be_visible()
     joiner.reload()
-    expect(joiner.locator("body")).to_have_text("The owner has revoked this link.")
+    expect(joiner.get_by_role("heading", name="The owner has revoked this link.")).to_be_visible()
+    expect(joiner.get_by_role("link", name="Download your conversations")).to_be_visible()
+    watcher.reload()
+    expect(watcher.locator("body")).to_have_text("The owner has revoked this link.")
+
+
+def test_on_a_phone_the_warning_is_in_sight_and_the_export_is_one_masked_file(
+    shop, visit, tmp_path
+):
+    owner = visit(shop.site.link, viewport={"width": 375, "height": 667})
+    shop.model.reply(
+        "See <script>alert(1)</script> ![x](http://127.0.0.1:1/x.png)\n```py\nx=1\n```"
+    )
+    ask(owner, f"Why is {AWS_KEY} refused in {shop.root}/shop/auth.py?")
+    named(owner, "Share").dblclick()
+    expect(owner.get_by_role("dialog", name="Share")).to_have_count(1)
+    expect(owner.locator(".share-warning")).to_be_in_viewport(ratio=1)
+    with owner.expect_download() as download:
+        named(owner, "Export as HTML").click()
+    download.value.save_as(file := tmp_path / download.value.suggested_filename)
+
+    reader, requests = owner.context.new_page(), []
+    reader.on("request", lambda request: requests.append(request.url))
+    reader.goto(file.as_uri())
+    expect(reader.locator("main")).to_contain_text("[REDACTED:aws-key] refused in ./shop/auth.py")
+    expect(reader.locator("main")).to_contain_text("See <script>alert(1)</script>")
+    assert requests == [file.as_uri()] and reader.evaluate("document.scripts.length") == 0
+    for private in (AWS_KEY, str(shop.root), "compare_digest"):
+        assert private not in file.name + file.read_text("utf-8")
+
+
+def test_a_link_made_in_an_empty_conversation_stays_with_the_owner_after_a_reload(page, visit):
+    named(page, "Share").click()
+    watcher = visit(make_link(page, "Watch"))
+    page.reload()
+    wait_until_ready(page)
+    ask(page, "Still together?")
+    expect(watcher.get_by_role("log")).to_contain_text("Still together?")
+    send(page, "/unshare")
+    expect(watcher.locator(".guest-ended")).to_be_visible()
+
+
+def test_a_guests_open_tab_comes_back_after_a_restart(host, visit):
+    guest = visit(host.share("local demo"))
+    ask(guest, "Before")
+    host.core.close()
+    expect(guest.get_by_role("heading", name="The owner has stopped Chatcore")).to_be_visible()
+    host.restart()
+    expect(guest.get_by_role("log")).to_contain_text("Before")
+    expect(ask(guest, "After")).to_contain_text("Hello from the scripted model.")
 
 
 def test_a_joiner_is_offered_stop_only_for_their_own_reply(host, server, visit):
@@ -172,7 +221,7 @@ def test_a_demo_works_behind_nginx(host, nginx, visit, tmp_path, scheme, forward
     host.run("/unshare")
     expect(guest.get_by_role("heading", name="The owner has revoked this link.")).to_be_visible()
     with guest.expect_download() as download:
-        guest.get_by_role("link", name="Download the 3 messages").click()
+        guest.get_by_role("link", name="Download your conversations").click()
     (kept,) = read_conversations(download.value.path())
     assert [message.content for message in kept.messages[:2]] == ["From a file", "Hello"]
     log = (tmp_path / "access.log").read_text()

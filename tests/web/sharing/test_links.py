@@ -9,12 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chatcore import Chat
-from chatcore.chat.actor import Actor
 from chatcore.chat.sharing import ShareError
 from chatcore.commands import CommandError
 from chatcore.web.sharing.guest import MAX_NAME_LENGTH, checked_name
-from chatcore.web.sharing.link import MAX_HOURS
-from chatcore.web.sharing.links import MAX_LINKS
+from chatcore.web.sharing.links import MAX_HOURS, MAX_LINKS
 from tests.support.chats import ask, sent_text, wait_until
 from tests.support.scripted import Reply
 from tests.support.socket_client import Refused
@@ -144,38 +142,14 @@ def test_unshare_with_an_id_leaves_the_other_links(host):
     assert host.run("/unshare").text == "Nothing is shared."
 
 
-def guests_conversations(host):
-    query = "SELECT guest FROM conversations WHERE guest != '' AND deleted IS NULL"
-    return [guest for (guest,) in host.core.store.database.query(query)]
-
-
-def test_expiry_ends_the_visit_its_turn_and_its_conversations(host, server):
-    guest = host.enter(link := host.share("local demo"))
-    server.reply("one two", chunk=4, gate=threading.Event())
-    guest.call("send", text="running")
-    guest.next("patch")
-    assert guests_conversations(host)
-    host.core.sharing.entrances["local"].door.links[id_of(link)].expires = time.time()
-    assert httpx.get(link, timeout=60).text == why_cut_off(guest) == "This link has expired."
-    wait_until(lambda: server.abandoned == 1 and not guests_conversations(host))
-
-
 def test_deleting_the_conversation_ends_its_link_for_good(host):
     ask(host.session, "Hello")
     watcher = host.enter(link := host.share())
     host.core.delete(host.session)
     assert "deleted" in why_cut_off(watcher)
-    wait_until(lambda: not host.core.sharing.entrances["local"].door.links)
+    wait_until(lambda: not host.core.sharing.served)
     host.core.restore(host.session.id)
     assert httpx.get(link, timeout=60).status_code == 403
-
-
-def test_what_a_killed_process_kept_for_guests_goes_once_their_link_has_expired(host):
-    expired, live = (f"{int(time.time()) + seconds}-0123abcd-x" for seconds in (-5, 500))
-    for guest in (expired, live):
-        ask(host.core.new(guest), "Hello", actor=Actor(guest, sees_repo=False))
-    host.share()
-    assert guests_conversations(host) == [live]
 
 
 def test_links_are_limited_in_number(host):
@@ -186,7 +160,7 @@ def test_links_are_limited_in_number(host):
         host.share("local join")
 
 
-def test_a_program_can_share_but_is_not_asked_and_its_links_end_with_it(host, server):
+def test_a_program_can_share_but_is_not_asked_and_serves_its_links_only_while_it_runs(host, server):
     with Chat(None, "openai/test", server.url) as chat:
         with pytest.raises(CommandError, match="cannot be asked"):
             chat.ask("/share")
@@ -194,6 +168,8 @@ def test_a_program_can_share_but_is_not_asked_and_its_links_end_with_it(host, se
         chat.ask("Hello")
         assert watcher.next("end")["message"]["content"] == "Hello from the scripted model."
     assert "stopped Chatcore" in why_cut_off(watcher)
+    with Chat(None, "openai/test", server.url) as chat:
+        assert chat.ask("/unshare").startswith("Revoked")
 
 
 def test_a_crowd_streaming_at_once_each_get_their_own_whole_reply(host, server):

@@ -36,7 +36,7 @@ ACTIONS = {"watch": WATCHING, "join": JOINING, "join repo": JOINING}
 ACTIONS |= {"demo": OWN, "demo repo": OWN | BROWSING}
 HARMLESS = {
     *("help", "clear", "open", "search", "history", "context", "prompt", "files", "add", "drop"),
-    *("pin", "summary", "retry"),
+    *("pin", "summary", "retry", "delete", "trash", "restore"),
 }
 
 
@@ -65,7 +65,7 @@ def world(_shop):
 def routes(host):
     """Both apps are a Page. Its Blocks must have no handler, for those pass no table."""
     host.share()
-    page = host.core.sharing.entrances["local"].page
+    page = next(iter(host.core.sharing.servers.values())).page
     assert not page.blocks.fns
     return page.routes
 

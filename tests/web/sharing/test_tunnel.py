@@ -35,7 +35,7 @@ from gradio import networking, tunneling
 
 networking.GRADIO_SHARE_SERVER_ADDRESS = "127.0.0.1:1"
 tunneling.BINARY_URL, tunneling.BINARY_PATH = sys.argv[1:]
-print(Tunnel(1, seconds=120).url, flush=True)
+print(Tunnel(1, "name", seconds=120).url, flush=True)
 input()
 """
 
@@ -109,11 +109,18 @@ def test_the_client_ends_when_chatcore_is_killed(relay, server):
             wait_until(lambda child=child: child.status() == psutil.STATUS_ZOMBIE)
 
 
-def test_when_the_tunnel_dies_its_links_end_and_a_new_one_can_start(relay, host):
-    first = host.share("public")
-    psutil.Process(relay.started_with(None)).terminate()
-    wait_until(lambda: not host.core.sharing.entrances)
-    assert host.core.links() == [] and host.share("public") != first
+@pytest.mark.parametrize("cause", ["its client dies", "a restart"])
+def test_a_tunnel_comes_back_under_its_name_and_to_its_port(relay, host, cause):
+    link = host.share("public")
+    first, flags = relay.started_with(None), [relay.started_with(flag) for flag in ("-n", "-l")]
+    if cause == "a restart":
+        assert "Its tunnel is starting." in host.restart()
+    else:
+        psutil.Process(first).terminate()
+        wait_until(lambda: host.core.links()[0].problem)
+    wait_until(lambda: not host.core.links()[0].problem)
+    assert relay.started_with(None) != first and host.core.links()[0].url == link
+    assert [relay.started_with(flag) for flag in ("-n", "-l")] == flags
 
 
 @pytest.mark.parametrize(
@@ -134,19 +141,19 @@ def test_a_tunnel_that_cannot_start_says_why_and_offers_the_network(
     outcome = host.run("/share public join")
     assert cause in outcome.text and outcome.must_choose
     assert [choice.line for choice in outcome.choices] == ["/share network join"]
-    assert host.core.links() == [] and not host.core.sharing.entrances
+    assert host.core.links() == [] and not host.core.sharing.servers
 
 
 def test_a_client_with_the_wrong_checksum_is_never_run(relay, server):
     server.pages["/frpc"] = Raw(b"#!/bin/sh\n")
     for _ in range(2):
         with pytest.raises(NoPublicAddress, match="wrong checksum"):
-            Tunnel(1)
+            Tunnel(1, "name")
     assert not relay.client.exists()
 
 
 def test_a_silent_client_is_given_up_on_and_ended(relay):
     relay.serve_client("time.sleep(99)")
     with pytest.raises(NoPublicAddress, match=r"did not answer within 0\.5 s"):
-        Tunnel(1, seconds=0.5)
+        Tunnel(1, "name", seconds=0.5)
     assert not [child for child in psutil.Process().children() if "frpc" in str(child.cmdline())]

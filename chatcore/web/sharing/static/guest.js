@@ -1,6 +1,6 @@
 // What a guest's page adds: the terms of the link, the guest's name, and the end of the visit.
 import { $, askText, button, call, fill, h, icon, on } from "./extend.js";
-import { plural, when } from "./format.js";
+import { when } from "./format.js";
 
 const ROLES = {
   watch: [
@@ -13,7 +13,7 @@ const ROLES = {
   ],
   demo: [
     "Your own conversations",
-    "No other guest sees them. They are kept on the owner's machine and deleted when the link ends, so download what you want to keep.",
+    "No other guest sees them. They are kept on the owner's machine, and you can download them for a week after the link ends.",
   ],
 };
 const strip = h("div.guest-strip");
@@ -90,33 +90,17 @@ on("hello", async () => {
   show(await call("visit"));
 });
 
-/** A demo guest's conversation is their own, and this page has the last copy of it. */
-function keepsake() {
-  const shown = [...document.querySelectorAll("#log > article")].map(({ message, parts }) => ({
-    role: message.role,
-    content: message.content || parts.text.textContent,
-    timestamp: message.timestamp,
-  }));
-  if (role !== "demo" || !shown.length) return null;
-  const href = URL.createObjectURL(
-    new Blob([JSON.stringify(shown, null, 2)], { type: "application/json" }),
-  );
-  return h(
-    "a.link",
-    { href, download: "conversation.json" },
-    `Download the ${plural(shown.length, "message")} that this page held`,
-  );
+/** The server answers only if this guest has conversations or questions of their own. */
+async function offerOwnWork() {
+  const href = "my-conversations.json";
+  const answer = await fetch(href, { method: "HEAD" }).catch(() => null);
+  if (answer?.ok) ended.append(h("a.link", { href }, "Download your conversations"));
 }
 
 on("offline", ({ refusal }) => {
-  if (!refusal || ended.isConnected) return;
-  fill(
-    ended,
-    icon("lock"),
-    h("h2", {}, refusal),
-    h("p", {}, "To come back, ask the owner for a new link."),
-    keepsake(),
-  );
+  if (!refusal || (ended.isConnected && $("h2", ended).textContent === refusal)) return;
+  fill(ended, icon("lock"), h("h2", {}, refusal));
+  offerOwnWork();
   // Nothing of the conversation stays on a page that may no longer see it.
   for (const part of ["#log", "#conversations", "#announcer"]) fill($(part));
   for (const open of document.querySelectorAll("dialog, [popover]")) open.remove();

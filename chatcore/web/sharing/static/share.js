@@ -2,6 +2,7 @@
 import {
   $,
   addHeaderButton,
+  ask,
   button,
   call,
   copy,
@@ -28,8 +29,9 @@ const opener = addHeaderButton({
 });
 
 function showLinks(links) {
-  opener.classList.toggle("sharing", links.length > 0);
-  opener.title = links.length ? plural(links.length, "live link") : "";
+  const live = links.filter((link) => !link.downloaders).length;
+  opener.classList.toggle("sharing", live > 0);
+  opener.title = live ? plural(live, "live link") : "";
   drawLinks(links);
 }
 
@@ -60,8 +62,26 @@ function guestRows({ guests, terms }) {
   return guests.length ? present.map(row) : h("li.nobody", {}, "Nobody has opened it yet.");
 }
 
+/** A link that has ended, whose guests can still download their own work. */
+function endedCard({ id, terms }, { reaches, roles }) {
+  const about = h("p.hint");
+  const erase = async () => {
+    const warning = h("p", {}, "Its guests can then no longer download their conversations.");
+    if (!(await ask("Erase this link?", warning, "Erase"))) return;
+    await call("erase_link", { id });
+    refresh(0);
+  };
+  const heading = h("h3.grow", {}, `Ended: ${roles[terms.role][0]} · ${reaches[terms.reach][0]}`);
+  const card = h("section.share-link", {}, heading, about, h("div", {}, button("Erase…", erase)));
+  card.update = ({ downloaders, downloads_end }) => {
+    about.textContent = `Its address stays open until ${when(downloads_end)}, only for ${plural(downloaders, "guest")} to download their own work.`;
+  };
+  return card;
+}
+
 /** Only the parts that change are drawn again, so that a selected address stays selected. */
-function linkCard({ id, url, terms }, { reaches, roles }) {
+function linkCard({ id, url, terms, conversation }, { reaches, roles }) {
+  const elsewhere = h("a.link", { href: `?c=${encodeURIComponent(conversation)}` });
   const [about, guests] = [h("p.hint"), h("ul", { "aria-label": "Guests" })];
   const address = h("input.filter", {
     value: url,
@@ -72,7 +92,7 @@ function linkCard({ id, url, terms }, { reaches, roles }) {
   const revoke = () => call("unshare", { id }).then(() => refresh(0));
   const card = h(
     "section.share-link",
-    { id: `link-${id}` },
+    {},
     h(
       "div.share-row",
       {},
@@ -86,17 +106,18 @@ function linkCard({ id, url, terms }, { reaches, roles }) {
       button("Copy link", ({ currentTarget }) => copy(url, currentTarget), "primary"),
     ),
     about,
+    elsewhere,
     guests,
   );
   card.update = (link) => {
-    const elsewhere =
-      link.conversation !== state.conversation &&
-      `Made in “${link.title || "a new conversation"}”.`;
+    const isHere = link.conversation === state.conversation;
+    elsewhere.hidden = isHere;
+    elsewhere.textContent = `Open “${link.title || "its conversation"}”`;
     const tokens =
       terms.role !== "watch" &&
       `${number(link.spent.tokens)} of ${plural(link.max_tokens, "token")} spent.`;
-    const ends = `Ends ${when(link.expires)}, or when Chatcore stops.`;
-    about.textContent = [elsewhere, ...link.notes, tokens, ends].filter(Boolean).join(" ");
+    const ends = `Works whenever Chatcore runs here, until ${when(link.expires)}.`;
+    about.textContent = [link.problem, ...link.notes, tokens, ends].filter(Boolean).join(" ");
     fill(guests, guestRows(link));
   };
   return card;
@@ -146,7 +167,7 @@ function newLinkForm(options, made) {
     choices("What can guests do?", "role", options.roles, "watch"),
     repo,
     choices("Where are they?", "reach", options.reaches),
-    warning,
+    h("p.hint", {}, "Anyone who has a link can use it. Guests never edit files."),
     problem,
   );
   const chosen = (name) => $(`[name=${name}]:checked`, form)?.value;
@@ -181,29 +202,39 @@ function newLinkForm(options, made) {
   }
 
   adapt();
-  return [form, create];
+  return [form, create, warning];
 }
+
+async function exportHtml() {
+  const { name, text } = await call("export_html");
+  const href = URL.createObjectURL(new Blob([text], { type: "application/octet-stream" }));
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+const cardId = ({ id, downloaders }) => `${downloaders ? "ended" : "link"}-${id}`;
 
 async function openDialog() {
   const [options, links] = await Promise.all([call("share_options"), call("links")]);
+  if ($("dialog.share")) return;
   const cards = h("div.share-links");
-  const [form, create] = newLinkForm(options, async (id) => {
+  const [form, create, warning] = newLinkForm(options, async (id) => {
     showLinks(await call("links"));
     $(`#link-${id} .primary`)?.focus();
   });
   drawLinks = (live) => {
     for (const card of [...cards.children])
-      if (!live.some(({ id }) => card.id === `link-${id}`)) card.remove();
+      if (!live.some((link) => card.id === cardId(link))) card.remove();
     for (const link of live) {
-      if (!$(`#link-${link.id}`, cards)) cards.prepend(linkCard(link, options));
-      $(`#link-${link.id}`, cards).update(link);
+      const [id, newCard] = [cardId(link), link.downloaders ? endedCard : linkCard];
+      if (!$(`#${id}`, cards)) cards.prepend(Object.assign(newCard(link, options), { id }));
+      $(`#${id}`, cards).update(link);
     }
   };
   showLinks(links);
-  const footer = [
-    h("p.grow", {}, "Anyone who has a link can use it. Guests never edit files."),
-    create,
-  ];
+  const exporter = button("Export as HTML", exportHtml);
+  exporter.title = "One file with secrets masked, for teammates who cannot reach this machine";
+  const footer = [warning, exporter, h("span.grow"), create];
   const view = dialog("Share", [cards, form], { footer });
   view.classList.add("share");
   const polling = setInterval(() => refresh(0), POLL_MS);

@@ -1,4 +1,4 @@
-"""The guests' page for one reach. A link opens only at the entrance that it was made for."""
+"""The guests' page for one reach. A link opens only on the port that it was made for."""
 
 import re
 import time
@@ -12,17 +12,22 @@ from starlette.types import Receive, Scope, Send
 
 from chatcore.chat.actor import Actor
 from chatcore.chat.core import Core
-from chatcore.chat.sharing import Reach, ShareError
+from chatcore.chat.sharing import ShareError
+from chatcore.errors import StoreError
+from chatcore.history.links import Reach
 from chatcore.web.assets import Extension
 from chatcore.web.gate import same_secret
 from chatcore.web.page import Page
 from chatcore.web.server import Server
-from chatcore.web.sharing.addresses import Address, open_address
-from chatcore.web.sharing.guest import GUEST_ACTIONS
+from chatcore.web.sharing import own_work
+from chatcore.web.sharing.addresses import Address
+from chatcore.web.sharing.guest import GUEST_ACTIONS, Guest
 from chatcore.web.sharing.link import Link
 from chatcore.web.viewer import Viewer
 
 STATIC = Path(__file__).parent / "static"
+MAX_GUESTS = 1_000
+"""For each link."""
 
 _LINK_PATH = re.compile(r"/([0-9a-f]{8})(/.*)")
 _FILES_ONLY = Viewer(Actor("files", sees_repo=False), {})
@@ -31,21 +36,27 @@ _FRAME_OVERHEAD = 2**20
 _GOODBYE_SECONDS = 1
 _NO_LINK = (
     "This page needs a link from its owner. Open the whole link that you were sent. A link ends"
-    " when it expires, is revoked or its owner stops Chatcore: then ask for a new one."
+    " when it expires or is revoked: then ask for a new one."
 )
 
 
-class GuestDoor:
+class GuestAdmission:
     """Each link has a folder of its own, where its token earns a cookie for that folder alone."""
 
     def __init__(self, address: Address) -> None:
         self.links: dict[str, Link] = {}
         self._address = address
+        self._guests: dict[str, dict[str, Guest]] = {}
+        """Those who have come to each link since this server started."""
         self._endings: dict[str, str] = {}
 
-    def retire(self, link: Link, reason: str) -> None:
-        self._endings[link.id] = reason
-        del self.links[link.id]
+    def add(self, link: Link) -> None:
+        self._guests[link.record.id] = {}
+        self.links[link.record.id] = link
+
+    def remove(self, link: Link) -> None:
+        self._endings[link.record.id] = link.ending
+        del self.links[link.record.id], self._guests[link.record.id]
 
     def knows_host(self, name: str) -> bool:
         return self._address.knows_host(name)
@@ -53,46 +64,72 @@ class GuestDoor:
     def admit(self, connection: HTTPConnection) -> Viewer | Response:
         if not self._address.serves(connection.client.host if connection.client else ""):
             return PlainTextResponse("This link works only on its owner's local network.", 403)
-        id = connection.scope["link"]
-        link = self.links.get(id)
-        if reason := link.ending if link else self._endings.get(id):
-            return PlainTextResponse(reason, 403)
-        return self._admit_to(link, connection) if link else PlainTextResponse(_NO_LINK, 401)
+        if (link := self.links.get(id := connection.scope["link"])) is None:
+            reason = self._endings.get(id)
+            return PlainTextResponse(reason or _NO_LINK, 403 if reason else 401)
+        try:
+            return _after_the_end(link, connection) if link.ending else self._to(link, connection)
+        except ShareError as error:
+            return PlainTextResponse(str(error), 403)
+        except StoreError:
+            return PlainTextResponse("That failed on the owner's machine. Tell them.", 503)
 
-    def _admit_to(self, link: Link, connection: HTTPConnection) -> Viewer | Response:
-        name, token = f"chatcore-guest-{link.id}", connection.query_params.get("token")
-        cookie = connection.cookies.get(name, "")
-        known = link.issued(cookie)
-        if token is not None and (known or same_secret(token, link.token)):
+    def _to(self, link: Link, connection: HTTPConnection) -> Viewer | Response:
+        token, cookie = connection.query_params.get("token"), _cookie(link, connection)
+        id = link.guest_id(cookie)
+        if token is not None and (id or same_secret(token, link.record.token)):
             # The token leaves the address, and so the history, screenshots and Referer.
             response = RedirectResponse("./", 303)
             # Without a path, the browser takes the link's folder, under any proxy's prefix.
             response.set_cookie(
-                name,
-                cookie if known else link.new_cookie(),
-                int(link.expires - time.time()) + 1,
+                _cookie_name(link),
+                cookie if id else link.new_cookie(),
+                int(link.record.downloads_end - time.time()) + 1,
                 path=None,
                 secure=self._address.url.startswith("https:"),
                 httponly=True,
             )
             return response
-        if not known:
+        if not id:
             return PlainTextResponse(_NO_LINK, 401)
-        try:
-            link.check_room(cookie)
-        except ShareError as error:
-            return PlainTextResponse(str(error), 403)
-        return link.guest(cookie) if connection.scope["type"] == "websocket" else _FILES_ONLY
+        guests = self._guests.get(link.record.id, {})
+        is_new = id not in guests and link.store.guest(id) is None
+        if is_new and len(link.store.guests(link.record.id)) >= MAX_GUESTS:
+            raise ShareError(f"This link has had its {MAX_GUESTS:,} guests. Ask for a new one.")
+        if connection.scope["type"] != "websocket":
+            return _FILES_ONLY
+        if id not in guests:
+            guests[id] = Guest(link, id)
+        return guests[id]
 
 
-class Entrance:
+def _after_the_end(link: Link, connection: HTTPConnection) -> Response:
+    guest = link.store.guest(link.guest_id(_cookie(link, connection)))
+    if guest and guest.id in link.store.guests_with_work(link.record):
+        if connection.scope["path"] == f"/{own_work.FILE_NAME}":
+            return own_work.download(link, guest)
+        if connection.scope["path"] == "/":
+            return own_work.farewell(link)
+    return PlainTextResponse(link.ending, 403)
+
+
+def _cookie(link: Link, connection: HTTPConnection) -> str:
+    return connection.cookies.get(_cookie_name(link), "")
+
+
+def _cookie_name(link: Link) -> str:
+    return f"chatcore-guest-{link.record.id}"
+
+
+class GuestServer:
     """Listens from when it is made."""
 
-    def __init__(self, core: Core, reach: Reach) -> None:
-        self.address = open_address(reach, core.settings)
-        self.door = GuestDoor(self.address)
+    def __init__(self, core: Core, reach: Reach, address: Address) -> None:
+        self.reach = reach
+        self.address = address
+        self.admission = GuestAdmission(address)
         extension = Extension(STATIC / "guest.js", STATIC / "guest.css")
-        self.page = Page(core, self.door, GUEST_ACTIONS, [extension])
+        self.page = Page(core, self.admission, GUEST_ACTIONS, [extension])
         self._url = urlsplit(self.address.url)
         # Base64, and the escapes of JSON, make a frame larger than the file in it.
         frame_bytes = 2 * core.settings.share_upload_mb * 2**20 + _FRAME_OVERHEAD
