@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlsplit
@@ -195,17 +196,29 @@ def get_setting(settings: Settings, name: str) -> object:
 def save_setting(name: str, value: object) -> None:
     """Write one key to the config file, leaving its comments and layout as they are."""
     import tomlkit
-    from filelock import FileLock
 
     parsed = _parse(name, value)
-    path = config_path()
     *tables, leaf = name.split(".")
+    with _editing() as table:
+        for part in tables:
+            table = table.setdefault(part, tomlkit.table(is_super_table=part == "providers"))
+        table[leaf] = _written(parsed)
+
+
+def remove_provider(name: str) -> None:
+    with _editing() as document:
+        document.get("providers", {}).pop(name, None)
+
+
+@contextmanager
+def _editing() -> Iterator[Any]:
+    import tomlkit
+    from filelock import FileLock
+
+    path = config_path()
     try:
         with FileLock(path.with_suffix(".lock")):
-            table: Any = (document := tomlkit.parse(_config_text()))
-            for part in tables:
-                table = table.setdefault(part, tomlkit.table(is_super_table=part == "providers"))
-            table[leaf] = _written(parsed)
+            yield (document := tomlkit.parse(_config_text()))
             write_atomically(path, tomlkit.dumps(document).encode())
     except (OSError, ValueError, TypeError, AttributeError) as error:
         raise SettingError(f"Cannot change {path}: {error}") from error

@@ -9,7 +9,7 @@ from chatcore.chat.ask import storable
 from chatcore.chat.events import Listener
 from chatcore.chat.session import Session
 from chatcore.chat.transfer import saved_names
-from chatcore.commands import context, conversations, edits, sharing, turns
+from chatcore.commands import connect, context, conversations, edits, sharing, turns
 from chatcore.commands.call import Call, Choice, Command, CommandError, Outcome, columns
 from chatcore.errors import NotAllowed
 from chatcore.history.messages import Attachment
@@ -66,6 +66,12 @@ COMMANDS = {command.name: command for command in (
             context.summary, "[text]", guests="own"),
     Command("refresh", "Index the repo again", context.refresh),
     Command("model", "List the models, or switch", turns.model, "[name]", "model"),
+    Command("connect", "Connect a provider by its key, or any server by its address",
+            connect.connect_command, "[provider|address]"),
+    Command("disconnect", "Remove a provider's saved key and address",
+            connect.disconnect_command, "provider"),
+    Command("effort", "Show or set how hard the model thinks", turns.effort,
+            "[low|medium|high|auto]"),
     Command("retry", "Answer again, also as query, research or edit, or on a model",
             turns.retry, "[route|model]", "model", guests="own"),
     Command("unmask", "Send the last question again with its secrets unmasked", turns.unmask),

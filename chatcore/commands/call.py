@@ -50,6 +50,8 @@ class Outcome(Struct, frozen=True):
     choices: tuple[Choice, ...] = ()
     must_choose: bool = False
     """Nothing was done: `text` is a question, and `choices` are its answers."""
+    connect: str | None = None
+    """Ask for a key, or open the form, for this provider or address. Empty: none is chosen yet."""
     exit: bool = False
 
     def as_text(self) -> str:

@@ -5,12 +5,13 @@ from typing import cast, get_args
 from chatcore.commands.call import Call, Choice, Outcome
 from chatcore.errors import ChatcoreError
 from chatcore.history.messages import Intent
+from chatcore.settings import with_setting
 
 
 def model(call: Call) -> Outcome:
     core = call.core
     if call.argument:
-        chosen = core.choose_model(call.argument)
+        chosen = core.loop.run(core.models.registry.checked(core.choose_model(call.argument).id))
         return Outcome(f"Now using {chosen.id}, on {chosen.destination}. {chosen.note}".strip())
     try:
         current = core.model()
@@ -20,11 +21,23 @@ def model(call: Call) -> Outcome:
     offers = core.offers()
     lines += [f"{offer.provider}: {offer.problem}" for offer in offers if offer.problem]
     choices = tuple(
-        Choice(name, f"/model {name}", offer.destination)
+        Choice(
+            name,
+            f"/model {name}",
+            f"{offer.destination} · {offer.details.get(name, '')}".rstrip(" ·"),
+        )
         for offer in offers
         for name in offer.models
     )
     return Outcome("\n".join(lines), choices=choices)
+
+
+def effort(call: Call) -> Outcome:
+    core = call.core
+    if call.argument:
+        core.settings = with_setting(core.settings, "defaults.effort", call.argument.lower())
+        core.announce()
+    return Outcome(f"Effort: {core.settings.effort or 'auto, so the model decides'}.")
 
 
 def retry(call: Call) -> Outcome:

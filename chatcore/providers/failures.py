@@ -32,7 +32,7 @@ _WINDOW_SIZE = re.compile(
 _NO_TOOLS = re.compile(
     r"(not support\w*|unsupported|unknown|unrecognized)\W[^.]{0,40}\b(tool|function.call)"
     r"|\b(tool|function.call)[^.]{0,40}(not supported|unsupported|not permitted|requires --)"
-    r"|no endpoints found that support tool|tool_use_failed",
+    r"|no endpoints found that support tool",
     re.IGNORECASE,
 )
 # Gemini's per-minute limit also speaks of quota and billing, so those words prove nothing.
@@ -40,9 +40,16 @@ _SPENT = re.compile(
     r"insufficient_quota|credit.balance|spend_limit|usage_limit_exceeded|API usage limits"
     r"|billing_error|PerDay|limit: 0\b"
 )
-_BAD_KEY = re.compile(r"API_KEY_INVALID|API key not valid|valid API key|authentication_error")
+_BAD_KEY = re.compile(
+    r"API_KEY_INVALID|API key not valid|valid API key|Incorrect API key|authentication_error"
+)
 _NO_MODEL = re.compile(r"model_not_found|model_decommissioned|not a valid model")
 _WAIT_IN_BODY = re.compile(r'"retryDelay": "(\d+(?:\.\d+)?)s"')
+_ALLOWANCE = re.compile(r"Request too large.*Limit (\d{1,9}), Requested (\d{1,9})")
+_REPLY_LIMIT = re.compile(r"max_?(completion_|output_?)?tokens", re.IGNORECASE)
+_USEFUL_REPLY = 1024
+"""With less left of an allowance, it is the prompt that has to shrink."""
+_LEAST_REPLY = 512
 _TRANSIENT = {408, 409, 429, 498}
 _STATUS_OF_TYPE = {"invalid_request_error": 400, "permission_error": 403, "not_found_error": 404}
 
@@ -54,6 +61,7 @@ class Failure(Struct, frozen=True):
     body: str
     headers: Mapping[str, str] = field(default_factory=dict)
     sent_tools: bool = False
+    reply_tokens: int = 0
 
 
 class Advice(Struct, frozen=True):
@@ -67,6 +75,19 @@ class Advice(Struct, frozen=True):
 class Rejected(ProviderError):
     """The server would not take the request as it was worded."""
 
+    def __init__(self, message: str, said: str) -> None:
+        super().__init__(message)
+        self.said = said
+
+
+class ReplyTooLong(ProviderError):
+    """The request asked for a longer reply than the model or the account allows."""
+
+    def __init__(self, message: str, allowed: int, *, lasting: bool) -> None:
+        super().__init__(message)
+        self.allowed = allowed
+        self.lasting = lasting
+
 
 def explain(failure: Failure, advice: Advice) -> ProviderError:
     error, body = _error_in(failure.body)
@@ -74,6 +95,10 @@ def explain(failure: Failure, advice: Advice) -> ProviderError:
     said = _quote(error)
     wait = _wait(failure.headers, body)
     who = advice.server
+    if allowed := _allowed_reply(status, said, body, failure.reply_tokens):
+        # Credit runs down, and can be topped up, so its limit is asked for each time.
+        message = f"{who} allows no reply this long: {said} Lower --max-reply."
+        return ReplyTooLong(message, allowed, lasting=status != 402)
     if status == 413 or _TOO_LONG.search(body):
         return PromptTooLong(
             f"The prompt is too long for {who}: {said} Lower --max-tokens, or pin fewer files.",
@@ -83,7 +108,7 @@ def explain(failure: Failure, advice: Advice) -> ProviderError:
     if failure.sent_tools and _NO_TOOLS.search(body):
         return ToolsRefused(f"{who} takes no tools for this model: {said}")
     if status == 401 or _BAD_KEY.search(body):
-        return KeyRefused(f"{who} refused the API key: {said} {advice.bad_key}")
+        return KeyRefused(f"{who} refused the API key: {said}", advice.bad_key)
     if _SPENT.search(body) or (status == 402 and wait is None):
         remedy = "Add credit or raise the limit there, or choose another model with /model."
         return ProviderError(f"The quota or credit at {who} is spent: {said} {remedy}")
@@ -93,11 +118,27 @@ def explain(failure: Failure, advice: Advice) -> ProviderError:
         target = failure.headers.get("location", "another address")[:MAX_QUOTED_CHARACTERS]
         return ProviderError(f"{who} redirects to {target}. If you trust it, use that address.")
     transient = status in _TRANSIENT or status == 402 or status >= 500
+    # Groq answers so when the model wrote a call badly, which it may not do again.
+    transient = transient or "tool_use_failed" in body
     if {"true": True, "false": False}.get(failure.headers.get("x-should-retry", ""), transient):
         what = "is limiting requests" if status == 429 else "failed"
         return ProviderError(f"{who} {what} ({status}): {said}", retryable=True, retry_after=wait)
     remedy = "Choose another model with /model, or check the account's access."
-    return Rejected(f"{who} refused the request ({status}): {said} {remedy}")
+    return Rejected(f"{who} refused the request ({status}): {said} {remedy}", said)
+
+
+def _allowed_reply(status: int, said: str, body: str, asked: int) -> int | None:
+    """A limit for the reply with which the same request would pass, if the error tells one."""
+    if allowance := _ALLOWANCE.search(said):
+        limit, requested = map(int, allowance.groups())
+        # Half of it at most, or the next step would have to wait for the next minute.
+        allowed = min(limit - max(requested - asked, 0), limit // 2)
+        return allowed if _USEFUL_REPLY <= allowed < asked else None
+    if status in (400, 402, 422) and _REPLY_LIMIT.search(said) and not _TOO_LONG.search(body):
+        numbers = (int(number) for number in re.findall(r"(?<![\w.-])\d{3,7}\b", said))
+        # Rounding down also turns an exclusive bound, such as 8193, into an inclusive one.
+        return max((n // 64 * 64 for n in numbers if _LEAST_REPLY <= n < asked), default=None)
+    return None
 
 
 def _error_in(body: str) -> tuple[Any, str]:
@@ -119,6 +160,8 @@ def _status_in(error: Any) -> int:
     code = str(error.get("code"))
     if re.fullmatch(r"[45][0-9][0-9]", code):
         return int(code)
+    if code.startswith("invalid_") or code.endswith(("_policy", "_violation")):
+        return 400
     return _STATUS_OF_TYPE.get(str(error.get("type")), 500)
 
 

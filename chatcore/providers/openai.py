@@ -1,26 +1,22 @@
-"""OpenAI's chat completions, as OpenAI, Gemini, OpenRouter, Groq and local servers speak it."""
+"""OpenAI's chat completions, as most hosted providers and local servers speak it."""
 
 import asyncio
 import json
-import re
-from collections.abc import AsyncGenerator, Iterator
-from contextlib import aclosing
-from typing import Any
+from collections.abc import AsyncGenerator, Mapping, Set
+from typing import ClassVar
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from chatcore.history.messages import Usage
+from chatcore.providers.chunks import ChunkReader
 from chatcore.providers.endpoint import Endpoint
-from chatcore.providers.failures import Rejected
-from chatcore.providers.frames import DONE, Frame
+from chatcore.providers.frames import Frame
+from chatcore.providers.model_lists import chat_models, entries_at, info_in
 from chatcore.providers.ollama import Ollama
-from chatcore.providers.prices import catalogued_window
 from chatcore.providers.protocol import (
     Delta,
-    Finish,
+    KeyRefused,
     ModelInfo,
-    Progress,
     PromptMessage,
     ProviderError,
     Request,
@@ -29,23 +25,13 @@ from chatcore.providers.protocol import (
 from chatcore.providers.wire import (
     CACHE_MARK,
     HttpProvider,
-    TextReader,
+    Listed,
     cache_points,
     count_of,
     data_url,
     echo_in,
     function_tool,
-    no_such_model,
-    text_of,
-    tool_call,
 )
-
-_NOT_FOR_CHAT = re.compile(
-    r"embed|whisper|tts|dall-e|moderation|transcribe|realtime|audio|image|sora|veo-|rerank"
-    r"|davinci|babbage"
-)
-# vLLM, OpenRouter, Groq and LM Studio each have their own name for it.
-_WINDOW_FIELDS = ("max_model_len", "context_length", "context_window", "loaded_context_length")
 
 
 class Dialect(Struct, frozen=True):
@@ -55,260 +41,203 @@ class Dialect(Struct, frozen=True):
     ask_for_usage: bool = True
     cache_key: str = ""
     """The field that keeps a conversation on the machine that holds its cache."""
-    cache_points: bool = False
-    """Claude models cache only what is marked, also through a router."""
+    is_router: bool = False
+    """It has OpenRouter's own fields: `reasoning`, and marks for the cache of Claude models."""
     extra: Frame = field(default_factory=dict)
     """Fields that every request carries."""
     lists_windows: bool = True
-    listed_as: str = ""
-    """A prefix that the list of models has and a request does not."""
+    key_page: str = ""
+    """A page that needs the key, where the list of models does not."""
+    no_thought: Frame = field(default_factory=dict)
+    """What a step must carry in the place of a thought that it does not have."""
+    no_signature: Frame = field(default_factory=dict)
+    """The same for the first call of a step."""
+    valid_id: str = r".{1,40}"
+    reply_after_results: bool = False
+    """A user's message may not follow a tool's result."""
 
 
 DIALECTS = {
     "api.openai.com": Dialect(
         "max_completion_tokens", cache_key="prompt_cache_key", lists_windows=False
     ),
-    "generativelanguage.googleapis.com": Dialect(lists_windows=False, listed_as="models/"),
+    "generativelanguage.googleapis.com": Dialect(
+        lists_windows=False,
+        # Google's word for a call that another model made.
+        no_signature={
+            "extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}
+        },
+    ),
     "api.groq.com": Dialect("max_completion_tokens"),
+    "api.deepseek.com": Dialect(lists_windows=False, no_thought={"reasoning_content": ""}),
+    "api.mistral.ai": Dialect(
+        ask_for_usage=False,
+        cache_key="prompt_cache_key",
+        valid_id=r"[A-Za-z0-9]{9}",
+        reply_after_results=True,
+    ),
+    "api.x.ai": Dialect("max_completion_tokens"),
     "openrouter.ai": Dialect(
         "max_completion_tokens",
         cache_key="session_id",
-        cache_points=True,
+        is_router=True,
         # For a model with a small window, it would cut the middle of the prompt in silence.
         extra={"plugins": [{"id": "context-compression", "enabled": False}]},
+        key_page="key",
+        valid_id=HttpProvider.valid_id,
     ),
 }
 
 
 class OpenAICompatible(HttpProvider):
+    # Gateways pass on the rules of whatever stands behind them, and name the field at fault.
+    optional: ClassVar[Mapping[str, str]] = {
+        "max_tokens": "max_completion_tokens",
+        "usage": "stream_options",
+        "effort": r"(?i)effort|reasoning|thinking",
+    }
+
     def __init__(self, endpoint: Endpoint, dialect: Dialect | None = None) -> None:
         super().__init__(endpoint)
         self._dialect = dialect or DIALECTS.get(endpoint.host, Dialect())
         self._ollama: Ollama | None = None
+        self.valid_id = self._dialect.valid_id
 
-    async def stream(self, request: Request) -> AsyncGenerator[Delta]:
-        while True:
-            dialect = self._dialect
-            try:
-                async with aclosing(self._attempt(request)) as deltas:
-                    async for delta in deltas:
-                        yield delta
-                return
-            except Rejected as error:
-                self._dialect = _adapted(dialect, str(error))
-                if self._dialect == dialect:
-                    raise
+    def stream(self, request: Request) -> AsyncGenerator[Delta]:
+        return self._ollama.stream(request) if self._ollama else super().stream(request)
 
-    def _attempt(self, request: Request) -> AsyncGenerator[Delta]:
-        if self._ollama:
-            return self._ollama.stream(request)
-        url, body = f"{self.endpoint.url}/chat/completions", request_body(request, self._dialect)
-        return self.endpoint.stream(url, body, _Reader(), no_such_model(request.model))
+    def body(self, request: Request, refused: Set[str]) -> Frame:
+        dialect = self._dialect
+        limit = "max_completion_tokens" if "max_tokens" in refused else dialect.reply_limit
+        body = {
+            "model": request.model,
+            "messages": _messages(request, dialect),
+            "stream": True,
+            limit: request.reply_tokens,
+            **dialect.extra,
+        }
+        if dialect.ask_for_usage and "usage" not in refused:
+            body["stream_options"] = {"include_usage": True}
+        if dialect.cache_key and request.cache_key:
+            body[dialect.cache_key] = request.cache_key
+        if (effort := request.effort) and "effort" not in refused:
+            body |= (
+                {"reasoning": {"effort": effort}}
+                if dialect.is_router
+                else {"reasoning_effort": effort}
+            )
+        if request.tools:
+            body["tools"] = [function_tool(tool) for tool in request.tools]
+            if not request.may_call_tools:
+                body["tool_choice"] = "none"
+        return body
 
-    async def _entries(self) -> dict[str, Frame]:
-        page = await self.endpoint.look_up(f"{self.endpoint.url}/models")
-        return {entry["id"].removeprefix(self._dialect.listed_as): entry for entry in page["data"]}
+    def _send(self, request: Request, body: Frame) -> AsyncGenerator[Delta]:
+        reader = ChunkReader(keeps_every_thought=bool(self._dialect.no_thought))
+        return self.endpoint.stream("chat/completions", request, body, reader)
 
-    async def _list(self) -> list[str]:
-        return [name for name in await self._entries() if not _NOT_FOR_CHAT.search(name)]
+    async def check_key(self) -> None:
+        try:
+            if self._dialect.key_page:
+                await self.endpoint.look_up(self._dialect.key_page)
+        except KeyRefused:
+            raise
+        except ProviderError:
+            return
+
+    async def _list(self) -> list[Listed]:
+        return chat_models(await entries_at(self.endpoint))
 
     async def _describe(self, model: str) -> ModelInfo:
         if not self._dialect.lists_windows:
-            window = await asyncio.to_thread(catalogued_window, self.endpoint.host, model)
-            return ModelInfo(window, tools=True)
-        entries = await self._entries()
+            return ModelInfo(tools=True)
+        entries = await entries_at(self.endpoint)
         # A server with one model answers to any name.
         entry = entries.get(model) or (next(iter(entries.values())) if len(entries) == 1 else {})
-        info = _info_in(entry)
+        info = info_in(entry)
         if self.endpoint.host in DIALECTS or (info.window and entry.get("owned_by") != "llamacpp"):
             return info
         return await self._ask_local_server(model, info)
 
     async def _ask_local_server(self, model: str, info: ModelInfo) -> ModelInfo:
         llama, studio, ollama = await asyncio.gather(
-            *map(self._page, ("props", "api/v0/models", "api/version"))
+            *map(self._page, ("/props", "/api/v0/models", "/api/version"))
         )
         if settings := llama.get("default_generation_settings"):
             self._dialect = replace(self._dialect, extra={"return_progress": True})
-            tools = llama.get("chat_template_caps", {}).get("supports_tool_calls", True)
-            return ModelInfo(count_of(settings.get("n_ctx")) or info.window, tools=bool(tools))
+            return replace(
+                info,
+                window=count_of(settings.get("n_ctx")) or info.window,
+                tools=bool(llama.get("chat_template_caps", {}).get("supports_tool_calls", True)),
+                vision=bool(llama.get("modalities", {}).get("vision")),
+            )
         if "version" in ollama:
             # Ollama's OpenAI endpoint cuts a long prompt in silence; its own can be told not to.
-            self._ollama = Ollama(self.endpoint)
+            self._ollama = self._ollama or Ollama(self.endpoint)
             return await self._ollama.describe(model)
-        entries = (entry for entry in studio.get("data", ()) if entry["id"] == model)
-        return replace(info, window=_info_in(next(entries, {})).window or info.window)
+        entry: Frame = next((e for e in studio.get("data", ()) if e["id"] == model), {})
+        vision = {"vlm": True, "llm": False}.get(entry.get("type", ""), info.vision)
+        return replace(info, window=info_in(entry).window or info.window, vision=vision)
 
     async def _page(self, path: str) -> Frame:
         try:
-            return await self.endpoint.look_up(f"{self.endpoint.root}/{path}")
+            return await self.endpoint.look_up(path)
         except ProviderError:
             return {}
 
 
-def _info_in(entry: Frame) -> ModelInfo:
-    sizes = [*map(entry.get, _WINDOW_FIELDS), (entry.get("meta") or {}).get("n_ctx")]
-    limits = entry.get("top_provider") or entry
-    parameters = entry.get("supported_parameters")
-    return ModelInfo(
-        window=next(filter(count_of, sizes), None),
-        max_reply=count_of(limits.get("max_completion_tokens")) or None,
-        tools=parameters is None or "tools" in parameters,
-    )
+def _messages(request: Request, dialect: Dialect) -> list[Frame]:
+    marks = dialect.is_router and request.model.startswith("anthropic/")
+    cached = cache_points(request.messages) if marks else []
+    sent: list[Frame] = []
+    for at, message in enumerate(request.messages):
+        if (
+            dialect.reply_after_results
+            and message["role"] == "user"
+            and sent
+            and sent[-1]["role"] == "tool"
+        ):
+            sent.append({"role": "assistant", "content": "Noted."})
+        sent.append(_step(message, dialect) if message["role"] == "assistant" else _told(message))
+        if at in cached:
+            *parts, last = _parts(sent[-1]["content"])
+            sent[-1]["content"] = [*parts, last | CACHE_MARK]
+    return sent
 
 
-def _adapted(dialect: Dialect, refusal: str) -> Dialect:
-    """Gateways pass on the rules of whatever stands behind them, and name the field at fault."""
-    if "max_completion_tokens" in refusal:
-        return replace(dialect, reply_limit="max_completion_tokens")
-    if "stream_options" in refusal:
-        return replace(dialect, ask_for_usage=False)
-    return dialect
-
-
-def request_body(request: Request, dialect: Dialect) -> Frame:
-    messages = [_message(message) for message in request.messages]
-    if dialect.cache_points and request.model.startswith("anthropic/"):
-        for at in cache_points(request.messages):
-            if isinstance(content := messages[at]["content"], str):
-                content = [{"type": "text", "text": content}]
-            messages[at]["content"] = [*content[:-1], content[-1] | CACHE_MARK]
-    body = {
-        "model": request.model,
-        "messages": messages,
-        "stream": True,
-        dialect.reply_limit: request.reply_tokens,
-        **dialect.extra,
-    }
-    if dialect.ask_for_usage:
-        body["stream_options"] = {"include_usage": True}
-    if dialect.cache_key and request.cache_key:
-        body[dialect.cache_key] = request.cache_key
-    if request.tools:
-        body["tools"] = [function_tool(tool) for tool in request.tools]
-        if not request.may_call_tools:
-            body["tool_choice"] = "none"
-    return body
-
-
-def _message(message: PromptMessage) -> Frame:
+def _told(message: PromptMessage) -> Frame:
     sent: Frame = {"role": message["role"], "content": message["content"]}
     if answered := message.get("answers"):
         sent["tool_call_id"] = answered.id
-    if calls := message.get("tool_calls"):
-        sent["content"] = message["content"] or None
-        echo = echo_in(message, "openai") or {}
-        signed = echo.get("calls", {})
-        sent["tool_calls"] = [_call(call) | signed.get(call.id, {}) for call in calls]
-        sent |= echo.get("message", {})
     if images := message.get("images"):
         pictures = [{"type": "image_url", "image_url": {"url": data_url(i)}} for i in images]
-        sent["content"] = [*pictures, {"type": "text", "text": message["content"]}]
+        sent["content"] = [*pictures, *_parts(message["content"])]
     return sent
+
+
+def _step(message: PromptMessage, dialect: Dialect) -> Frame:
+    echo, text = echo_in(message, "openai") or {}, message["content"]
+    sent: Frame = {
+        "role": "assistant",
+        "content": text,
+        **dialect.no_thought,
+        **echo.get("fields", {}),
+    }
+    if calls := message.get("tool_calls"):
+        signed = dict(enumerate(echo.get("calls") or [dialect.no_signature]))
+        sent["tool_calls"] = [_call(call) | signed.get(at, {}) for at, call in enumerate(calls)]
+        sent["content"] = text or None
+    if thoughts := echo.get("parts"):
+        sent["content"] = [*thoughts, *_parts(text)]
+    return sent
+
+
+def _parts(content: str | list[Frame]) -> list[Frame]:
+    if isinstance(content, list):
+        return content
+    return [{"type": "text", "text": content}] if content else []
 
 
 def _call(call: ToolCall) -> Frame:
     function = {"name": call.name, "arguments": json.dumps(call.arguments, ensure_ascii=False)}
     return {"id": call.id, "type": "function", "function": function}
-
-
-class _PartialCall(Struct):
-    index: Any
-    id: Any
-    name: str = ""
-    arguments: str = ""
-    signature: Any = None
-
-
-class _Reader(TextReader):
-    def __init__(self) -> None:
-        super().__init__()
-        self._reason = ""
-        self._usage: Usage | None = None
-        self._progress: list[Progress] = []
-        self._calls: list[_PartialCall] = []
-        self._thought = ""
-        self._thought_details: list[Frame] = []
-
-    def take(self) -> Iterator[Delta]:
-        progress, self._progress = self._progress, []
-        yield from progress
-        yield from super().take()
-
-    def read(self, frame: Frame) -> None:
-        if frame is DONE:
-            self.complete = self.ended = True
-            return
-        groq = frame.get("x_groq") or {}
-        choice = (frame.get("choices") or [{}])[0]
-        if groq.get("error") or choice.get("error") or choice.get("finish_reason") == "error":
-            raise ProviderError("The provider failed partway through its reply.", retryable=True)
-        if usage := frame.get("usage") or groq.get("usage"):
-            self._usage = _usage(usage)
-        if (progress := frame.get("prompt_progress")) and progress["total"] > progress["cache"]:
-            done, total = (progress[name] - progress["cache"] for name in ("processed", "total"))
-            self._progress.append(Progress("Reading the prompt", done / total))
-        # A server that does not stream sends one whole message.
-        delta = choice.get("delta") or choice.get("message") or {}
-        self._read_delta(delta)
-        if self._reason and delta.get("content"):
-            # Some gateways say "stop" on every frame. Then only the closing frame counts.
-            self.complete = False
-        elif choice.get("finish_reason") or ("message" in choice and "delta" not in choice):
-            self.complete = True
-        if reason := choice.get("finish_reason"):
-            self._reason = text_of(reason)
-
-    def _read_delta(self, delta: Frame) -> None:
-        if thought := delta.get("reasoning_content") or delta.get("reasoning"):
-            self._reasoning += thought
-            self._thought += thought if delta.get("reasoning_content") else ""
-        self._thought_details += delta.get("reasoning_details") or ()
-        self._text += delta.get("content") or delta.get("refusal") or ""
-        for piece in delta.get("tool_calls") or ():
-            self._add_to_call(piece)
-
-    def _add_to_call(self, piece: Frame) -> None:
-        # Gemini gives parallel calls one index, or none, so a new id also starts a new call.
-        index, call_id, function = piece.get("index"), piece.get("id"), piece.get("function") or {}
-        same = (
-            c for c in reversed(self._calls) if c.index == index and call_id in (None, "", c.id)
-        )
-        call = next(same, None)
-        if call is None or (function.get("name") and call.arguments and not call_id):
-            self._calls.append(call := _PartialCall(index, call_id))
-        arguments = function.get("arguments") or ""
-        call.name = call.name or text_of(function.get("name"))
-        call.arguments += arguments if isinstance(arguments, str) else json.dumps(arguments)
-        call.signature = piece.get("extra_content") or call.signature
-
-    def finish(self) -> Iterator[Delta]:
-        yield from self._tags.flush()
-        if self._reason == "content_filter":
-            yield Finish("filtered", self._usage)
-            return
-        # Thinking models refuse a tool's result unless the thought that led to it comes back too.
-        thoughts = {"reasoning_content": self._thought, "reasoning_details": self._thought_details}
-        kept = {name: value for name, value in thoughts.items() if value}
-        cut, signed = self._reason == "length", {}
-        for partial in self._calls:
-            yield (call := tool_call(partial.id, partial.name, partial.arguments, cut=cut))
-            if partial.signature:
-                signed[call.id] = {"extra_content": partial.signature}
-        echo = {"openai": {"message": kept, "calls": signed}} if kept or signed else None
-        yield Finish("length" if cut else "tools" if self._calls else "stop", self._usage, echo)
-
-
-def _usage(usage: Frame) -> Usage | None:
-    details, cost = usage.get("prompt_tokens_details") or {}, usage.get("cost")
-    if not (prompt := count_of(usage.get("prompt_tokens"))):
-        return None
-    # Gemini bills thinking as output, but counts it only in the total.
-    beyond_prompt = (count_of(usage.get("total_tokens")) or 0) - prompt
-    return Usage(
-        prompt_tokens=prompt,
-        completion_tokens=max(count_of(usage.get("completion_tokens")) or 0, beyond_prompt),
-        cached_tokens=count_of(details.get("cached_tokens")),
-        cache_write_tokens=count_of(details.get("cache_write_tokens")),
-        cost=float(cost) if isinstance(cost, int | float) and 0 <= cost < 1e9 else None,
-    )

@@ -84,6 +84,12 @@ class Progress(Struct, frozen=True):
     """The model has been silent so long that the user may want to stop, or choose another."""
 
 
+class Busy(Struct, frozen=True):
+    """A sign of life from a model that has nothing to show yet. It ends at the stall watch."""
+
+    doing: str
+
+
 class Note(Struct, frozen=True):
     """Something to tell the user once, such as a fallback or a setting that was refused."""
 
@@ -98,7 +104,7 @@ class Finish(Struct, frozen=True):
     """Plain JSON data, such as signed thinking, that the same model wants back with this step."""
 
 
-Delta = Text | Reasoning | Retract | ToolCall | Progress | Note | Finish
+Delta = Text | Reasoning | Retract | ToolCall | Progress | Busy | Note | Finish
 
 
 class ModelInfo(Struct, frozen=True):
@@ -147,6 +153,10 @@ class PromptTooLong(ProviderError):
 
 class KeyRefused(ProviderError):
     """The key is missing or wrong, which /connect mends."""
+
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__(f"{cause} {remedy}".strip())
+        self.cause = cause
 
 
 class ToolsRefused(ProviderError):

@@ -1,55 +1,28 @@
-"""The table of providers, and the way from a model's name to the one that serves it."""
+"""The way from a model's name to the provider that serves it."""
 
 import asyncio
 import re
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing, suppress
-from typing import Literal
+from difflib import get_close_matches
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from chatcore.errors import ChatcoreError, SettingError
-from chatcore.providers.anthropic import Anthropic
-from chatcore.providers.embedded.catalogue import STARTER
+from chatcore.keys import saved_keys
+from chatcore.providers.embedded.catalogue import starter
 from chatcore.providers.embedded.provider import Embedded
 from chatcore.providers.endpoint import LOOKUP_SECONDS, Endpoint, Key
-from chatcore.providers.ollama import Ollama, cloud_by_name, ollama_url
-from chatcore.providers.openai import OpenAICompatible
-from chatcore.providers.protocol import Note, Progress, Provider
+from chatcore.providers.offers import Offer, offer_of
+from chatcore.providers.ollama import Ollama, cloud_by_name
+from chatcore.providers.protocol import KeyRefused, Note, Progress, Provider
+from chatcore.providers.rows import ProviderRow, built_in_rows
 from chatcore.providers.wire import HttpProvider
 
+__all__ = ["BASE_URL_KEY", "Model", "Offer", "ProviderRow", "Registry"]
+
 BASE_URL_KEY = "CHATCORE_API_KEY"
-
-
-class ProviderRow(Struct, frozen=True):
-    url: str
-    key_variable: str = ""
-    wire: Literal["openai", "anthropic", "ollama"] = "openai"
-    own_names: str = ""
-    """A pattern for the bare model names that can mean no other provider."""
-
-
-def built_in_rows() -> dict[str, ProviderRow]:
-    gemini = "https://generativelanguage.googleapis.com/v1beta/openai"
-    return {
-        "openai": ProviderRow(
-            "https://api.openai.com/v1", "OPENAI_API_KEY", own_names=r"(gpt-[3-9]|chatgpt-|o\d\b)"
-        ),
-        "anthropic": ProviderRow(
-            "https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", "anthropic", own_names="claude-"
-        ),
-        "gemini": ProviderRow(gemini, "GEMINI_API_KEY", own_names="gemini-"),
-        "openrouter": ProviderRow("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
-        "groq": ProviderRow("https://api.groq.com/openai/v1", "GROQ_API_KEY"),
-        "ollama": ProviderRow(ollama_url(), wire="ollama"),
-    }
-
-
-_WIRES: dict[str, type[HttpProvider]] = {
-    "openai": OpenAICompatible,
-    "anthropic": Anthropic,
-    "ollama": Ollama,
-}
 
 
 class Model(Struct, frozen=True):
@@ -71,14 +44,6 @@ class Model(Struct, frozen=True):
                     yield step
 
 
-class Offer(Struct, frozen=True):
-    provider: str
-    models: list[str]
-    """Full ids."""
-    destination: str
-    problem: str = ""
-
-
 class Registry:
     def __init__(
         self,
@@ -93,10 +58,14 @@ class Registry:
         if base_url:
             self._moved = base_url_provider if base_url_provider in self._rows else "openai"
             wire = self._rows[self._moved].wire
+            # Few servers but OpenAI's own have the Responses API.
+            wire = "openai" if wire == "responses" and self._moved not in extra else wire
             self._rows[self._moved] = ProviderRow(base_url, BASE_URL_KEY, wire)
         self._embedded = Embedded()
         self._custom = dict(custom)
         self._opened: dict[str, HttpProvider] = {}
+        self._replaced: list[HttpProvider] = []
+        """They stay open for the replies that they are giving."""
         self._resolved: dict[str | None, Model] = {}
 
     @property
@@ -107,29 +76,74 @@ class Registry:
         """The model of that name; with none, one that keeps the code on this machine."""
         name = (name or "").strip() or None
         if name not in self._resolved:
+            # The keyring may have to be unlocked first, which must not hold up other replies.
+            await asyncio.to_thread(saved_keys)
             provider, model = await (self._split(name) if name else self._default())
             self._resolved[name] = await self._model(provider, model)
         found = self._resolved[name]
         if found.provider is self._embedded:
             return await self._model("local", found.name)
+        if isinstance(found.provider, HttpProvider) and found.provider.endpoint.lacks_key:
+            return replace(found, note=str(found.provider.endpoint.no_key()))
         return found
+
+    async def checked(self, name: str) -> Model:
+        """As `resolve`, with a note if the server refuses the key or lacks the model."""
+        model = await self.resolve(name)
+        if model.note or not isinstance(model.provider, HttpProvider):
+            return model
+        try:
+            listed = await model.provider.models()
+        except KeyRefused as error:
+            return replace(model, note=str(error))
+        except ChatcoreError as error:
+            return replace(model, note=f"The name could not be checked: {error}")
+        # An alias is listed with its date, and an Ollama model with its tag.
+        if any(re.sub(r"-\d{8}$|:latest$", "", n) == model.name or n == model.name for n in listed):
+            return model
+        near = get_close_matches(model.name, listed, n=3)
+        hint = f"Did you mean {' or '.join(near)}?" if near else "/model lists those that it has."
+        server = model.provider.endpoint.name
+        return replace(model, note=f"{server} lists no chat model of this name. {hint}")
+
+    def set_row(self, name: str, row: ProviderRow | None) -> bool:
+        """None restores the built-in row, if there is one. Returns whether `base_url` has ended."""
+        self._rows.pop(name, None)
+        if row := row or built_in_rows().get(name):
+            self._rows[name] = row
+        if name in self._opened:
+            self._replaced.append(self._opened.pop(name))
+        self._resolved.clear()
+        if was_moved := name == self._moved:
+            self._moved = None
+        return was_moved
 
     async def offers(self, *, nearby: bool = False) -> list[Offer]:
         """The providers that have a key or need none. `nearby` asks none off this machine."""
-        names = [name for name in self._names if name in self._custom or not self._lacks_key(name)]
+        await asyncio.to_thread(saved_keys)
+        names = filter(self._is_ready, self._names)
         return list(await asyncio.gather(*(self._offer(name, nearby) for name in names)))
 
     async def aclose(self) -> None:
         await self._embedded.aclose()
-        for provider in self._opened.values():
+        for provider in (*self._opened.values(), *self._replaced):
             await provider.endpoint.aclose()
 
     def _key(self, name: str) -> Key:
-        variable = self._rows[name].key_variable
-        return Key(variable, required=bool(variable) and name != self._moved)
+        row = self._rows[name]
+        if name == self._moved:
+            return Key(row.key_variable, connect=row.url)
+        return Key(row.key_variable, required=bool(row.key_variable), connect=name)
 
-    def _lacks_key(self, name: str) -> bool:
-        return name in self._rows and self._key(name).required and not self._key(name).value
+    def _is_ready(self, name: str) -> bool:
+        if name in self._custom or name not in self._rows:
+            return True
+        if self._rows[name].on_request or not self._rows[name].url:
+            return False
+        with suppress(SettingError):
+            return not Endpoint(self._rows[name].url, self._key(name)).lacks_key
+        # The menu will say what is wrong with its address.
+        return True
 
     def _provider(self, name: str) -> Provider:
         if name in self._custom:
@@ -137,8 +151,9 @@ class Registry:
         if name not in self._rows:
             return self._embedded
         if name not in self._opened:
-            row = self._rows[name]
-            self._opened[name] = _WIRES[row.wire](Endpoint(row.url, self._key(name)))
+            if not self._rows[name].url:
+                raise SettingError(f"{name} has no address yet. Give it with /connect {name} URL")
+            self._opened[name] = self._rows[name].open(self._key(name))
         return self._opened[name]
 
     def _destination(self, name: str) -> str:
@@ -205,7 +220,7 @@ class Registry:
             raise SettingError(f"The server lists no models. Name one: --model {self._moved}/NAME")
         if (ollama := self._own_ollama()) and (name := await ollama.own_chat_model()):
             return "ollama", name
-        return "local", STARTER
+        return "local", await asyncio.to_thread(starter)
 
     async def _offer(self, name: str, nearby: bool) -> Offer:
         destination = ""
@@ -213,9 +228,8 @@ class Registry:
             destination = self._destination(name)
             if nearby and destination != "this machine":
                 return Offer(name, [], destination)
-            async with asyncio.timeout(LOOKUP_SECONDS + 1):
-                models = await self._provider(name).models()
+            async with asyncio.timeout(3 * LOOKUP_SECONDS):
+                return await offer_of(name, self._provider(name), destination)
         # A library user's own provider may raise anything, and must not take the menu with it.
         except Exception as error:
             return Offer(name, [], destination, str(error) or f"{name} did not answer in time.")
-        return Offer(name, [f"{name}/{model}" for model in models], destination)

@@ -1,13 +1,28 @@
-"""Trying a reply again after a fault that may pass."""
+"""Getting one reply from any provider, and trying again after a fault that may pass."""
 
 import asyncio
 import random
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from chatcore.providers.protocol import Delta, Progress, Provider, ProviderError, Request
+from chatcore.providers.protocol import (
+    Delta,
+    Finish,
+    Provider,
+    ProviderError,
+    Reasoning,
+    Request,
+    Retract,
+    Text,
+    ToolCall,
+)
+from chatcore.providers.thoughts import ThoughtTags
+from chatcore.providers.watch import Patience, watched
+from chatcore.providers.wire import HttpProvider
+from chatcore.providers.written_calls import written_calls
 
 
 class Policy(Struct, frozen=True):
@@ -16,9 +31,7 @@ class Policy(Struct, frozen=True):
     """Seconds; each further wait is twice as long."""
     longest_wait: float = 120
     """A server that asks for more is not waited for."""
-    silence_before_reply: float = 300
-    """A model on a CPU may read, and a reasoning model may think, for minutes without a word."""
-    silence_within_reply: float = 90
+    patience: Patience = Patience()
 
 
 class Retrying(Struct, frozen=True):
@@ -37,11 +50,19 @@ DEFAULT_POLICY = Policy()
 async def stream_with_retries(
     provider: Provider, request: Request, policy: Policy = DEFAULT_POLICY
 ) -> AsyncGenerator[Delta | Retrying]:
+    who = request.model
+    if isinstance(provider, HttpProvider):
+        who += f" at {provider.endpoint.name}"
     for attempt in range(1, policy.attempts + 1):
+        reading = _Reading(request)
         try:
-            async with aclosing(_watched(provider, request, policy)) as deltas:
+            async with aclosing(watched(provider.stream(request), who, policy.patience)) as deltas:
                 async for delta in deltas:
-                    yield delta
+                    for meant in reading.of(delta):
+                        yield meant
+            # A program's own provider need not send a Finish.
+            for meant in reading.rest():
+                yield meant
             return
         except ProviderError as error:
             if not error.retryable:
@@ -65,21 +86,38 @@ def _wait(error: ProviderError, attempt: int, policy: Policy) -> float:
     return error.retry_after
 
 
-async def _watched(provider: Provider, request: Request, policy: Policy) -> AsyncGenerator[Delta]:
-    """One attempt. Silence is measured in deltas, as a stalled server may still send pings."""
-    deltas, patience = provider.stream(request), policy.silence_before_reply
-    try:
-        while True:
-            async with asyncio.timeout(patience):
-                delta = await anext(deltas)
-            if not isinstance(delta, Progress):
-                patience = policy.silence_within_reply
+class _Reading:
+    """Finds the thoughts and the tool calls that one attempt has in its text."""
+
+    def __init__(self, request: Request) -> None:
+        self._tools = request.tools if request.may_call_tools else ()
+        self._tags = ThoughtTags()
+        self._said: list[str] = []
+
+    def of(self, delta: Delta) -> Iterator[Delta]:
+        if isinstance(delta, Text):
+            yield from self._noted(self._tags.feed(delta.text))
+            return
+        if isinstance(delta, Reasoning):
+            self._tags.thought_came_apart()
+        if isinstance(delta, ToolCall | Finish):
+            yield from self.rest()
+        if isinstance(delta, ToolCall):
+            self._tools = ()
+        if isinstance(delta, Finish) and delta.reason == "stop" and self._tools:
+            words, calls = written_calls("".join(self._said), self._tools)
+            if calls:
+                yield from [Retract(), *([Text(words)] if words else ()), *calls]
+                delta = replace(delta, reason="tools", echo=None)
+        yield delta
+
+    def rest(self) -> Iterator[Delta]:
+        return self._noted(self._tags.flush())
+
+    def _noted(self, deltas: Iterator[Delta]) -> Iterator[Delta]:
+        for delta in deltas:
+            if isinstance(delta, Retract):
+                self._said.clear()
+            elif isinstance(delta, Text):
+                self._said.append(delta.text)
             yield delta
-    except StopAsyncIteration:
-        return
-    except TimeoutError:
-        message = f"The model sent nothing for {patience:g} seconds."
-        raise ProviderError(message, retryable=True) from None
-    finally:
-        if isinstance(deltas, AsyncGenerator):
-            await deltas.aclose()

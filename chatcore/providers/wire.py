@@ -1,21 +1,29 @@
-"""What the three wire formats have in common."""
+"""What the wire formats have in common."""
 
+import asyncio
 import json
 import math
 import os
+import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, Iterator, Sequence
-from typing import Any
+from collections.abc import AsyncGenerator, Iterator, Mapping, Sequence, Set
+from contextlib import aclosing
+from typing import Any, ClassVar
 
+from msgspec import Struct
 from msgspec.structs import replace
 
+from chatcore.providers.catalogue import catalogued_window, family_facts
 from chatcore.providers.endpoint import WRONG_SHAPE, Endpoint, Unreachable
+from chatcore.providers.failures import Rejected, ReplyTooLong
 from chatcore.providers.frames import Frame
 from chatcore.providers.protocol import (
+    Busy,
     Delta,
     Image,
     ModelInfo,
+    Note,
     PromptMessage,
     ProviderError,
     Reasoning,
@@ -24,33 +32,102 @@ from chatcore.providers.protocol import (
     Tool,
     ToolCall,
 )
+from chatcore.providers.transcript import in_words, with_valid_ids, without_echoes
 
 CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
+THINKING, CALLING = Busy("thinking"), Busy("writing a tool call")
 
 _PAUSE_FACTOR = 30
+_MOST_RESENDS = 6
 _CUT_OFF = "The reply reached its limit within this call's arguments. Do it in smaller calls."
 _NO_OBJECT = "The arguments were not a JSON object. Send the call again."
+_STALE_THOUGHTS = re.compile(
+    r"signature|encrypted|reasoning_(content|details)|'reasoning'|thinking.{0,20}block"
+)
+
+
+class Listed(Struct, frozen=True):
+    """A chat model in a server's list."""
+
+    name: str
+    window: int | None = None
+    prices: tuple[float, float] | None = None
+    """Dollars for a million tokens, in and out."""
 
 
 class HttpProvider(ABC):
-    assumed = ModelInfo(tools=True)
-    """What to go by when the server says nothing of a model."""
+    optional: ClassVar[Mapping[str, str]] = {}
+    """The parts of a request that it can do without, each with a pattern for its refusal."""
+    valid_id = r"[A-Za-z0-9_-]{1,40}"
 
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
         self._described: dict[str, tuple[ModelInfo, float]] = {}
         """Each with the time until which it holds."""
+        self._refused: dict[str, frozenset[str]] = {}
+        self._reply_limits: dict[str, int] = {}
 
     @abstractmethod
-    def stream(self, request: Request) -> AsyncGenerator[Delta]: ...
+    def body(self, request: Request, refused: Set[str]) -> Frame:
+        """The request in the wire's format, without the `optional` parts that are named."""
 
     @abstractmethod
-    async def _list(self) -> list[str]: ...
+    def _send(self, request: Request, body: Frame) -> AsyncGenerator[Delta]: ...
+
+    @abstractmethod
+    async def _list(self) -> list[Listed]: ...
 
     @abstractmethod
     async def _describe(self, model: str) -> ModelInfo: ...
 
-    async def models(self) -> list[str]:
+    async def stream(self, request: Request) -> AsyncGenerator[Delta]:
+        """A request that the server refuses for something it can do without is sent again."""
+        request = self._fitted(request)
+        for resends in range(_MOST_RESENDS + 1):
+            refused, began = self._refused.get(request.model, frozenset()), False
+            try:
+                async with aclosing(self._send(request, self.body(request, refused))) as deltas:
+                    async for delta in deltas:
+                        began = True
+                        yield delta
+                return
+            except (Rejected, ReplyTooLong) as error:
+                cure = None if began or resends == _MOST_RESENDS else self._cure(request, error)
+                if cure is None:
+                    raise
+            request, note = cure
+            if note:
+                yield Note(note)
+
+    def _fitted(self, request: Request) -> Request:
+        messages = request.messages if request.tools else in_words(request.messages)
+        limit = self._reply_limits.get(request.model, request.reply_tokens)
+        return replace(
+            request,
+            messages=with_valid_ids(messages, self.valid_id),
+            reply_tokens=min(request.reply_tokens, limit),
+        )
+
+    def _cure(self, request: Request, error: Rejected | ReplyTooLong) -> tuple[Request, str] | None:
+        """The request to send in its place, and what the user should hear of the change."""
+        if isinstance(error, ReplyTooLong):
+            if error.lasting:
+                self._reply_limits[request.model] = error.allowed
+            note = f"{self.endpoint.name} allows a reply of only {error.allowed:,} tokens."
+            return replace(request, reply_tokens=error.allowed), note
+        refused = self._refused.get(request.model, frozenset())
+        sent = self.body(request, refused)
+        plain = replace(request, messages=without_echoes(request.messages))
+        if _STALE_THOUGHTS.search(error.said) and self.body(plain, refused) != sent:
+            return plain, ""
+        for part, pattern in self.optional.items():
+            if re.search(pattern, error.said) and self.body(request, refused | {part}) != sent:
+                self._refused[request.model] = refused | {part}
+                note = f"{request.model} refused this effort, so it thinks as it sees fit."
+                return request, note if part == "effort" else ""
+        return None
+
+    async def listing(self) -> list[Listed]:
         try:
             return await self._list()
         except WRONG_SHAPE:
@@ -58,9 +135,16 @@ class HttpProvider(ABC):
                 f"{self.endpoint.name} sent no list of models. Check the address."
             ) from None
 
+    async def models(self) -> list[str]:
+        return [listed.name for listed in await self.listing()]
+
+    async def check_key(self) -> None:
+        """For a server whose list of models is open to all. Raises KeyRefused."""
+        return
+
     async def describe(self, model: str) -> ModelInfo:
         began = time.monotonic()
-        info, until = self._described.get(model, (self.assumed, -math.inf))
+        info, until = self._described.get(model, (ModelInfo(tools=True), -math.inf))
         if began < until:
             return info
         try:
@@ -70,8 +154,19 @@ class HttpProvider(ABC):
             # waiting, the longer it is left alone.
             passing = isinstance(error, Unreachable) or getattr(error, "retryable", False)
             until = began + (time.monotonic() - began) * _PAUSE_FACTOR if passing else math.inf
-        self._described[model] = info, until
+        self._described[model] = (info := await self._completed(model, info)), until
         return info
+
+    async def _completed(self, model: str, told: ModelInfo) -> ModelInfo:
+        """What the server did not tell, from what is known of models of that name."""
+        known = family_facts(model)
+        window = told.window or known.window
+        if not window and not self.endpoint.is_local:
+            window = await asyncio.to_thread(catalogued_window, self.endpoint.host, model)
+        vision = known.vision if told.vision is None else told.vision
+        return replace(
+            told, window=window, max_reply=told.max_reply or known.max_reply, vision=vision
+        )
 
 
 class TextReader:
@@ -80,54 +175,17 @@ class TextReader:
     def __init__(self) -> None:
         self.complete = self.ended = False
         self._text = self._reasoning = ""
-        self._tags = ThinkTags()
+        self._busy: Busy | None = None
 
     def take(self) -> Iterator[Delta]:
-        text, reasoning = self._text, self._reasoning
-        self._text = self._reasoning = ""
+        text, reasoning, busy = self._text, self._reasoning, self._busy
+        self._text, self._reasoning, self._busy = "", "", None
         if reasoning:
             yield Reasoning(text_of(reasoning))
-        yield from self._tags.feed(text_of(text))
-
-
-class ThinkTags:
-    """Splits off the <think>…</think> that some models open their text with."""
-
-    _OPEN, _CLOSE = "<think>", "</think>"
-
-    def __init__(self) -> None:
-        self._state = "start"
-        self._held = ""
-
-    def feed(self, text: str) -> Iterator[Text | Reasoning]:
-        self._held += text
-        if self._state == "start":
-            opening = self._held.lstrip()
-            if opening.startswith(self._OPEN):
-                self._state, self._held = "thinking", opening.removeprefix(self._OPEN)
-            elif not self._OPEN.startswith(opening):
-                self._state = "text"
-        if self._state == "thinking":
-            yield from self._think()
-        if self._state == "gap":
-            self._held = self._held.lstrip("\r\n")
-            self._state = "text" if self._held else "gap"
-        if self._state == "text":
-            yield from self.flush()
-
-    def flush(self) -> Iterator[Text | Reasoning]:
-        held, self._held = self._held, ""
-        if held:
-            yield Reasoning(held) if self._state == "thinking" else Text(held)
-
-    def _think(self) -> Iterator[Reasoning]:
-        thought, closed, self._held = self._held.partition(self._CLOSE)
-        if closed:
-            self._state = "gap"
-        elif (at := thought.rfind("<")) >= 0 and self._CLOSE.startswith(thought[at:]):
-            thought, self._held = thought[:at], thought[at:]
-        if thought:
-            yield Reasoning(thought)
+        if text:
+            yield Text(text_of(text))
+        if busy:
+            yield busy
 
 
 def text_of(value: Any) -> str:
@@ -139,6 +197,11 @@ def count_of(value: Any) -> int | None:
     return value if type(value) is int and 0 <= value < 2**53 else None
 
 
+def storable(value: Any) -> Any:
+    """JSON data whose strings are all safe to store."""
+    return json.loads(text_of(json.dumps(value, ensure_ascii=False)))
+
+
 def tool_call(call_id: Any, name: Any, arguments: Any, *, cut: bool = False) -> ToolCall:
     """`cut` says that the reply ended at its limit, perhaps within these arguments."""
     if isinstance(arguments, str | None):
@@ -147,15 +210,30 @@ def tool_call(call_id: Any, name: Any, arguments: Any, *, cut: bool = False) -> 
             arguments = json.loads(arguments or ("" if cut else "{}"), strict=False)
         except (ValueError, RecursionError):
             arguments = None
-    call = ToolCall(text_of(call_id) or f"call_{os.urandom(6).hex()}", text_of(name), {})
+    call = ToolCall(text_of(call_id) or os.urandom(5).hex()[:9], text_of(name), {})
     if isinstance(arguments, dict):
-        return replace(call, arguments=arguments)
+        return replace(call, arguments=storable(arguments))
     return replace(call, problem=_CUT_OFF if cut else _NO_OBJECT)
 
 
-def echo_in(message: PromptMessage, wire: str) -> Any:
+def echo_of(wire: str, data: Any) -> Any:
     """Each wire files its echo under its name, as a provider's row may be given another wire."""
+    return {wire: storable(data)} if data else None
+
+
+def echo_in(message: PromptMessage, wire: str) -> Any:
     return (message.get("echo") or {}).get(wire)
+
+
+def replayed(items: list[Frame] | None, kind: str, calls: list[Frame]) -> list[Frame]:
+    """A step's echoed `items`, with `calls` laid over those of that `kind`. Empty if they differ.
+
+    A call's id may have had to change, and arguments that were cut off cannot go back as they were.
+    """
+    if not items or sum(item.get("type") == kind for item in items) != len(calls):
+        return []
+    fresh = iter(calls)
+    return [item | (next(fresh) if item.get("type") == kind else {}) for item in items]
 
 
 def data_url(image: Image) -> str:
@@ -165,10 +243,6 @@ def data_url(image: Image) -> str:
 def function_tool(tool: Tool) -> Frame:
     function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
     return {"type": "function", "function": function}
-
-
-def no_such_model(model: str) -> str:
-    return f'Check the name "{model}" and the address; /model lists the models on offer.'
 
 
 def cache_points(messages: Sequence[PromptMessage]) -> list[int]:

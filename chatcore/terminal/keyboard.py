@@ -40,6 +40,9 @@ class PrivateHistory(FileHistory):
         return []
 
     def store_string(self, string: str) -> None:
+        # A key may follow this command.
+        if string.lstrip().lower().startswith("/connect"):
+            return
         # A full disk must not swallow the line. The store reports it when the line is sent.
         with suppress(OSError):
             self._path.touch(mode=0o600)
@@ -91,6 +94,12 @@ class Keyboard:
             answer = PromptSession[str]().prompt(f"{printable(question)} [y/N] ")
             return answer.strip().lower() in ("y", "yes")
         return False
+
+    def secret(self, question: str) -> str:
+        """Asked for unseen, and kept out of the history. Empty if the user backs out."""
+        with suppress(KeyboardInterrupt, EOFError):
+            return PromptSession[str](is_password=True).prompt(f"{printable(question)} ").strip()
+        return ""
 
     @contextmanager
     def held(self) -> Iterator[None]:

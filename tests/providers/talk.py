@@ -7,13 +7,13 @@ from contextlib import aclosing
 import pytest
 
 from chatcore.providers.protocol import Request, Retract, Text, Tool, ToolCall
-from chatcore.providers.registry import Registry
+from chatcore.providers.registry import ProviderRow, Registry
 from chatcore.providers.retry import Policy, Retrying, stream_with_retries
 
 QUICK = Policy(first_wait=0)
 READ = Tool("read", "Read a file.", {"type": "object", "properties": {"path": {"type": "string"}}})
 
-every_wire = pytest.mark.parametrize("wire", ["openai", "anthropic", "ollama"])
+every_wire = pytest.mark.parametrize("wire", ["openai", "responses", "anthropic", "ollama"])
 
 
 def run(job, **options):
@@ -24,6 +24,15 @@ def run(job, **options):
             return await job(registry)
 
     return asyncio.run(main())
+
+
+def at(url, wire):
+    """Options under which the provider named `wire` speaks that format to `url`."""
+    return {
+        "extra": {wire: ProviderRow(url, wire=wire)},
+        "base_url": url,
+        "base_url_provider": wire,
+    }
 
 
 def request(text="Hello?", **fields):
@@ -43,14 +52,14 @@ def ask(url, wire="openai", policy=QUICK, **fields):
     async def job(registry):
         return await collect(await registry.resolve(f"{wire}/{asked.model}"), asked, policy)
 
-    return run(job, base_url=url, base_url_provider=wire)
+    return run(job, **at(url, wire))
 
 
 def describe(url, wire="openai", name="test"):
     async def job(registry):
         return await (await registry.resolve(f"{wire}/{name}")).provider.describe(name)
 
-    return run(job, base_url=url, base_url_provider=wire)
+    return run(job, **at(url, wire))
 
 
 def only(kind, deltas):

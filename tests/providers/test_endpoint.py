@@ -107,5 +107,5 @@ asyncio.run(main())
 print(*sys.modules)
 """
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    heavy = {"genai_prices", "huggingface_hub", "xllamacpp", "numpy", "rich", "click"}
+    heavy = {"genai_prices", "huggingface_hub", "xllamacpp", "numpy", "keyring"}
     assert len(server.calls) == 1 and not heavy & set(loaded)

@@ -3,10 +3,16 @@ import json
 import pytest
 
 from chatcore.history.messages import Usage
-from chatcore.providers.openai import DIALECTS, request_body
+from chatcore.providers.endpoint import Endpoint, Key
+from chatcore.providers.openai import DIALECTS, OpenAICompatible
 from chatcore.providers.protocol import Finish, ModelInfo, ProviderError, Text
 from chatcore.providers.retry import Retrying
 from tests.providers.talk import READ, ask, describe, only, request, said, step_of
+
+
+def body_for(host, asked):
+    provider = OpenAICompatible(Endpoint("http://127.0.0.1", Key()), DIALECTS[host])
+    return provider.body(asked, set())
 
 
 def events(*frames, done=True):
@@ -55,7 +61,7 @@ def test_geminis_calls_have_no_index_finish_with_stop_and_carry_a_signature(serv
     *calls, finish = ask(server.url)
     assert [call.arguments["path"] for call in calls] == ["a.py", "b.py"]
     assert finish.reason == "tools"
-    ask(server.url, messages=[step_of([*calls, finish])])
+    ask(server.url, messages=[step_of([*calls, finish])], tools=[READ])
     sent = server.requests[1]["messages"][0]["tool_calls"]
     assert [call.get("extra_content") for call in sent] == [signature, None]
 
@@ -106,7 +112,7 @@ def test_a_refusal_that_no_change_mends_is_reported(server):
 
 def test_each_host_gets_only_the_fields_that_it_knows():
     def fields(host):
-        body = request_body(request(cache_key="chat-1"), DIALECTS[host])
+        body = body_for(host, request(cache_key="chat-1"))
         return body.keys() - {"model", "messages", "stream", "stream_options"}
 
     assert fields("api.openai.com") == {"max_completion_tokens", "prompt_cache_key"}
@@ -118,7 +124,7 @@ def test_each_host_gets_only_the_fields_that_it_knows():
 def test_claude_through_openrouter_gets_cache_points():
     messages = [{"role": "system", "content": "Rules"}, {"role": "user", "content": "Why?"}]
     asked = request(model="anthropic/claude-sonnet-4.5", messages=messages)
-    system, question = request_body(asked, DIALECTS["openrouter.ai"])["messages"]
+    system, question = body_for("openrouter.ai", asked)["messages"]
     assert "cache_control" in system["content"][0] and "cache_control" in question["content"][0]
 
 

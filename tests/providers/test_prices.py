@@ -1,7 +1,8 @@
 import pytest
 
 from chatcore.history.messages import Usage
-from chatcore.providers.prices import catalogued_window, priced
+from chatcore.providers.catalogue import catalogued_window
+from chatcore.providers.prices import priced
 from tests.providers.talk import run
 
 USAGE = Usage(prompt_tokens=10_000, completion_tokens=500)

@@ -2,7 +2,8 @@ import pytest
 
 from chatcore.errors import SettingError
 from chatcore.providers.protocol import Finish, ModelInfo, ProviderError, Text
-from chatcore.providers.registry import Offer, ProviderRow, built_in_rows
+from chatcore.providers.registry import Offer, ProviderRow
+from chatcore.providers.rows import built_in_rows
 from tests.providers.talk import ask, collect, every_wire, request, run, said
 from tests.support.scripted import Raw
 
@@ -54,7 +55,7 @@ def test_a_key_alone_chooses_no_hosted_provider(monkeypatch, home):
     model = resolve(None)
     assert (model.id, model.destination) == (STARTER, "this machine")
     assert "small starter model" in model.note and "/model" in model.note
-    assert not list(home.iterdir())
+    assert not list(home.rglob("*.*"))
 
 
 def test_the_default_is_a_model_that_ollama_runs_itself(ollama):
@@ -96,7 +97,7 @@ def test_an_added_row_needs_and_uses_its_own_key(server, monkeypatch):
 
     extra = {"work": ProviderRow(server.url, "WORK_API_KEY")}
     monkeypatch.setenv("CHATCORE_API_KEY", "not-for-work")
-    with pytest.raises(ProviderError, match="Set WORK_API_KEY"):
+    with pytest.raises(ProviderError, match="/connect work, or set WORK_API_KEY"):
         run(job, extra=extra)
     monkeypatch.setenv("WORK_API_KEY", "for-work")
     run(job, extra=extra)
@@ -130,7 +131,9 @@ def test_the_menu_has_providers_with_a_key_or_no_need_of_one_and_never_fails(oll
     listed = run(lambda registry: registry.offers(), extra=extra, custom={"mine": Echo()})
     offers = {offer.provider: offer for offer in listed}
     assert offers.keys() == {"mine", "ollama", "work", "bad", "local"}
-    assert offers["work"] == Offer("work", ["work/test"], "this machine")
+    assert offers["work"] == Offer(
+        "work", ["work/test"], "this machine", "", {"work/test": "32k window"}
+    )
     assert offers["ollama"].models == ["ollama/test"] and STARTER in offers["local"].models
     assert offers["bad"].problem and offers["mine"].problem == "No list."
 

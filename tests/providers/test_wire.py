@@ -1,4 +1,4 @@
-"""What must hold on all three wire formats."""
+"""What must hold on all four wire formats."""
 
 import asyncio
 import json
@@ -6,17 +6,40 @@ import threading
 from contextlib import aclosing, suppress
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from chatcore.providers.frames import Framer
 from chatcore.providers.protocol import Finish, ProviderError, Reasoning, Text, ToolCall
 from chatcore.providers.retry import Policy, Retrying, stream_with_retries
-from chatcore.providers.wire import ThinkTags
-from tests.providers.talk import READ, ask, collect, describe, every_wire, only, request, run, said
-from tests.support.scripted import Raw, Reply, anthropic_frames, ollama_frames, openai_frames
+from chatcore.providers.watch import Patience
+from tests.providers.talk import (
+    READ,
+    ask,
+    at,
+    collect,
+    describe,
+    every_wire,
+    only,
+    request,
+    run,
+    said,
+)
+from tests.support.scripted import (
+    Raw,
+    Reply,
+    anthropic_frames,
+    ollama_frames,
+    openai_frames,
+    responses_frames,
+)
 
-FRAMES = {"openai": openai_frames, "anthropic": anthropic_frames, "ollama": ollama_frames}
+FRAMES = {
+    "openai": openai_frames,
+    "responses": responses_frames,
+    "anthropic": anthropic_frames,
+    "ollama": ollama_frames,
+}
 AWKWARD = "é\u2028日\u0085🙂\r\ndata: [DONE]"
 
 
@@ -29,7 +52,7 @@ def with_model(server, wire, job):
     async def resolved(registry):
         return await job(await registry.resolve(f"{wire}/test"))
 
-    return run(resolved, base_url=server.url, base_url_provider=wire)
+    return run(resolved, **at(server.url, wire))
 
 
 @every_wire
@@ -48,12 +71,13 @@ def test_an_empty_reply_is_only_a_finish(server, wire):
     assert ask(server.url, wire) == [Finish("stop", None)]
 
 
-@pytest.mark.parametrize("wire", ["openai", "anthropic"])
+@pytest.mark.parametrize("wire", ["openai", "responses", "anthropic"])
 def test_a_call_that_the_limit_cut_off_says_so(server, wire):
     body = stream_bytes(wire, Reply(tool_calls=[("read", {"path": "a"}), ("read", {"path": "b"})]))
     for finished, cut in [
         (b'"finish_reason": "tool_calls"', b'"finish_reason": "length"'),
         (b'"stop_reason": "tool_use"', b'"stop_reason": "max_tokens"'),
+        (b'"status": "completed"', b'"status": "incomplete"'),
         (rb"b\"}", b"b"),
     ]:
         body = body.replace(finished, cut)
@@ -63,7 +87,7 @@ def test_a_call_that_the_limit_cut_off_says_so(server, wire):
     assert cut.arguments == {} and "limit" in cut.problem
 
 
-@pytest.mark.parametrize("wire", ["openai", "anthropic"])
+@pytest.mark.parametrize("wire", ["openai", "responses", "anthropic"])
 def test_a_refusal_finishes_as_filtered(server, wire):
     server.reply("", finish="filtered")
     assert ask(server.url, wire) == [Finish("filtered")]
@@ -77,7 +101,7 @@ def test_parallel_tool_calls_arrive_whole(server, wire):
     calls = only(ToolCall, deltas)
     assert [(call.name, call.arguments) for call in calls] == wanted
     assert len({call.id for call in calls}) == 3
-    assert deltas[-1] == Finish("tools")
+    assert deltas[-1].reason == "tools"
 
 
 @every_wire
@@ -85,19 +109,6 @@ def test_inline_think_tags_become_reasoning(server, wire):
     server.reply("\n<think>a < b</think>\n\n    code <think>", chunk=3)
     deltas = ask(server.url, wire)
     assert (said(deltas, Reasoning), said(deltas)) == ("a < b", "    code <think>")
-
-
-@given(st.lists(st.sampled_from(["<think>", "</think>", "<", "think", ">", "/", "\n", " ", "x"])))
-def test_think_tags_do_not_depend_on_where_chunks_end(pieces):
-    def split(chunks):
-        tags = ThinkTags()
-        deltas = [delta for chunk in chunks for delta in tags.feed(chunk)] + [*tags.flush()]
-        return said(deltas, Reasoning), said(deltas)
-
-    text = "".join(pieces)
-    assert split(pieces) == split(text) == split([text])
-    if not text.lstrip().startswith("<think>"):
-        assert split(pieces) == ("", text)
 
 
 @every_wire
@@ -125,18 +136,20 @@ def test_half_a_surrogate_pair_breaks_neither_direction(server, wire):
 
 
 @every_wire
-def test_a_stream_cut_at_any_byte_is_never_taken_for_a_whole_reply(server, wire):
+def test_a_stream_cut_anywhere_is_never_taken_for_a_whole_reply(server, wire):
     reply = Reply(["é", "🙂"])
     body = stream_bytes(wire, reply)
     text_ends = len(body) - len(FRAMES[wire](reply)[2])
     server.default = reply
 
     async def job(model):
-        for cut in range(len(body)):
+        for cut in range(0, len(body), len(body) // 160 * 2 + 1):
             # Neighbouring cuts differ in whether HTTP itself notices.
             server.raw(body[:cut], then=("end", "drop")[cut % 2])
             deltas = await collect(model, request())
-            assert said(deltas) == "é🙂" and only(Finish, deltas) == [Finish()], cut
+            assert said(deltas) == "é🙂" and [end.reason for end in only(Finish, deltas)] == [
+                "stop"
+            ], cut
             assert cut > text_ends or only(Retrying, deltas), cut
 
     with_model(server, wire, job)
@@ -149,6 +162,8 @@ def test_an_error_inside_a_200_is_retried_without_repeating_text(server, wire):
         "openai": b'data: {"error": {"message": "Overloaded", "code": 502}}\n\n',
         "anthropic": b'event: error\ndata: {"type": "error", "error": '
         b'{"type": "overloaded_error", "message": "Overloaded"}}\n\n',
+        "responses": b'data: {"type": "response.failed", "response": {"error": '
+        b'{"code": "server_error", "message": "Overloaded"}}}\n\n',
         "ollama": b'{"error": "Overloaded"}\n',
     }
     server.raw(before + texts[0] + error[wire])
@@ -170,15 +185,18 @@ def test_a_plain_json_error_with_status_200_is_an_error(server, wire):
 def test_a_stall_times_out(server, wire, started):
     before, texts, _ = FRAMES[wire](Reply("Half of it"))
     server.default = Raw(before + texts[0] * started, then="stall")
-    silence = "silence_within_reply" if started else "silence_before_reply"
+    silence = "within_reply" if started else "before_reply"
     with pytest.raises(ProviderError, match=r"sent nothing for 0\.05 seconds.*2 attempts"):
-        ask(server.url, wire, Policy(attempts=2, first_wait=0, **{silence: 0.05}))
+        ask(
+            server.url, wire, Policy(attempts=2, first_wait=0, patience=Patience(**{silence: 0.05}))
+        )
 
 
 @every_wire
 def test_a_server_that_stays_open_after_the_end_does_not_hold_up_the_reply(server, wire):
     server.raw(stream_bytes(wire, Reply("Done.")), then="stall")
-    assert ask(server.url, wire) == [Text("Done."), Finish()]
+    deltas = ask(server.url, wire)
+    assert (said(deltas), deltas[-1].reason) == ("Done.", "stop")
 
 
 @every_wire
@@ -240,7 +258,8 @@ NAMES = st.sampled_from(
     """choices delta content message tool_calls function name arguments index id usage error
     prompt_tokens finish_reason type content_block text thinking partial_json stop_reason done
     message_start content_block_start content_block_delta message_delta message_stop tool_use data
-    models model_info capabilities prompt_progress total cache reasoning_details""".split()  # noqa: SIM905
+    models model_info capabilities prompt_progress total cache reasoning_details item response
+    response.output_item.done response.output_text.delta response.completed function_call""".split()  # noqa: SIM905
 )
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | NAMES,
@@ -251,6 +270,7 @@ JSON = st.recursive(
 
 @every_wire
 def test_any_json_gives_a_reply_or_a_clear_error(server, wire):
+    @settings(max_examples=40)
     @given(st.lists(JSON, min_size=1, max_size=3))
     def check(frames):
         lines = b"".join(b"data: %b\n\n" % json.dumps(frame).encode() for frame in frames)

@@ -16,6 +16,7 @@
     server.abandoned            how many replies the client hung up on
     server.window = 4096        what the server says of its models; also .models and .tools
     server.pages["/props"] = {} answer that path with this JSON; None gives a 404
+    server.key = "secret"       refuse every request without this key
 
 A Reply is sent in the wire format of the path that was asked for. Outside pytest, write
 `with ScriptedServer() as server:`.
@@ -77,6 +78,7 @@ class Call:
     body: dict
     arrived: float
     """By time.time(), so that another process can compare."""
+    query: str = ""
 
 
 def _json(value):
@@ -133,7 +135,8 @@ def anthropic_frames(reply):
 
     prompt, completion, cached = (*(reply.usage or (0, 0)), 0)[:3]
     usage = {"input_tokens": prompt - cached, "cache_read_input_tokens": cached, "output_tokens": 0}
-    before = event("message_start", message={"role": "assistant", "content": [], "usage": usage})
+    head = {"id": "msg_1", "type": "message", "role": "assistant", "model": "test"}
+    before = event("message_start", message={**head, "content": [], "usage": usage})
     at = int(bool(reply.reasoning))
     if reply.reasoning:
         before += start(0, type="thinking", thinking="", signature="")
@@ -155,6 +158,62 @@ def anthropic_frames(reply):
     return before, texts, after + event("message_stop")
 
 
+def responses_frames(reply):
+    def event(kind, **fields):
+        frame = {"type": f"response.{kind}", "sequence_number": 0, **fields}
+        return b"event: response.%b\ndata: %b\n\n" % (kind.encode(), _json(frame))
+
+    def response(status, **more):
+        head = {"id": "resp_1", "object": "response", "created_at": 1, "model": "test"}
+        tools = {"tools": [], "tool_choice": "auto", "parallel_tool_calls": True}
+        return {**head, **tools, "status": status, "output": items, **more}
+
+    def added(item, **empty):
+        items.append(item)
+        return event("output_item.added", output_index=len(items) - 1, item=item | empty)
+
+    def piece(kind, **fields):
+        return event(kind, item_id=items[-1]["id"], output_index=len(items) - 1, **fields)
+
+    def done():
+        return event("output_item.done", output_index=len(items) - 1, item=items[-1])
+
+    items, texts, after = [], [], b""
+    before = event("created", response=response("in_progress"))
+    if reply.reasoning:
+        summary = [{"type": "summary_text", "text": reply.reasoning}]
+        thought = {"type": "reasoning", "id": "rs_1", "encrypted_content": "sealed"}
+        before += added(thought | {"summary": summary}, summary=[])
+        before += piece("reasoning_summary_text.delta", summary_index=0, delta=reply.reasoning)
+        before += done()
+    if chunks := reply.chunks():
+        part = {"type": "output_text", "text": "".join(chunks), "annotations": []}
+        message = {"type": "message", "id": "msg_1", "role": "assistant", "status": "completed"}
+        phase = "commentary" if reply.tool_calls else "final_answer"
+        before += added(message | {"content": [part], "phase": phase}, content=[])
+        before += piece("content_part.added", content_index=0, part=part | {"text": ""})
+        texts = [piece("output_text.delta", content_index=0, delta=t, logprobs=[]) for t in chunks]
+        after += done()
+    for number, (name, arguments) in enumerate(reply.tool_calls):
+        call = {"type": "function_call", "id": f"fc_{number}", "call_id": f"call_{number}"}
+        after += added(call | {"name": name, "arguments": json.dumps(arguments)}, arguments="")
+        for half in _halves(arguments):
+            after += piece("function_call_arguments.delta", delta=half)
+        after += done()
+    prompt, completion, cached = (*(reply.usage or (0, 0)), 0)[:3]
+    usage = {
+        "input_tokens": prompt,
+        "input_tokens_details": {"cached_tokens": cached, "cache_write_tokens": 0},
+        "output_tokens": completion,
+        "output_tokens_details": {"reasoning_tokens": 0},
+        "total_tokens": prompt + completion,
+    }
+    cause = {"length": "max_output_tokens", "filtered": "content_filter"}.get(reply.finish)
+    status = "incomplete" if cause else "completed"
+    last = response(status, usage=usage, incomplete_details=cause and {"reason": cause})
+    return before, texts, after + event(status, response=last)
+
+
 def ollama_frames(reply):
     def line(message, **more):
         message = {"role": "assistant", "content": "", **message}
@@ -172,6 +231,7 @@ def ollama_frames(reply):
 
 WIRES = {
     "/chat/completions": (openai_frames, "text/event-stream"),
+    "/responses": (responses_frames, "text/event-stream"),
     "/messages": (anthropic_frames, "text/event-stream"),
     "/api/chat": (ollama_frames, "application/x-ndjson"),
 }
@@ -186,6 +246,7 @@ class ScriptedServer:
         self.models = ["test"]
         self.tools = True
         self.pages = {}
+        self.key = ""
         self._queue = deque()
 
     @property
@@ -232,6 +293,9 @@ class ScriptedServer:
 
     async def _answer(self, call, reader, writer):
         wire = next((wire for end, wire in WIRES.items() if call.path.endswith(end)), None)
+        if self.key and not any(self.key in value.split() for value in call.headers.values()):
+            await _send_raw(_json_page({"error": {"message": "Wrong key."}}, 401), reader, writer)
+            return
         if wire is None:
             await _send_raw(self._page(call.path), reader, writer)
             return
@@ -273,7 +337,8 @@ async def _read_call(reader):
     headers = {name.lower(): value.strip() for name, _, value in pairs}
     body = await reader.readexactly(int(headers.get("content-length", 0)))
     arrived = time.time()
-    return Call(first.split()[1].partition("?")[0], headers, json.loads(body or "{}"), arrived)
+    path, _, query = first.split()[1].partition("?")
+    return Call(path, headers, json.loads(body or "{}"), arrived, query)
 
 
 def _whole_completion(reply):

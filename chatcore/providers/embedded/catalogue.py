@@ -32,6 +32,10 @@ KNOWN = {
 }
 
 
+def starter() -> str:
+    return STARTER
+
+
 def short_name(name: str) -> str:
     """The catalogue's spelling of a known model, also if it was named by its hub repo."""
     spellings = {text.lower(): key for key, known in KNOWN.items() for text in (key, known.repo)}

@@ -87,6 +87,9 @@ class Embedded:
     async def models(self) -> list[str]:
         return list(dict.fromkeys([*KNOWN, *map(self.in_use_for, self._processes)]))
 
+    def details(self, models: list[str]) -> dict[str, str]:
+        return dict.fromkeys(models, "")
+
     def in_use_for(self, model: str) -> str:
         """The model that answers to this name: another, if the hub would not serve it."""
         loaded = self._loaded(model)

@@ -1,21 +1,16 @@
-"""Chunks that arrive together are read together, and nothing else about HTTP changes."""
+"""Real connections: plain, over TLS and through a proxy."""
 
-import asyncio
 import shutil
 import ssl
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from itertools import pairwise
 
-import httpcore
-import httpx
 import pytest
-from hypothesis import example, given
-from hypothesis import strategies as st
 
-from chatcore.providers.batches import in_batches, tap_connection
 from chatcore.providers.protocol import ProviderError, Text
+from chatcore.providers.proxies import proxy_for
+from chatcore.providers.retry import stream_with_retries
 from tests.providers.talk import ask, only, request, run, said
 from tests.support.scripted import Reply, openai_frames
 
@@ -25,41 +20,6 @@ WORDS = [f"{number} " for number in range(100)]
 
 def chunk(data):
     return b"%x\r\n%b\r\n" % (len(data), data)
-
-
-async def body_of(reads, *, batched):
-    """What httpcore delivers when its socket gives these bytes, and whether it ends well."""
-    pool = httpcore.AsyncConnectionPool(network_backend=httpcore.AsyncMockBackend(reads))
-    body, trace = b"", {"trace": tap_connection} if batched else {}
-    try:
-        async with pool, pool.stream("GET", "http://model.invalid", extensions=trace) as raw:
-            with in_batches(httpx.Response(200, headers=raw.headers, extensions=raw.extensions)):
-                async for piece in raw.aiter_stream():
-                    body += piece
-    except httpcore.RemoteProtocolError:
-        return body, False
-    return body, True
-
-
-CONTENT = st.lists(st.sampled_from([b"a", b"\r\n", b"\n", b"0\r\n\r\n"]), min_size=1).map(b"".join)
-ENDS = [b"0\r\n\r\n", b"0\r\nX: y\r\n\r\n", b"0\r\n\r\nmore", b"", b"0\r\n", b"5\r\nab", b"zz\r\n"]
-CHUNKS = st.lists(CONTENT.map(chunk) | st.sampled_from([b"1 \r\na\r\n", b"01;x=y\r\na\r\n"]))
-HEADS = [CHUNKED, CHUNKED.replace(b"\r", b""), b"HTTP/1.1 100 Continue\r\n\r\n" + CHUNKED]
-
-
-@given(
-    st.sampled_from([*HEADS, b"HTTP/1.0 200 OK\r\n\r\n"]),
-    CHUNKS,
-    st.sampled_from(ENDS),
-    st.sets(st.integers(1, 120), max_size=6),
-)
-@example(CHUNKED, [chunk(b"a")], ENDS[0], {len(CHUNKED) - 1})
-@example(CHUNKED, [chunk(b"a")], ENDS[0], {len(CHUNKED) - 2})
-def test_any_response_cut_anywhere_reads_as_it_does_without_batches(head, chunks, end, cuts):
-    whole = head + b"".join(chunks) + end
-    reads = [whole[start:stop] for start, stop in pairwise([0, *sorted(cuts), None])]
-    batched = asyncio.run(body_of(reads, batched=True))
-    assert batched == asyncio.run(body_of([whole], batched=False))
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -129,7 +89,7 @@ def test_what_has_arrived_comes_as_one_delta_and_a_secure_connection_is_kept(mod
     monkeypatch.setattr("chatcore.providers.endpoint._DRAIN_SECONDS", 60)
 
     async def one_reply(provider):
-        deltas = provider.stream(request())
+        deltas = stream_with_retries(provider, request())
         first = await anext(deltas)
         # The loop stands still while the server sends the rest.
         model.steps.wait()
@@ -152,3 +112,35 @@ def test_an_unknown_certificate_is_refused(model, monkeypatch):
     with pytest.raises(ProviderError, match=r"not trusted.*SSL_CERT_FILE"):
         ask(model.url)
     assert not model.clients
+
+
+@pytest.mark.parametrize("model", ["proxy"], indirect=True)
+def test_variables_that_do_not_concern_the_address_do_no_harm(model, monkeypatch):
+    monkeypatch.setenv("all_proxy", "socks://127.0.0.1:1/")
+    monkeypatch.setenv("no_proxy", "localhost,fd00::/8")
+    model.steps = threading.Barrier(1)
+    assert said(ask(model.url)) == "".join(WORDS)
+
+
+@pytest.mark.parametrize(
+    ("host", "named", "used"),
+    [
+        ("models.example", "socks://proxy:9/", "socks5://proxy:9/"),
+        ("models.example", "proxy:9", "http://proxy:9"),
+        ("box.inside", "proxy:9", None),
+        ("10.1.2.3:8080", "proxy:9", None),
+        ("[fd00::1]", "proxy:9", None),
+    ],
+)
+def test_the_proxy_is_read_as_people_write_it(monkeypatch, host, named, used):
+    monkeypatch.setenv("https_proxy", named)
+    monkeypatch.setenv("no_proxy", ".inside, 10.0.0.0/8,fd00::/8")
+    proxy = proxy_for(f"https://{host}/v1")
+    assert (proxy and str(proxy.url)) == used
+
+
+@pytest.mark.parametrize("model", ["tls"], indirect=True)
+def test_a_missing_file_of_certificates_is_named(model, monkeypatch, tmp_path):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "gone.pem"))
+    with pytest.raises(ProviderError, match="SSL_CERT_FILE"):
+        ask(model.url)
