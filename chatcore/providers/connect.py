@@ -197,7 +197,9 @@ def _keep(name: str, row: ProviderRow, key: str) -> None:
         save_key(Endpoint(row.url, Key()).url, key)
     if before == row and not row.on_request:
         return
-    if before and before.url != row.url:
+    if before and before.url and before.url != row.url:
+        # The key for the old address would otherwise be kept where nothing can remove it.
+        remove_key(Endpoint(before.url, Key()).url)
         remove_provider(name)
     save_setting(f"providers.{name}.url", row.url)
     if row.wire != "openai":

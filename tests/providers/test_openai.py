@@ -152,3 +152,38 @@ def test_lm_studio_gives_the_window_that_the_model_was_loaded_with(server):
     loaded = {"id": "test", "max_context_length": 131072, "loaded_context_length": 4096}
     server.pages = {"/v1/models": {"data": [{"id": "test"}]}, "/api/v0/models": {"data": [loaded]}}
     assert describe(server.url).window == 4096
+
+
+def test_geminis_malformed_call_is_tried_again_and_its_recitation_is_no_answer(server):
+    server.raw(events(delta("function_call_filter: MALFORMED_FUNCTION_CALL")))
+    server.raw(events(delta("content_filter: RECITATION", content="Once")))
+    deltas = ask(server.url)
+    assert "MALFORMED" in only(Retrying, deltas)[0].reason and deltas[-1].reason == "filtered"
+
+
+def replayed_step(server, *frames):
+    call = delta("tool_calls", tool_calls=[{"id": "1", "function": {"name": "read"}}])
+    server.raw(events(*frames, call))
+    ask(server.url, messages=[step_of(ask(server.url, tools=[READ]))], tools=[READ])
+    return server.requests[1]["messages"][0]
+
+
+def test_mistrals_lists_of_parts_are_read_and_sent_back(server):
+    thought = {"type": "thinking", "thinking": [{"type": "text", "text": "Hmm."}]}
+    frames = [delta(content=[thought]), delta(content=[{"type": "text", "text": "Hi"}])]
+    step = replayed_step(server, *frames, delta(content="!"))
+    assert step["content"] == [thought, {"type": "text", "text": "Hi!"}]
+
+
+def test_openrouters_pieces_of_a_thought_go_back_merged_and_signed(server):
+    thought, sealed = {"type": "reasoning.text", "index": 0}, {"type": "reasoning.encrypted"}
+    pieces = [thought | more for more in ({"text": "a"}, {"text": "b"}, {"signature": "s"})]
+    pieces += [sealed | {"data": "x"}, sealed | {"data": "y"}]
+    step = replayed_step(server, *(delta(reasoning="", reasoning_details=[p]) for p in pieces))
+    assert step["reasoning_details"] == [thought | {"text": "ab", "signature": "s"}, *pieces[3:]]
+    assert "reasoning" not in step
+
+
+@pytest.mark.parametrize("thought", [{"reasoning": "Hmm."}, {"reasoning_content": ""}])
+def test_a_thought_goes_back_under_the_name_that_it_came_by(server, thought):
+    assert thought.items() <= replayed_step(server, delta(**thought)).items()
