@@ -1,9 +1,8 @@
-"""The picker at 50,000 files, and secret masking beside detect-secrets.
+"""The picker at 5,000 and 50,000 files.
 
 python -m benchmarks.files FOLDER
 
-FOLDER holds real source code. Its paths, copied under several names, make the large repo,
-and its text is what masking should leave alone.
+FOLDER holds real source code. Its paths, copied under several names, make the large repo.
 """
 
 import argparse
@@ -18,14 +17,10 @@ from pathlib import Path
 
 from rapidfuzz import fuzz, process
 
-from chatcore.text import decode
 from chatcore.workspace.files import Workspace
 from chatcore.workspace.picker import Picker
-from chatcore.workspace.secrets import mask
-from tests.support.secrets import SECRETS
 
 TARGETS = 20
-SCANNED_FILES = 300
 
 
 def timed(job: Callable[[], object]) -> float:
@@ -72,36 +67,6 @@ def measure_picker(paths: list[str], size: int) -> None:
         print(typing_row("Chatcore", picker.find, keys))
 
 
-def scanner_flags(text: str) -> int:
-    """How many lines detect-secrets flags, with its default plugins and no network."""
-    from detect_secrets.core.scan import scan_file
-
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "sample.py")
-        file.write_text(text, encoding="utf-8")
-        return len({secret.line_number for secret in scan_file(str(file))})
-
-
-def measure_masking(root: Path, paths: list[str]) -> None:
-    from detect_secrets.settings import default_settings
-
-    sample = random.Random(0).sample(paths, min(SCANNED_FILES, len(paths)))
-    texts = [found.text for path in sample if (found := decode((root / path).read_bytes()))]
-    print(f"\n{len(texts)} files, {sum(map(len, texts)) / 1e6:.1f} MB")
-    print("| Scanner | Made-up secrets found | Flagged in the files | ms |\n|---|---|---|---|")
-    scanners = {"detect-secrets": scanner_flags, "Chatcore": lambda t: len(mask(t).held_back)}
-    with default_settings() as settings:
-        settings.disable_filters(
-            "detect_secrets.filters.common.is_ignored_due_to_verification_policies"
-        )
-        for name, flags in scanners.items():
-            found = sum(flags(line.format(secret)) > 0 for line, secret in SECRETS)
-            began = time.perf_counter()
-            flagged = sum(map(flags, texts))
-            spent = (time.perf_counter() - began) * 1000
-            print(f"| {name} | {found}/{len(SECRETS)} | {flagged} | {spent:.0f} |")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -109,7 +74,6 @@ def main() -> None:
     paths = source.files()
     for size in (5_000, 50_000):
         measure_picker(paths, size)
-    measure_masking(source.root, paths)
 
 
 if __name__ == "__main__":

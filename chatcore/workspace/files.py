@@ -4,7 +4,7 @@ import os
 import posixpath
 import re
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,14 +14,18 @@ from chatcore.workspace.ignore import is_ignored
 from chatcore.workspace.ignore_files import ignore_file_for
 from chatcore.workspace.listing import Listing, list_files
 from chatcore.workspace.mentions import RepoPaths
-from chatcore.workspace.paths import check_spelling, refusal, unquoted
+from chatcore.workspace.paths import INSTALLED_FOLDERS, check_spelling, refusal, unquoted
 from chatcore.workspace.reading import FileText, read_file
+from chatcore.workspace.secret_values import RepoSecrets, known_values
 from chatcore.workspace.stamps import Stamp, is_settled, stamp_of
 
 __all__ = ["FileText", "Stamp", "Workspace"]
 
 _CACHED_BYTES = 16_000_000
 _PATHS_IN_A_COMMAND = 100
+
+_Version = tuple[Stamp, Mapping[str, str]]
+"""What a masked text depends on: its file, and the values that are known to be secret."""
 
 
 class Workspace:
@@ -40,6 +44,7 @@ class Workspace:
         self._base = os.path.join(self.root, "")
         self._listing = Listing({}, 0, is_capped=False)
         self._paths = RepoPaths(())
+        self._secrets = RepoSecrets(self._base, (".git", *INSTALLED_FOLDERS))
         self._texts = _TextCache()
 
     def branch(self) -> str:
@@ -123,7 +128,8 @@ class Workspace:
         try:
             status = os.stat(self._base + path)
             stamp = stamp_of(status)
-            if masked and (known := self._texts.get(path, stamp)):
+            version = stamp, known_values()
+            if masked and (known := self._texts.get(path, version)):
                 return known
             may_keep = masked and is_settled(stamp)
             file = read_file(self._base + path, path, status, masked=masked)
@@ -132,7 +138,7 @@ class Workspace:
         except OSError as error:
             raise FileError(f"Cannot read {path}: {error.strerror}.") from error
         if may_keep:
-            self._texts.put(stamp, file)
+            self._texts.put(version, file)
         return file
 
     def _locate(self, path: str) -> str:
@@ -182,19 +188,19 @@ class _TextCache:
     """The files read last, up to a total size."""
 
     def __init__(self) -> None:
-        self._files: dict[str, tuple[Stamp, FileText]] = {}
+        self._files: dict[str, tuple[_Version, FileText]] = {}
         self._size = 0
         self._lock = threading.Lock()
 
-    def get(self, path: str, stamp: Stamp) -> FileText | None:
+    def get(self, path: str, version: _Version) -> FileText | None:
         known = self._files.get(path)
-        return known[1] if known and known[0] == stamp else None
+        return known[1] if known and known[0] == version else None
 
-    def put(self, stamp: Stamp, file: FileText) -> None:
+    def put(self, version: _Version, file: FileText) -> None:
         with self._lock:
             if file.path in self._files:
                 self._drop(file.path)
-            self._files[file.path] = stamp, file
+            self._files[file.path] = version, file
             self._size += len(file.text)
             while self._size > _CACHED_BYTES:
                 self._drop(next(iter(self._files)))

@@ -3,7 +3,7 @@
 import re
 
 from chatcore.errors import FileError
-from chatcore.workspace.secrets import is_secret_file
+from chatcore.workspace.secret_files import is_secret_file
 
 MAX_PATH_LENGTH = 1024
 INSTALLED_FOLDERS = (

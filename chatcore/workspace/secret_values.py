@@ -1,153 +1,116 @@
-"""Secrets that only their place gives away: after a name, in a URL or in a header.
+"""Values that are known to be secret: the user's own keys, and those in a repo's secret files.
 
-Scanners flag `password = form.password` too, which suits a person who reviews the findings.
-A model must get such code intact, so here a value has to look like a literal secret.
+They are kept for the whole process. So whatever is masked, be it a log, a diff or a question,
+is searched for them, and no caller can forget to pass them along.
 """
 
 import re
-from collections.abc import Iterator
+import threading
+import time
+from collections.abc import Iterable, Mapping
+from weakref import WeakSet
 
-from chatcore.workspace.secret_formats import Span, compiled, occurrences
+from chatcore.keys import user_keys
+from chatcore.text import decode
+from chatcore.tokens import count_tokens
+from chatcore.workspace.secret_files import secret_files_in
+from chatcore.workspace.secret_formats import known_keys, private_keys
+from chatcore.workspace.secret_looks import Look, look_of
+from chatcore.workspace.secret_names import NOT_SECRET, Hint, telling_names, words_of
+from chatcore.workspace.secret_places import named_values, sign_ins
+from chatcore.workspace.stamps import cached_by_stamp
 
-_NAME_WORDS = ("key", "secret", "token", "pass", "pwd", "credential", "auth")
-_STRONG_NAME = r"(?i)(?:(?:api|secret|access)[_.-]?key(?:_base)?|secret|pass(?:word|wd|phrase))$"
-_WEAK_NAME = (
-    r"(?i)(?:(?:account|private|auth|signing|encryption|master|license|app|client)[_.-]?key"
-    r"|token|(?:^|[_.-])(?:pass|pwd|auth)|credentials?)$"
+MOST_VALUES = 500
+
+_READ_BYTES = 200_000
+_FRESH_SECONDS = 5
+_SETTING = re.compile(
+    r"""(?mx) ^[ \t]* (?:export[ ])? (?: ["']?(?P<name>[\w./:@-]+?)["']? [ \t]*[=:][ \t]*+ )?
+    (?: "(?P<double>[^"\n]*)" | '(?P<single>[^'\n]*)' | (?P<bare>\S+) ) ,? (?:[ \t]+\#.*)? \s*$"""
 )
-_ASSIGNMENT = r"""(?x)
-    (?P<name>\w{1,24}+) (?P<closer>\\?["'\]]{0,2}+) (?::\ ?&?(?:str|string|String))?
-    (?P<sign>[ \t]{0,40}+(?::=|=>|[=:>,])[ \t]{0,40}+ | [ \t]{1,40}+)
-    (?: [bru]? (?P<quote>\\?["'`]) (?P<quoted>(?:(?!(?P=quote)).){6,}+) (?P=quote)
-      | (?P<bare>[^\s"'`,;<\\]{6,}+) )
-"""
-_CODE = r"[\w.:>&*!-]*[(\[{]|[A-Za-z_$@]\w*(?:(?:\??\.|->|::)[A-Za-z_]\w*)+\W*$|\w+[)\]}:]+$"
-_STAND_IN = (
-    r"(?i)example|your[_ -]|change[_-]?(?:me|this)|placeholder|dummy|x{5}|\*{3}|\.{3}|…|\\[x0]"
-    r"|\$[{(]|\{\{|%[(s]|\{\w*\}|^[$%<{\[(@#:/~.]\D*$|^\$[A-Z_]\w*$"
-    r"|^(?:pass(?:word|wd)?|pwd?|secret|test|key|token|api|new|old|user|none|null|true|false"
-    r"|string|number|boolean|unknown|undefined|required|optional|[_ -])++\d?$"
-)
-_IDENTIFIER = r"(?i:pass|secret|key|token)|^\w+_\w+$|^[A-Z]\w*(?:Str|String|Bytes|Field|Type)$"
-_INI_SECTION = r"(?m)^[ +-]?\[[\w .:-]+\]\r?$"
-_LONG_VALUE = 256
-_LOOK_BACK = 2000
 
 
-def _looks_random(value: str) -> bool:
-    """Whether letters, capitals and digits alternate as they do not in words and names."""
-    sample = value[:_LONG_VALUE]
-    if len(compiled(r"\d[A-Za-z]|[A-Za-z]\d").findall(sample)) >= 4:
-        return True
-    pieces = compiled(r"[A-Z]?[a-z]+|[A-Z]+|\d+").findall(sample)
-    return len(pieces) >= 6 and sum(map(len, pieces)) < 3 * len(pieces) and not sample.islower()
+class RepoSecrets:
+    """While one is alive, the values in the secret files below its folder are masked."""
+
+    def __init__(self, base: str, skipped: tuple[str, ...]) -> None:
+        self._base, self._skipped = base, skipped
+        _known.add(self)
+
+    def values(self) -> list[str]:
+        files = secret_files_in(self._base, self._skipped)
+        found = (value for path in files for value in _values_in(self._base + path) or ())
+        return list(dict.fromkeys(found))[:MOST_VALUES]
 
 
-def _is_stand_in(value: str) -> bool:
-    # A long random string holds "%s" or "$(" now and then, by chance.
-    by_chance = len(value) >= 32 and _looks_random(value) and "${" not in value
-    return "REDACTED" in value or (not by_chance and bool(compiled(_STAND_IN).search(value)))
+class _Known:
+    def __init__(self) -> None:
+        self._repos: WeakSet[RepoSecrets] = WeakSet()
+        self._values: dict[str, str] = {}
+        self._stale_at = 0.0
+        self._lock = threading.RLock()
+
+    def add(self, repo: RepoSecrets) -> None:
+        with self._lock:
+            self._repos.add(repo)
+            self.expire()
+
+    def expire(self) -> None:
+        self._stale_at = 0.0
+
+    def values(self) -> Mapping[str, str]:
+        with self._lock:
+            if time.monotonic() >= self._stale_at:
+                in_files = (value for repo in self._repos for value in repo.values())
+                values = dict.fromkeys(in_files, "Secret")
+                values |= dict.fromkeys(user_keys().values, "API key")
+                if values != self._values:
+                    self._values = values
+                self._stale_at = time.monotonic() + _FRESH_SECONDS
+            return self._values
 
 
-def url_passwords(text: str) -> Iterator[Span]:
-    for at in occurrences(text, "://"):
-        url = compiled(r"""://[^\s:/"'`]{0,128}+:([^\s/"'`,]{1,256})@[\w\[$]""").match(text, at)
-        if url and not _is_stand_in(url[1]):
-            yield Span(*url.span(1), "Password")
+_known = _Known()
 
 
-def header_tokens(text: str) -> Iterator[Span]:
-    for scheme in ("Bearer ", "bearer ", "Basic ", ": Token ", ": token "):
-        for at in occurrences(text, scheme):
-            token = compiled(r"[\w.~+/-]{12,}=*").match(text, at + len(scheme))
-            if token and _looks_random(token[0]):
-                yield Span(*token.span(), "Token")
+def known_values() -> Mapping[str, str]:
+    """Each with its kind. It is the same object for as long as they stay the same."""
+    return _known.values()
 
 
-def assignments(text: str) -> Iterator[Span]:
-    """Literal values that are given to names such as API_KEY or password."""
-    # Unlike str.lower, this keeps every offset.
-    lowered = text.encode("ascii", "replace").lower().decode()
-    for word in _NAME_WORDS:
-        done = 0
-        for at in occurrences(lowered, word):
-            if at < done or not (found := compiled(_ASSIGNMENT).match(text, at)):
-                continue
-            before = compiled(r"[^\w.-]").split(text[max(at - 40, 0) : at])[-1]
-            in_mask = text.endswith("[REDACTED:", 0, at - len(before))
-            if not in_mask and _is_secret(before + found["name"], found):
-                kind = "Password" if word in ("pass", "pwd") else "Secret"
-                yield Span(*found.span("quoted" if found["quoted"] else "bare"), kind)
-            # Short values are searched again for names inside them; long ones would be quadratic.
-            if found["bare"] and len(found["bare"]) > _LONG_VALUE:
-                done = found.end()
+def look_again() -> None:
+    """Call this when a secret may be new: as a turn begins, and after a command."""
+    _known.expire()
 
 
-def _is_secret(name: str, found: re.Match[str]) -> bool:
-    value, sign = found["quoted"] or found["bare"], found["sign"].strip()
-    is_strong = bool(compiled(_STRONG_NAME).search(name))
-    if not is_strong and not compiled(_WEAK_NAME).search(name):
-        is_key = name.isupper() and name.endswith("_KEY") and len(value) >= 20
-        return is_key and _is_literal(found) and " " not in value and _looks_random(value)
-    if not _is_literal(found) or (sign == "," and not (found["closer"] and found["quoted"])):
+@cached_by_stamp
+def _values_in(location: str) -> list[str]:
+    """Such a file also holds hosts, ports and names. Masking those would spoil the code."""
+    with open(location, "rb") as file:
+        decoded = decode(file.read(_READ_BYTES))
+    text = decoded.text if decoded else ""
+    finders = (private_keys, known_keys, sign_ins, named_values)
+    values = [text[span.start : span.end] for find in finders for span in find(text)]
+    if "-----BEGIN " not in text or "=" in text.partition("\n")[0]:
+        values += _secret_settings(text)
+    return [value for value in dict.fromkeys(values) if not _is_everyday(value, text)]
+
+
+def _secret_settings(text: str) -> Iterable[str]:
+    for setting in _SETTING.finditer(text):
+        name = setting["name"] or ""
+        value = setting["double"] or setting["single"] or setting["bare"] or ""
+        look = look_of(value)
+        is_named = any(found.hint >= Hint.KEY for found in telling_names(name))
+        is_key = look is Look.RANDOM and not re.search(NOT_SECRET, words_of(name))
+        if is_key or (is_named and look >= Look.STRONG):
+            yield value
+
+
+def _is_everyday(value: str, text: str) -> bool:
+    """As in DB_PASSWORD=postgres, or a password that is also the name of the user or project."""
+    if look_of(value) > Look.WORDS:
         return False
-    # NAME=value, as in a shell or an env file, where no value is a variable.
-    if name.isupper() and found["sign"] == "=" and (found["quoted"] or _ends_word(found)):
-        return is_strong or " " not in value
-    if " " in value:
-        return False
-    if _looks_random(value):
-        return True
-    if not sign or sign == ",":
-        return bool(sign) and name.isupper() and is_strong and not value.isupper()
-    return _is_plain_password(name, value, found) if is_strong else _has_digits(value, found)
-
-
-def _is_literal(found: re.Match[str]) -> bool:
-    value = found["quoted"] or found["bare"]
-    is_code = found["bare"] and compiled(_CODE).match(value)
-    return not (is_code or "://" in value or _is_stand_in(value))
-
-
-def _ends_word(found: re.Match[str]) -> bool:
-    return not found.string[found.end() : found.end() + 1].strip("\"' \t\r\n")
-
-
-def _has_digits(value: str, found: re.Match[str]) -> bool:
-    """Whether it mixes letters and digits, and is not the name of a variable."""
-    mixed = compiled(r"\d").search(value) and not value.isdigit()
-    is_alone = found["sign"] == ">" or (_ends_word(found) and "_" not in value)
-    return bool(mixed and (found["quoted"] or is_alone))
-
-
-def _is_plain_password(name: str, value: str, found: re.Match[str]) -> bool:
-    """A password that a person chose, as against a label, a field's name or a variable."""
-    if _has_digits(value, found):
-        return True
-    is_label = (value.istitle() and value.isalpha()) or value.isupper() or not value.isascii()
-    is_name = compiled(r"(?i)[_.-](?:pass|secret|key)|(?:password|secret|key)[_.-]").search(value)
-    if is_label or is_name:
-        return False
-    is_yaml = name.isupper() and found["sign"].strip() == ":" and _ends_word(found)
-    return bool(found["quoted"]) or is_yaml or _is_setting(value, found)
-
-
-def _is_setting(value: str, found: re.Match[str]) -> bool:
-    """Whether a bare word stands where a config file or a flag has a value, and code has none.
-
-    Only earlier lines count, so that a streaming reply is masked as the finished one is.
-    """
-    if compiled(_IDENTIFIER).search(value):
-        return False
-    text, sign = found.string, found["sign"]
-    earlier, _, line = text[max(found.start() - _LOOK_BACK, 0) : found.start()].rpartition("\n")
-    if sign == "=" and compiled(r"\s--[\w-]*$").search(line[-40:]):
-        return True
-    starts_line = compiled(r"[ \t+#;-]*[\w.-]*").fullmatch(line[-80:])
-    ends_line = compiled(r"[ \t]*(?:[\r\n]|\Z)|[ \t]+#").match(text, found.end())
-    if not (starts_line and ends_line) or earlier.rstrip().endswith((",", "{", "(")):
-        return False
-    if sign.strip() == ":" or sign == "=":
-        return True
-    # With spaces around the sign it reads as code, unless a [section] came before.
-    return sign.strip() == "=" and bool(compiled(_INI_SECTION).search(earlier))
+    settings = (line for line in text.lower().splitlines() if value.lower() in line)
+    is_a_name_too = any(not any(telling_names(line)) and "://" not in line for line in settings)
+    return len(value) < 8 or count_tokens(f" {value}") == 1 or is_a_name_too

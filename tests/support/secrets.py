@@ -73,5 +73,34 @@ SECRETS = [
     ("curl -H 'Authorization: Bearer {}' localhost", noise(40)),
     ("GET /v1/items?access_token={}", noise(32)),
     ("MAILGUN_KEY = '{}'", noise(32)),
+    *(
+        (line, secret)
+        for secret in (noise(32), noise(32, "0123456789abcdef"), "Tr0ub4dor9xQz", "Winter2024!")
+        for line in (
+            'const key = process.env.API_KEY || "{}";',
+            'api_key: Optional[str] = "{}"',
+            'var apiKey string = "{}"',
+            'API_KEY_PROD = "{}"',
+            'password = SecretStr("{}")',
+            'client.setApiKey("{}");',
+            'API_KEY =\n    "{}"',
+            '<add key="ApiKey" value="{}"/>',
+            '<add value="{}" key="SmtpPassword" />',
+            '"Default": "Server=db;User Id=sa;Password={};Encrypt=True"',
+            '[{{"name": "DB_PASSWORD", "value": "{}"}}]',
+            "env:\n  - name: DB_PASSWORD\n    value: {}\n",
+            'variable "db_password" {{\n  default = "{}"\n}}',
+            'ftp.login("ann", "{}")',
+            "curl --user ann:{} localhost",
+            "mysql -h db -p{} shop",
+            "my password is {}.",
+            "数据库密码是{}，连不上",
+            "PW=${{DB_PASSWORD:-{}}}",
+            "12\t    password: {}",
+        )
+    ),
+    ('stripe_key = "{}"', noise(24)),
+    ('// The API key for staging\nconst k = "{}"', noise(32)),
+    ('password = os.environ.get("PW") or "{}"', "swordfish"),
 ]
 """Each is a line to format, and the secret that goes into it."""
