@@ -60,7 +60,8 @@ def telling_names(text: str) -> Iterator[Name]:
     # İ alone grows when it is lowered, which would shift every offset.
     lowered = text.replace("İ", "i").lower()
     end = 0
-    for at, stem in sorted((at, stem) for stem in _STEMS for at in occurrences(lowered, stem)):
+    stems = sorted((at, stem) for stem in _STEMS for at in occurrences(lowered, stem))
+    for at, stem in stems:
         if at < end:
             continue
         before = text[max(at - _LONGEST_NAME, end) : at]

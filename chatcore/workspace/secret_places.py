@@ -197,6 +197,13 @@ def _before(text: str, name: Name) -> Iterator[tuple[int, int]]:
             yield found.span(2)
 
 
+def undecided_from(text: str) -> int:
+    """Where unfinished text has a value that a name later on its line could yet give away."""
+    line = max(text.rfind("\n") + 1, len(text) - _REACH)
+    values = compiled(r"""["']([^\s"']{6,})["'](?=[^"']{0,30}["']?[\w.-]*$)""").finditer(text, line)
+    return next((each.start() for each in values if look_of(each[1]) >= Look.STRONG), len(text))
+
+
 def _after(text: str, name: Name) -> Iterator[tuple[int, int]]:
     for item, tie in _items_after(text, name):
         group = "bare" if item["bare"] else "quoted"

@@ -85,7 +85,6 @@ SECRETS = [
             'client.setApiKey("{}");',
             'API_KEY =\n    "{}"',
             '<add key="ApiKey" value="{}"/>',
-            '<add value="{}" key="SmtpPassword" />',
             '"Default": "Server=db;User Id=sa;Password={};Encrypt=True"',
             '[{{"name": "DB_PASSWORD", "value": "{}"}}]',
             "env:\n  - name: DB_PASSWORD\n    value: {}\n",

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from chatcore.errors import FileError
 from chatcore.workspace.files import Workspace
+from chatcore.workspace.secret_places import undecided_from
 from chatcore.workspace.secret_values import look_again
 from chatcore.workspace.secrets import (
     MASK_PATTERN,
@@ -241,3 +242,11 @@ def test_an_edit_that_keeps_a_mask_gets_its_own_secret_back(edited):
 def test_a_mask_is_never_guessed_at_or_written(edited):
     with pytest.raises(FileError, match="REDACTED"):
         restore(edited, TWO)
+
+
+@pytest.mark.parametrize("line", ['<add value="{}" key="SmtpPassword"/>', 'x = "{}"  # password'])
+def test_a_value_before_its_name_is_masked_and_is_held_back_until_then(line):
+    text = line.format("Winter2024!")
+    assert mask(text).text == line.format("[REDACTED:password]")
+    for end in range(text.index("!") + 2, len(text)):
+        assert "Winter" not in mask(text[: undecided_from(text[:end])]).text

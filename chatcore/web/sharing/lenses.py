@@ -11,6 +11,7 @@ from chatcore.history.messages import Attachment, Conversation, Message, title_f
 from chatcore.web.sharing.allowance import TOO_FEW_TOKENS
 from chatcore.web.viewer import Lens
 from chatcore.workspace.secret_formats import KEY_PREFIX
+from chatcore.workspace.secret_places import undecided_from
 from chatcore.workspace.secrets import mask
 
 OWNER_NAME = "Owner"
@@ -34,7 +35,7 @@ def settled(text: str) -> str:
     text = text[: len(text) - (word.end() if word else 0)]
     # Only a quoted value can hold spaces.
     quote = _OPEN_QUOTE.search(text, text.rfind("\n") + 1)
-    return text[: quote.start()] if quote else text
+    return text[: quote.start() if quote else undecided_from(text)]
 
 
 def broken_off(text: str) -> str:
