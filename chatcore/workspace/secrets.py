@@ -57,20 +57,31 @@ def secret_spans(text: str) -> list[Span]:
     return spans
 
 
-def restore(edited: str, original: str) -> str:
-    """`edited` with the secret of `original` that each of its masks stands for.
+def restore(edited: str, original: str, replaced: range | None = None) -> str:
+    """`edited` with the secret that each of its masks stands for.
 
-    Raises FileError for a mask that stands for none, or could stand for several.
+    It takes the place of the lines `replaced` of `original`, from 0, or of all of them. Raises
+    FileError for a mask that stands for none of their secrets or could stand for several, and
+    for a secret that would no longer be masked.
     """
-    shown = mask(original).text.split("\n")
+    real, shown = original.split("\n"), mask(original).text.split("\n")
     secrets: list[list[tuple[str, str]]] = [[] for _ in shown]
     for start, end, kind in secret_spans(original):
         secrets[original.count("\n", 0, start)].append((_mask_for(kind), original[start:end]))
-    own_lines = set(original.split("\n"))
-    return "\n".join(
-        line if line in own_lines else _restored(line, list(zip(shown, secrets, strict=True)))
-        for line in edited.split("\n")
-    )
+    replaced = range(len(real)) if replaced is None else replaced
+    old = [(shown[index], secrets[index]) for index in replaced if secrets[index]]
+    # A file may itself speak of masks.
+    own_lines = set(real)
+    lines = [line if line in own_lines else _restored(line, old) for line in edited.split("\n")]
+    whole = "\n".join([*real[: replaced.start], *lines, *real[replaced.stop :]])
+    after = mask(whole).text.split("\n")[replaced.start :]
+    for written, line, seen in zip(edited.split("\n"), lines, after, strict=False):
+        if written != line and len(MASK_PATTERN.findall(seen)) < len(MASK_PATTERN.findall(written)):
+            raise FileError(
+                "A secret would stand where nothing marks it as one. Keep a word such as "
+                f'"password" or "key" in its name: {written.strip()}'
+            )
+    return "\n".join(lines)
 
 
 def _restored(line: str, originals: list[tuple[str, list[tuple[str, str]]]]) -> str:
@@ -79,7 +90,7 @@ def _restored(line: str, originals: list[tuple[str, list[tuple[str, str]]]]) -> 
     def secret_for(found: re.Match[str]) -> str:
         likeness: dict[str, tuple[float, float]] = {}
         for shown, secrets in originals:
-            places = MASK_PATTERN.finditer(shown) if secrets else ()
+            places = MASK_PATTERN.finditer(shown)
             for place, (its_mask, secret) in zip(places, secrets, strict=False):
                 if its_mask == found[0]:
                     score = _likeness(_lead(place), _lead(found)), _likeness(shown, line)

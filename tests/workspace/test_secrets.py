@@ -229,7 +229,7 @@ TWO = 'db_password = "Winter2024!"\nmail_password = "Summer2025!"\n'
     [
         'db_password: str = "Winter2024!"  # rotate\n',
         'mail_password = "Summer2025!"\ndb_password = "Winter2024!"\n',
-        'connect(db_password="Winter2024!", mail_password="Summer2025!")',
+        'setup(db_password="Winter2024!", mail_password="Summer2025!")',
         'MAIL_PASSWORD = os.getenv("MAIL") or "Summer2025!"',
     ],
 )
@@ -250,3 +250,9 @@ def test_a_value_before_its_name_is_masked_and_is_held_back_until_then(line):
     assert mask(text).text == line.format("[REDACTED:password]")
     for end in range(text.index("!") + 2, len(text)):
         assert "Winter" not in mask(text[: undecided_from(text[:end])]).text
+
+
+def test_an_edit_cannot_move_a_secret_into_the_open():
+    assert restore('pw = "[REDACTED:password]"', TWO, range(1, 2)) == 'pw = "Summer2025!"'
+    with pytest.raises(FileError, match="nothing marks it"):
+        restore('title = "[REDACTED:password]"', TWO, range(1, 2))
