@@ -2,14 +2,9 @@
 
 import re
 import unicodedata
-from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from functools import lru_cache, partial
+from collections.abc import Iterator
+from functools import partial
 from itertools import accumulate
-
-import numpy as np
-from rapidfuzz import process
-from rapidfuzz.distance import OSA
 
 MAX_QUERY_LENGTH = 200
 
@@ -30,51 +25,6 @@ def _distance(near: str, path: str) -> tuple[bool, bool, int, int]:
     return not path.startswith(near), bool(_SIDE_FOLDER.search(path)), path.count("/"), len(path)
 
 
-class _Lines:
-    """Many short strings as one, so that a search over all of them is a single scan in C."""
-
-    def __init__(self, lines: list[str]) -> None:
-        self.lines = lines
-        self._text = "\n" + "\n".join(lines) + "\n"
-        self._starts = list(accumulate((len(line) + 1 for line in lines), initial=0))
-        self._bounds = np.array(self._starts)
-        self._codes = np.frombuffer(self._text.encode("utf-32-le"), "<u4")
-        # A bit for each kind of letter in a line rules most lines out at a glance.
-        bits = np.uint32(1) << self._codes % 32
-        self._kinds = np.bitwise_or.reduceat(bits, self._bounds)[:-1]
-        self._places = lru_cache(64)(self._find_places)
-
-    def has(self, needle: str) -> bool:
-        return needle in self._text
-
-    def holding(self, needle: str) -> Iterator[int]:
-        """The numbers of the lines that hold `needle`, where "\\n" is a line's start or end."""
-        at = self._text.find(needle)
-        while at >= 0:
-            number = bisect_right(self._starts, at) - 1
-            yield number
-            at = self._text.find(needle, self._starts[number + 1])
-
-    def spelling(self, letters: str, limit: int) -> list[int]:
-        """The numbers of the first lines that hold `letters` in order, with anything between."""
-        wanted = sum({1 << ord(letter) % 32 for letter in letters})
-        numbers = np.flatnonzero(self._kinds & wanted == wanted)
-        at, ends = self._bounds[numbers], self._bounds[numbers + 1]
-        # Every line at once steps to its next such letter, and drops out if that is past its end.
-        for letter in letters:
-            if not len(numbers):
-                break
-            places = self._places(letter)
-            at = places[places.searchsorted(at, side="right")]
-            inside = at < ends
-            numbers, at, ends = numbers[inside], at[inside], ends[inside]
-        return list(numbers[:limit].tolist())
-
-    def _find_places(self, letter: str) -> np.ndarray:
-        """Where `letter` stands, and last the end of the text, so that there is always a next."""
-        return np.append(np.flatnonzero(self._codes == ord(letter)), len(self._text))
-
-
 class PathIndex:
     """Matches are sought one kind at a time, best kind first, until there are enough.
 
@@ -84,10 +34,9 @@ class PathIndex:
     def __init__(self, paths: list[str], near: str = "") -> None:
         self.paths = paths
         self._ranked = sorted(paths, key=partial(_distance, near + "/"))
-        folded = [_fold(path) for path in self._ranked]
-        self._paths = _Lines(folded)
-        self._names = _Lines([path.rpartition("/")[2] for path in folded])
-        self._stems = [name.rpartition(".")[0] or name for name in self._names.lines]
+        self._folded = [_fold(path) for path in self._ranked]
+        self._names = [path.rpartition("/")[2] for path in self._folded]
+        self._stems = [name.rpartition(".")[0] or name for name in self._names]
 
     def find(self, query: str, limit: int) -> list[str]:
         typed = _fold(query[:MAX_QUERY_LENGTH]).replace("\\", "/").strip().lstrip("@")
@@ -100,43 +49,58 @@ class PathIndex:
 
     def _matches(self, words: list[str]) -> Iterator[int]:
         letters = "".join(words)
-        exact = self._holding_all(words) if words[1:] else self._holding(letters)
-        first = next(exact, None)
-        if first is not None:
-            yield first
-            yield from exact
-        elif len(letters) >= _SHORTEST_TYPO:
+        longest, *others = sorted(words, key=len, reverse=True)
+        holding = [number for number, path in enumerate(self._folded) if longest in path]
+        for word in others:
+            holding = [number for number in holding if word in self._folded[number]]
+        yield from self._by_words(words, holding) if others else self._by_word(longest, holding)
+        yield from holding
+        if not holding and len(letters) >= _SHORTEST_TYPO:
             yield from self._misspelt(letters)
-        loose = {*self._names.spelling(letters, _SCORED), *self._paths.spelling(letters, _SCORED)}
-        yield from sorted(loose, key=lambda n: (_gaps(letters, self._paths.lines[n]), n))
+        yield from self._spelling(letters)
 
-    def _holding(self, word: str) -> Iterator[int]:
+    def _by_word(self, word: str, holding: list[int]) -> Iterator[int]:
+        """The file's whole name, its start, a part of it, and then the start of a folder's."""
+        paths, names, inner = self._folded, self._names, f"/{word}"
         if "/" in word:
-            yield from self._paths.holding(f"\n{word}\n")
-            yield from self._paths.holding(f"/{word}\n")
-        elif self._names.has(word):
-            for needle in (f"\n{word}\n", f"\n{word}.", f"\n{word}", word):
-                yield from self._names.holding(needle)
-        if self._paths.has(word):
-            for needle in (f"\n{word}", f"/{word}", word):
-                yield from self._paths.holding(needle)
+            yield from (number for number in holding if paths[number] == word)
+            yield from (number for number in holding if paths[number].endswith(inner))
+        in_name = [number for number in holding if word in names[number]]
+        starting = [number for number in in_name if names[number].startswith(word)]
+        yield from (number for number in starting if names[number] == word)
+        yield from (number for number in starting if names[number].startswith(".", len(word)))
+        yield from starting
+        yield from in_name
+        yield from (number for number in holding if paths[number].startswith(word))
+        yield from (number for number in holding if inner in paths[number])
 
-    def _holding_all(self, words: list[str]) -> Iterator[int]:
-        """The paths with every word, in any order; first those with one in the file's name."""
-        paths, stems = self._paths.lines, self._stems
-        numbers: Sequence[int] = range(len(paths))
-        for word in sorted(set(words), key=len, reverse=True):
-            numbers = [number for number in numbers if word in paths[number]]
-        yield from (number for number in numbers if stems[number] in words)
+    def _by_words(self, words: list[str], holding: list[int]) -> Iterator[int]:
+        """Those with one of the words in the file's name."""
+        yield from (number for number in holding if self._stems[number] in words)
         for word in reversed(words):
-            yield from (number for number in numbers if word in stems[number])
-        yield from numbers
+            yield from (number for number in holding if word in self._stems[number])
 
     def _misspelt(self, letters: str) -> Iterator[int]:
         """The files whose name is one wrong, extra, missing or swapped letter away."""
-        names = self._names.lines if "." in letters else self._stems
+        from rapidfuzz import process
+        from rapidfuzz.distance import OSA
+
+        names = self._names if "." in letters else self._stems
         close = process.extract(letters, names, scorer=OSA.distance, score_cutoff=1, limit=_SCORED)
         return (number for _, _, number in close)
+
+    def _spelling(self, letters: str) -> list[int]:
+        """The files whose name or path holds `letters` in order, with anything between."""
+        from rapidfuzz import process
+        from rapidfuzz.distance import LCSseq
+
+        holding_all = partial(process.extract, scorer=LCSseq.similarity, score_cutoff=len(letters))
+        found = {
+            number
+            for texts in (self._names, self._folded)
+            for _, _, number in holding_all(letters, texts, limit=_SCORED)
+        }
+        return sorted(found, key=lambda number: (_gaps(letters, self._folded[number]), number))
 
 
 def _gaps(letters: str, path: str) -> int:

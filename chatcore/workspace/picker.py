@@ -4,14 +4,12 @@ import threading
 import time
 from bisect import bisect_left
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from chatcore.workspace.files import Workspace
-
-if TYPE_CHECKING:
-    from chatcore.workspace.fuzzy import PathIndex
+from chatcore.workspace.fuzzy import PathIndex
+from chatcore.workspace.listing import is_attachable
 
 # Up to here, listing is quick enough for every key. Past it, that happens in the background.
 SMALL_REPO_FILES = 1_000
@@ -37,22 +35,22 @@ class Picker:
 
     def children(self, folder: str = "") -> list[Entry]:
         """What lies directly in `folder`, folders first."""
-        return children_of(self._current().paths, folder)
+        entries = children_of(self._current().paths, folder)
+        # The tree is for pinning, and a picture cannot be pinned.
+        return [entry for entry in entries if entry.is_folder or not is_attachable(entry.name)]
 
-    def refresh(self) -> "PathIndex":
+    def refresh(self) -> PathIndex:
         """List the files now. Call it ahead of the first key, so that none has to wait."""
-        from chatcore.workspace.fuzzy import PathIndex  # It loads numpy.
-
         with self._refreshing:
             began = time.monotonic()
-            paths = self._workspace.files()
+            paths = self._workspace.nameable()
             if self._index is None or paths != self._index.paths:
                 self._index = PathIndex(paths, near=self._workspace.start)
             # However long someone types, listing takes a small share of the time.
             self._due_at = began + max(_FRESH_SECONDS, 5 * (time.monotonic() - began))
             return self._index
 
-    def _current(self) -> "PathIndex":
+    def _current(self) -> PathIndex:
         if self._index is None or len(self._index.paths) <= SMALL_REPO_FILES:
             return self.refresh()
         if time.monotonic() > self._due_at and not self._refreshing.locked():

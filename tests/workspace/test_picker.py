@@ -102,3 +102,8 @@ def test_a_large_repo_offers_a_new_file_soon(repo):
     while not (found := picker.find("fresh")):
         time.sleep(0.05)
     assert found == ["fresh.py"]
+
+
+def test_pictures_and_pdfs_can_be_found_by_name(repo):
+    picker = Picker(Workspace(repo.write({"shot.png": b"\0", "spec.pdf": b"\0", "s.zip": ""}).root))
+    assert picker.find("s") == ["shot.png", "spec.pdf"]
