@@ -23,7 +23,7 @@ from playwright.sync_api import Browser, sync_playwright
 
 from benchmarks.page_contenders import Chatcore, ChatInterface, Contender, OpenWebUI
 from benchmarks.page_script import NEWEST, Model, Script, Turn
-from benchmarks.startup import make_repo
+from benchmarks.turn import make_repo
 from tests.support.browser import QUIET_FLAGS, chromium_path
 
 PARTS = ("chatcore", "open-webui", "gradio", "chatcore-10k", "long")

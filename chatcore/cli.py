@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from chatcore.errors import ChatcoreError
+from chatcore.startup import hasten
 
 if TYPE_CHECKING:
     from chatcore.chat.core import Core
@@ -27,9 +28,7 @@ def main(argv: Sequence[str] | None = None, sessions: Path | None = None) -> int
             case ["config", *rest]:
                 return _config(config_parser().parse_args(rest))
             case ["chat", *rest]:
-                args = chat_parser().parse_args(rest)
-                with _hastened(has_question=bool(args.message)):
-                    return _chat(args, sessions)
+                return _chat(chat_parser().parse_args(rest), sessions)
             case _:
                 return _page(page_parser().parse_args(words), sessions)
     except ChatcoreError as error:
@@ -73,9 +72,11 @@ def _common_parser(name: str, description: str) -> argparse.ArgumentParser:
     add = parser.add_argument
     add("message", nargs="?", metavar="MESSAGE", help="a first question")
     add("--repo", type=Path, default=Path(), metavar="DIR", help="default: the current folder")
-    add("--model", metavar="PROVIDER/NAME", help="such as ollama/qwen3 or openai/gpt-4o-mini")
+    add("--model", metavar="PROVIDER/NAME", help="such as ollama/qwen3 or openai/gpt-6-luna")
     add("--base-url", metavar="URL", help="another server for that model; key: CHATCORE_API_KEY")
-    add("--max-tokens", metavar="N", help="the budget of a prompt (8000)")
+    add("--max-tokens", metavar="auto|N", help="the most that a prompt may hold (auto)")
+    add("--max-reply", metavar="N", help="the most that one reply may hold (about 32000)")
+    add("--effort", metavar="low|medium|high", help="how hard the model thinks")
     add("--max-messages", metavar="N", help="the most recent messages to send (50)")
     add("--resume", nargs="?", const="", metavar="FILE", help="the last conversation, or a file")
     add("--sessions", type=Path, metavar="DIR", help="where /save and /load find a bare name")
@@ -122,21 +123,8 @@ def _page(args: argparse.Namespace, sessions: Path | None) -> int:
     return 0
 
 
-@contextmanager
-def _hastened(*, has_question: bool) -> Iterator[None]:
-    from chatcore.stand_in import stand_in
-    from chatcore.startup import hasten
-
-    hasten()
-    if has_question:
-        stand_in.start()
-    try:
-        yield
-    finally:
-        stand_in.stop()
-
-
 def _chat(args: argparse.Namespace, sessions: Path | None) -> int:
+    hasten()
     from chatcore.terminal import run
 
     demo = _demo_command(args.share)
@@ -194,6 +182,8 @@ def _core(args: argparse.Namespace, sessions: Path | None) -> Iterator["Core"]:
         chosen_model=args.model,
         base_url=args.base_url,
         max_tokens=args.max_tokens,
+        max_reply=args.max_reply,
+        effort=args.effort,
         max_messages=args.max_messages,
     )
     with closing(Core(settings, args.repo, args.sessions or sessions, None, load_sharing)) as core:

@@ -5,7 +5,7 @@ import os
 import queue
 from collections.abc import Generator, Mapping
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from chatcore.chat import transfer
 from chatcore.chat.core import Core
@@ -16,7 +16,7 @@ from chatcore.commands import CommandError, Outcome, submit
 from chatcore.history.messages import Message
 from chatcore.prompt.assemble import Prompt
 from chatcore.providers.protocol import Provider, ProviderError
-from chatcore.settings import load_settings
+from chatcore.settings import Effort, load_settings
 
 StrPath = str | os.PathLike[str]
 
@@ -36,10 +36,12 @@ class Chat:
         repo: StrPath | None = ".",
         model: str | None = None,
         base_url: str | None = None,
-        max_tokens: int | None = None,
+        max_tokens: int | Literal["auto"] | None = None,
         sessions: StrPath | None = None,
         *,
         max_messages: int | None = None,
+        max_reply: int | None = None,
+        effort: Effort | None = None,
         system_prompt: str | None = None,
         providers: Mapping[str, Provider] | None = None,
     ) -> None:
@@ -48,6 +50,8 @@ class Chat:
             base_url=base_url,
             max_tokens=max_tokens,
             max_messages=max_messages,
+            max_reply=max_reply,
+            effort=effort,
             system_prompt=system_prompt,
         )
         self._sessions = None if sessions is None else Path(sessions).expanduser()

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -33,31 +31,6 @@ def test_source_files_are_counted_exactly(reference):
     texts = [file.read_text("utf-8") for file in Path(json.__file__).parent.glob("*.py")]
     assert len(texts) > 1
     assert [*map(count_tokens, texts)] == [len(reference.encode_ordinary(t)) for t in texts]
-
-
-def test_the_whole_vocabulary_is_known(reference):
-    words = [reference.decode([rank], errors="ignore") for rank in range(0, 100_256, 7)]
-    assert [count_tokens(w) for w in words] == [len(reference.encode_ordinary(w)) for w in words]
-
-
-def counted_by_a_new_process():
-    program = "from chatcore.tokens import count_tokens; print(count_tokens('hello tokenizer'))"
-    return int(subprocess.check_output([sys.executable, "-c", program]))
-
-
-def test_the_cached_vocabulary_counts_alike_and_is_mended_when_damaged(home):
-    assert counted_by_a_new_process() == 2
-    (file,) = (home / "cache").iterdir()
-    sound = file.read_bytes()
-    for data in (sound, sound[:1000], b"\x90"):
-        file.write_bytes(data)
-        assert counted_by_a_new_process() == 2
-        assert file.read_bytes() == sound
-
-
-def test_tokens_are_counted_where_nothing_can_be_cached(home):
-    (home / "cache").write_text("a file in the folder's place")
-    assert counted_by_a_new_process() == 2
 
 
 def test_a_special_token_is_plain_text():

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from chatcore.chat.actor import Actor
 from chatcore.errors import ChatcoreError, MessageTooLong
@@ -20,10 +21,20 @@ class Ask(Struct, frozen=True):
     model: str | None = None
     intent: Intent | None = None
     masked: bool = True
+    interrupts: bool = False
+    """A reply that is using tools gives way to it after its current step."""
+
+    @property
+    def rights(self) -> Actor:
+        """A guest's question keeps a guest's rights, also when the owner asks it again."""
+        question = self.question
+        if self.actor.is_owner and question.author:
+            return Actor(question.author, question.author, question.sees_repo)
+        return self.actor
 
 
 def question_from(text: str, actor: Actor, attachments: Iterable[Attachment] = ()) -> Message:
-    attached = tuple(Attachment(storable(a.name), storable(a.text)) for a in attachments)
+    attached = tuple(replace(a, name=storable(a.name), text=storable(a.text)) for a in attachments)
     if not text.strip():
         raise ChatcoreError("Type a question first.")
     if len(attached) > MAX_ATTACHMENTS:
@@ -32,7 +43,10 @@ def question_from(text: str, actor: Actor, attachments: Iterable[Attachment] = (
         raise MessageTooLong(
             f"A message's attachments can have at most {MAX_ATTACHED_CHARACTERS:,} characters."
         )
-    return Message("user", storable(text), now(), author=actor.name, attachments=attached)
+    question = Message("user", storable(text), now(), attachments=attached)
+    if actor.is_owner:
+        return question
+    return replace(question, author=actor.name or "Guest", sees_repo=actor.sees_repo)
 
 
 def storable(text: str) -> str:

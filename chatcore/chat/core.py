@@ -12,9 +12,9 @@ from msgspec.structs import replace
 from chatcore.chat.events import call_back
 from chatcore.chat.loop import Loop
 from chatcore.chat.models import Models
+from chatcore.chat.repo import Repo
 from chatcore.chat.session import Session
 from chatcore.chat.sharing import LinkReport, ShareError, Sharing
-from chatcore.edits import Editor
 from chatcore.errors import StoreError
 from chatcore.folders import user_folder
 from chatcore.history.folders import key_of
@@ -25,22 +25,10 @@ from chatcore.history.search import Search
 from chatcore.history.store import Store
 from chatcore.providers.protocol import Provider
 from chatcore.providers.registry import Model, Offer
-from chatcore.retrieval import Retriever
 from chatcore.settings import Settings, save_setting, with_setting
 from chatcore.workspace.files import Workspace
-from chatcore.workspace.picker import Picker
 
 _POLL_SECONDS = 0.5
-
-
-class Repo:
-    """The code under discussion, and the ways to find and change it."""
-
-    def __init__(self, workspace: Workspace, store: Store) -> None:
-        self.workspace = workspace
-        self.retriever = Retriever(workspace)
-        self.picker = Picker(workspace)
-        self.editor = Editor(workspace, store)
 
 
 class Core:

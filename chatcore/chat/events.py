@@ -5,18 +5,16 @@ A turn is Started, then Context, then any number of the others, and always End.
 
 import logging
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from chatcore.history.messages import Message
+from chatcore.edits import Proposal
+from chatcore.history.messages import Message, Usage
+from chatcore.prompt.assemble import Prompt
 from chatcore.providers.protocol import Progress, Reasoning, Text
 
-if TYPE_CHECKING:
-    from chatcore.edits import Proposal
-    from chatcore.prompt.assemble import Prompt
-
 __all__ = [
+    "Calling",
     "Changed",
     "Context",
     "End",
@@ -47,7 +45,7 @@ class Context(Struct, frozen=True):
     """A request is about to go out. `reply` has its model, route, sources and recalled turns."""
 
     reply: Message
-    prompt: "Prompt"
+    prompt: Prompt
 
 
 class Notice(Struct, frozen=True):
@@ -55,7 +53,10 @@ class Notice(Struct, frozen=True):
 
 
 class Retry(Struct, frozen=True):
-    """An attempt failed, and the next starts in `seconds`. The reply goes back to `reply`."""
+    """An attempt failed, and the next starts in `seconds`. The reply goes back to `reply`.
+
+    With no `reason`, nothing failed: the text was only taken back, as when it was a thought.
+    """
 
     reason: str
     seconds: float
@@ -64,8 +65,19 @@ class Retry(Struct, frozen=True):
     reply: Message
 
 
+class Calling(Struct, frozen=True):
+    """The model has called tools, which are now the last parts of `reply`."""
+
+    reply: Message
+    usage: Usage | None
+    """Of the turn so far."""
+
+
 class Lookup(Struct, frozen=True):
+    """A tool has answered."""
+
     title: str
+    reply: Message
 
 
 class Written(Struct, frozen=True):
@@ -73,7 +85,7 @@ class Written(Struct, frozen=True):
 
 
 class Proposed(Struct, frozen=True):
-    proposal: "Proposal"
+    proposal: Proposal
 
 
 class End(Struct, frozen=True):
@@ -97,6 +109,7 @@ Event = (
     | Retry
     | Reasoning
     | Text
+    | Calling
     | Lookup
     | Written
     | Proposed
@@ -125,5 +138,7 @@ def ending_note(reply: Message) -> str:
         case "cut":
             return reply.error or "[cut off at the model's output limit; ask it to continue]"
         case "done" if reply.role == "assistant" and not reply.content.strip():
-            return "[no reply]"
+            return reply.error or "[no reply]"
+        case "done":
+            return reply.error
     return ""

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from chatcore.errors import SettingError
 from chatcore.history.messages import Usage
-from chatcore.prompt.budget import Budget
+from chatcore.prompt.budget import CAUTIOUS_REPLY, Budget, Limits
 from chatcore.providers.prices import priced
 from chatcore.providers.protocol import ModelInfo, PromptTooLong, Provider
 from chatcore.providers.registry import Model, ProviderRow, Registry
@@ -23,10 +23,17 @@ _RATIO_STEP = 0.04
 _SMALLEST_WINDOW = 512
 
 
-class Pick(Struct, frozen=True):
-    model: Model
+class ModelFit(Struct, frozen=True):
+    """What a prompt is fitted to."""
+
+    id: str
     info: ModelInfo
     budget: Budget
+
+
+class ModelInUse(ModelFit, frozen=True):
+    model: Model
+    limits: Limits
 
 
 class _Learnt(Struct, frozen=True):
@@ -40,17 +47,17 @@ class Models:
         self.registry = _registry(settings, custom)
         self._learnt: dict[str, _Learnt] = {}
 
-    async def pick(self, settings: Settings, name: str | None) -> Pick:
+    async def pick(self, settings: Settings, name: str | None) -> ModelInUse:
         model = await self.registry.resolve(name)
         info = await model.provider.describe(model.name)
         learnt = self._learnt.get(model.id, _Learnt())
         info = replace(
             info, window=learnt.window or info.window, tools=info.tools and not learnt.refuses_tools
         )
-        budget = Budget.of(info, settings.max_tokens or 8000, settings.max_messages, learnt.ratio)
-        return Pick(model, info, budget)
+        limits = limits_of(settings)
+        return ModelInUse(model.id, info, Budget.of(info, limits, learnt.ratio), model, limits)
 
-    def spent(self, pick: Pick, ours: int, output: str, reported: Usage | None) -> Usage:
+    def spent(self, pick: ModelInUse, ours: int, output: str, reported: Usage | None) -> Usage:
         """What one request of `ours` tokens by our count cost: as reported, or else estimated."""
         if reported and reported.prompt_tokens:
             self._learn_count(pick.model, ours, reported.prompt_tokens)
@@ -69,11 +76,11 @@ class Models:
         elif seen < known - 2 * _RATIO_STEP:
             self._learn(model, ratio=(seen + known) / 2)
 
-    def without_tools(self, pick: Pick) -> Pick:
+    def without_tools(self, pick: ModelInUse) -> ModelInUse:
         self._learn(pick.model, refuses_tools=True)
         return replace(pick, info=replace(pick.info, tools=False))
 
-    def refitted(self, pick: Pick, ours: int, error: PromptTooLong) -> Pick:
+    def refitted(self, pick: ModelInUse, ours: int, error: PromptTooLong) -> ModelInUse:
         """A smaller budget, after the server refused a prompt of `ours` tokens by our count.
 
         Raises `error` if no smaller one is worth trying.
@@ -82,26 +89,29 @@ class Models:
             self._learn_count(pick.model, ours, error.prompt_tokens)
         ratio = self._learnt.get(pick.model.id, _Learnt()).ratio
 
-        def under(window: int) -> Pick:
+        def under(window: int) -> ModelInUse:
             info = replace(pick.info, window=window)
-            budget = Budget.of(info, pick.budget.limit, pick.budget.max_messages, ratio)
-            return Pick(pick.model, info, budget)
+            return replace(pick, info=info, budget=Budget.of(info, pick.limits, ratio))
 
         if error.window and (stated := under(error.window)).budget != pick.budget:
             self._learn(pick.model, window=error.window)
             return stated
         # Some servers count the room for the reply too, and most windows are a power of two.
-        refused = int(ours * ratio) + pick.budget.reply_tokens
+        refused = int(ours * ratio) + min(pick.budget.reply_tokens, CAUTIOUS_REPLY)
         if refused <= _SMALLEST_WINDOW:
             raise error
         return under(2 ** ((refused - 1).bit_length() - 1))
 
-    def keep_window(self, pick: Pick) -> None:
+    def keep_window(self, pick: ModelInUse) -> None:
         """A guessed window is kept only once it has worked."""
         self._learn(pick.model, window=pick.info.window)
 
     def _learn(self, model: Model, **facts: Any) -> None:
         self._learnt[model.id] = replace(self._learnt.get(model.id, _Learnt()), **facts)
+
+
+def limits_of(settings: Settings) -> Limits:
+    return Limits(settings.max_tokens, settings.max_messages, settings.max_reply)
 
 
 def _registry(settings: Settings, custom: Mapping[str, Provider]) -> Registry:

@@ -11,7 +11,7 @@ from chatcore.chat.actor import OWNER, Actor
 from chatcore.errors import FileError, NotAllowed
 
 if TYPE_CHECKING:
-    from chatcore.chat.core import Repo
+    from chatcore.chat.repo import Repo
     from chatcore.chat.session import Session
 
 MAX_PINNED_FILES = 100
@@ -57,7 +57,6 @@ def drop_files(session: "Session", name: str, actor: Actor = OWNER) -> list[str]
             state,
             pinned_files=tuple(path for path in state.pinned_files if path not in gone),
             dropped_files=tuple(dict.fromkeys([*state.dropped_files, *barred])),
-            subject=tuple(source for source in state.subject if name and source.path not in gone),
         )
     )
     return unpinned or barred

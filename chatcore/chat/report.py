@@ -3,23 +3,27 @@
 from contextlib import suppress
 
 from msgspec import Struct
-from msgspec.structs import astuple, replace
+from msgspec.structs import astuple
 
 from chatcore.chat.actor import OWNER, Actor
 from chatcore.chat.ask import Ask, question_from
-from chatcore.chat.planner import Planner
+from chatcore.chat.equipment import actions_for
+from chatcore.chat.models import ModelFit, limits_of
+from chatcore.chat.planning import Planner
 from chatcore.chat.session import Session
-from chatcore.errors import ChatcoreError
+from chatcore.errors import ChatcoreError, MessageTooLong
 from chatcore.history.messages import Attachment, Message, Source, Usage
 from chatcore.prompt.assemble import Parts, Prompt
+from chatcore.prompt.blocks import Ledger
 from chatcore.prompt.budget import Budget
+from chatcore.providers.protocol import ModelInfo
 from chatcore.workspace.snippets import Snippet
 
 _SAMPLE_QUESTION = "Where is the main function defined, and what does run_command return?"
 
 
 class ContextReport(Struct, frozen=True):
-    """What the next question will be sent with, taking code and recall as in the last prompt."""
+    """The next request, less the question and whatever is gathered for it."""
 
     limit: int
     max_messages: int
@@ -55,10 +59,11 @@ def preview(
     session: Session, text: str, attachments: tuple[Attachment, ...] = (), actor: Actor = OWNER
 ) -> Prompt:
     """What would be sent. Calls no chat model and stores nothing."""
-    core = session.core
+    core, ask = session.core, Ask(question_from(text, actor, attachments), actor)
     session.sync()
-    planner = Planner(session, Ask(question_from(text, actor, attachments), actor))
-    return planner.prompt(core.loop.run(core.models.pick(core.settings, planner.model_name)))
+    planner = Planner(core, session, ask)
+    model = core.loop.run(core.models.pick(core.settings, planner.model_name))
+    return planner.prompt(model, actions_for(core, ask, planner.branch.messages))
 
 
 def rehearse(session: Session) -> None:
@@ -73,34 +78,36 @@ def rehearse(session: Session) -> None:
             preview(session, _SAMPLE_QUESTION)
 
 
-def context_report(session: Session, actor: Actor = OWNER) -> ContextReport:
+def context_report(
+    session: Session, actor: Actor = OWNER, attachments: tuple[Attachment, ...] = ()
+) -> ContextReport:
     """Blocks for a few milliseconds, or longer while the model's window is first looked up."""
-    core = session.core
+    core, ask = session.core, Ask(Message("user", "", attachments=attachments), actor)
     session.sync()
-    planner = Planner(session, Ask(Message("user", ""), actor, intent="query"))
-    try:
-        budget = core.loop.run(core.models.pick(core.settings, core.settings.model_for())).budget
-    except ChatcoreError:
-        budget = Budget(core.settings.max_tokens or 8000, core.settings.max_messages)
-    prompt = planner.standing_prompt(budget)
+    planner = Planner(core, session, ask)
     state, messages = planner.state, planner.branch.messages
-
-    free = max(budget.limit - sum(astuple(prompt.parts)), 0)
-    gathered = _gathered(session)
-    code = min(max(state.code_tokens - prompt.parts.files, 0), free) if gathered else 0
-    recall = min(state.recall_tokens, free - code)
+    model: ModelFit
+    try:
+        model = core.loop.run(core.models.pick(core.settings, core.settings.model_for()))
+    except ChatcoreError:
+        model = ModelFit("", ModelInfo(), Budget.of(ModelInfo(), limits_of(core.settings)))
+    try:
+        prompt = planner.prompt(model, actions_for(core, ask, messages), gathering=False)
+    except MessageTooLong as error:
+        # The panel must still open, for the limit is raised there.
+        prompt = Prompt(Ledger(), model.budget, (), [], (), (str(error),), "", len(messages), ())
     on_branch = state.summary and planner.branch.position(state.summary.through) is not None
     return ContextReport(
-        limit=budget.limit,
-        max_messages=budget.max_messages,
-        parts=replace(prompt.parts, files=prompt.parts.files + code, recall=recall),
-        sent=len(prompt.messages) - 2,
+        limit=model.budget.limit,
+        max_messages=model.budget.max_messages,
+        parts=prompt.parts,
+        sent=len(messages) - prompt.left_out,
         stored=len(messages),
         oldest=next(iter(messages[prompt.left_out : prompt.left_out + 1]), None),
         pinned_files=tuple(prompt.snippets),
-        gathered=gathered,
+        gathered=_gathered(session),
         summary=state.summary.text if state.summary and on_branch else "",
-        held_back=tuple(dict.fromkeys([*prompt.held_back, *state.held_back])),
+        held_back=prompt.held_back,
         notices=prompt.notices,
         usage=session.usage,
         refreshed=core.repo.retriever.status.refreshed if core.repo else "",

@@ -1,120 +1,54 @@
-"""An open conversation: its messages in memory, its subscribers and its queue of turns."""
+"""An open conversation, and what its users can do to it."""
 
 import asyncio
-import threading
-from collections.abc import Callable, Iterable
-from concurrent.futures import wait
-from contextlib import suppress
+from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from chatcore.chat.actor import OWNER, Actor
 from chatcore.chat.ask import Ask, question_from, storable
-from chatcore.chat.events import Changed, Event, Listener, call_back
-from chatcore.chat.turn import Turn
-from chatcore.errors import ChatcoreError, NotAllowed, StoreError
-from chatcore.history.messages import Attachment, Conversation, Intent, Message, Summary, Usage
-from chatcore.history.store import ConversationDeleted, Header, State
-from chatcore.history.tree import Tree
-from chatcore.prompt.recall import Recall
+from chatcore.chat.events import Listener
+from chatcore.chat.record import Record
+from chatcore.chat.turn import Turn, TurnQueue
+from chatcore.errors import ChatcoreError, NotAllowed
+from chatcore.history.messages import Attachment, Intent, Summary
+from chatcore.history.store import State
+from chatcore.prompt.blocks import as_seen
 
 if TYPE_CHECKING:
     from chatcore.chat.core import Core
 
-_INTERRUPTED = "[interrupted: Chatcore stopped during this reply]"
 _LONGEST_TITLE = 200
 
 
-class Subscription(Struct, frozen=True):
-    messages: list[Message]
-    """The current branch, with a streaming reply as far as it has come."""
-    number: int
-    """Of the last event that `messages` reflects. The next to arrive has this plus one."""
-    close: Callable[[], None]
-
-
-class Session:
+class Session(Record):
     """Get one from Core. Its methods may be called from any thread; `send` does not block."""
 
     def __init__(self, core: "Core", id: str, guest: str) -> None:
+        super().__init__(core.store, id, guest)
         self.core = core
-        self.id = id
-        self.guest = guest
-        self.header: Header | None = None
-        """None until something is stored."""
-        self.deleted = False
-        self.tree = Tree()
-        self.recall = Recall()
-        self.lock = threading.RLock()
-        """Hold it to read `tree` in step with the events."""
-        self.queue = asyncio.Lock()
-        self.turns: list[Turn] = []
+        self._queue = TurnQueue(core, self)
+
+    @property
+    def turns(self) -> list[Turn]:
         """Those that have not ended, oldest first."""
-        self.running: Turn | None = None
-        self.summarising: asyncio.Task[None] | None = None
-        self.unsaved: list[Message] = []
-        """Replies that the disk had no room for. They go with the next write."""
-        self._subscribers: list[Callable[[int, Event], None]] = []
-        self._number = 0
+        return self._queue.turns
 
     @property
-    def messages(self) -> list[Message]:
-        """The current branch, oldest first. Do not change the list."""
-        return self.tree.messages
+    def running(self) -> Turn | None:
+        return self._queue.running
 
     @property
-    def title(self) -> str:
-        return self.header.title if self.header else ""
-
-    @property
-    def state(self) -> State:
-        return self.header.state if self.header else State()
-
-    @property
-    def leaf(self) -> str | None:
-        return self.header.leaf if self.header else None
-
-    @property
-    def usage(self) -> Usage:
-        """All that was spent here, on replies and summaries."""
-        return self.tree.usage + self.state.summary_usage
-
-    def message(self, id: str) -> Message:
-        if id not in self.tree.by_id:
-            raise ChatcoreError("That message is not in this conversation. Reload and try again.")
-        return self.tree.by_id[id]
-
-    def conversation(self) -> Conversation:
-        with self.lock:
-            self.sync()
-            tree = list(self.tree.by_id.values())
-            return self.header.with_tree(tree) if self.header else Conversation(id=self.id)
+    def summarising(self) -> asyncio.Task[None] | None:
+        return self._queue.summariser.task
 
     def prompt_of(self, reply: str, actor: Actor = OWNER) -> list[dict[str, str]]:
         """What the model saw for that reply, as role and content."""
         if actor.guest != self.guest:
             raise NotAllowed("Only the conversation's owner can see its prompts.")
-        return self.core.store.prompt(self.id, reply)
-
-    def subscribe(self, callback: Callable[[int, Event], None]) -> Subscription:
-        """`callback` gets every later event with its number. It must not block."""
-
-        def close() -> None:
-            with self.lock, suppress(ValueError):
-                self._subscribers.remove(callback)
-
-        with self.lock:
-            self.sync()
-            self._subscribers.append(callback)
-            return Subscription(list(self.messages), self._number, close)
-
-    def emit(self, event: Event) -> None:
-        with self.lock:
-            self._number += 1
-            for callback in list(self._subscribers):
-                call_back(callback, self._number, event)
+        return as_seen(self.prompts.read(reply))
 
     def send(
         self,
@@ -124,16 +58,18 @@ class Session:
         attachments: Iterable[Attachment] = (),
         replacing: str | None = None,
         intent: Intent | None = None,
+        interrupts: bool = False,
         listener: Listener | None = None,
     ) -> Turn:
         """Queue a question, or a new version of the question `replacing`. It is not a command."""
         question = question_from(text, actor, attachments)
         if replacing is None:
-            return Turn(self, Ask(question, actor, intent=intent), listener)
+            ask = Ask(question, actor, intent=intent, interrupts=interrupts and actor.is_owner)
+            return self._enqueue(ask, listener)
         old = self.message(replacing)
         attached = question.attachments or old.attachments
         question = replace(question, parent=old.parent, attachments=attached)
-        return Turn(self, Ask(question, actor, placed=True, intent=intent), listener)
+        return self._enqueue(Ask(question, actor, placed=True, intent=intent), listener)
 
     def retry(
         self,
@@ -155,7 +91,7 @@ class Session:
         if id is None:
             raise ChatcoreError("There is no question to retry yet.")
         ask = Ask(self.message(id), actor, placed=True, model=model, intent=intent, masked=masked)
-        return Turn(self, ask, listener)
+        return self._enqueue(ask, listener)
 
     def stop(self, actor: Actor = OWNER) -> None:
         """Stop the running reply, or else the next. A guest can stop only their own."""
@@ -164,11 +100,8 @@ class Session:
             turn.stop()
 
     def stop_all(self) -> None:
-        """Stop every turn, the waiting ones first, and wait while the reply is stored."""
-        turns = self.turns[::-1]
-        for turn in turns:
-            turn.stop()
-        wait([turn.future for turn in turns])
+        """Stop every turn, and wait while the reply is stored."""
+        self._queue.stop_all()
 
     def switch(self, message: str) -> None:
         """Make current the branch that holds `message`."""
@@ -202,81 +135,11 @@ class Session:
         def edited(state: State) -> State:
             current = state.summary and self.tree.position(state.summary.through) is not None
             through = state.summary.through if state.summary and current else self.messages[0].id
-            window = replace(state.window, summary=None)
-            return replace(state, summary=Summary(storable(text).strip(), through), window=window)
+            return replace(state, summary=Summary(storable(text).strip(), through, is_edited=True))
 
         if not self.messages:
             raise ChatcoreError("There is nothing to summarise yet.")
         self.change(state=edited)
 
-    def change(
-        self,
-        messages: Iterable[Message] = (),
-        *,
-        leaf: str | None = None,
-        title: str | None = None,
-        updated: str | None = None,
-        state: Callable[[State], State] | None = None,
-        event: Event | None = None,
-        quiet: bool = False,
-    ) -> None:
-        """Store a change, and tell the subscribers with `event`, by default Changed."""
-        store = self.core.store
-        with self.lock:
-            self.sync()
-            with store.database.transaction():
-                if self.header is None:
-                    store.create(self.id, guest=self.guest)
-                messages = [*self.unsaved, *messages]
-                store.write(self.id, messages, leaf=leaf, title=title, updated=updated, state=state)
-            self.unsaved.clear()
-            changed = self._read()
-            if not quiet:
-                self.emit(event or Changed(changed or ()))
-
-    def sync(self) -> None:
-        """Take in what other processes wrote, and close a reply whose writer died."""
-        with self.lock:
-            self._take_in()
-            if self.tree.unfinished and not self.running and not self.deleted:
-                # On a full disk the conversation must still open.
-                with suppress(StoreError):
-                    if not self.core.store.is_claimed(self.id) and self.claim():
-                        self.core.store.release(self.id)
-
-    def claim(self) -> bool:
-        """Become the one process that answers here, if no other is. End with `store.release`."""
-        store = self.core.store
-        with self.lock:
-            with store.database.transaction(durable=False):
-                self._take_in()
-                if self.deleted:
-                    raise ConversationDeleted
-                store.create(self.id, guest=self.guest)
-                claimed = store.claim(self.id)
-                if claimed and (orphans := self.tree.unfinished):
-                    closed = [replace(m, status="stopped", error=_INTERRUPTED) for m in orphans]
-                    store.write(self.id, closed)
-            self._take_in()
-            return claimed
-
-    def save_unsaved(self) -> None:
-        if self.unsaved:
-            with suppress(StoreError):
-                self.change()
-
-    def _take_in(self) -> None:
-        if (changed := self._read()) is not None:
-            self.emit(Changed(changed))
-
-    def _read(self) -> tuple[Message, ...] | None:
-        """The messages that changed in the store, or None if nothing at all did."""
-        header = self.core.store.header(self.id)
-        was_deleted, self.deleted = self.deleted, header is None and self.header is not None
-        known = self.header.revision if self.header else -1
-        if header is None or header.revision == known:
-            return () if self.deleted != was_deleted else None
-        changed = self.core.store.messages(self.id, since=known)
-        self.tree.update(changed, header.leaf)
-        self.header = header
-        return tuple(changed)
+    def _enqueue(self, ask: Ask, listener: Listener | None) -> Turn:
+        return self._queue.add(ask, partial(ask.actor.permit, self), listener)

@@ -1,9 +1,9 @@
 """What a conversation is made of."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
@@ -81,6 +81,34 @@ class Attachment(Struct, frozen=True, omit_defaults=True, weakref=True):
         return bool(self.media_type and self.data)
 
 
+class TextPart(Struct, frozen=True, tag="text"):
+    """The next `length` characters of the reply's `content`."""
+
+    length: int
+
+
+class ReasoningPart(Struct, frozen=True, tag="reasoning"):
+    """The next `length` characters of the reply's `reasoning`."""
+
+    length: int
+
+
+class CallPart(Struct, frozen=True, omit_defaults=True, tag="call"):
+    name: str
+    arguments: dict[str, Any] = {}
+
+
+class ResultPart(Struct, frozen=True, omit_defaults=True, tag="result"):
+    """Answers the oldest open call. Its text is kept with the prompt, and never in a message."""
+
+    title: str
+    """One line for the user, such as "Read app.py:1-40"."""
+    failed: bool = False
+
+
+Part = TextPart | ReasoningPart | CallPart | ResultPart
+
+
 class Message(Struct, frozen=True, omit_defaults=True):
     role: Role
     content: str
@@ -106,8 +134,25 @@ class Message(Struct, frozen=True, omit_defaults=True):
     sources: tuple[Source, ...] = ()
     recalled: tuple[str, ...] = ()
     """Ids of the earlier messages that were quoted to the model for this reply."""
-    lookups: tuple[str, ...] = ()
-    """One line for each tool call, such as "Read app.py:1-40"."""
+    parts: tuple[Part, ...] = ()
+    """A reply in the order that it was written. Reasoning and text that these leave come last."""
+    sees_repo: bool = False
+    """Whether the guest who wrote this question may have code gathered for it."""
+
+    @property
+    def lookups(self) -> tuple[str, ...]:
+        """The title of each tool's result."""
+        return tuple(part.title for part in self.parts if isinstance(part, ResultPart))
+
+    def in_order(self) -> Iterator[tuple[Part, str]]:
+        """Each part, with its text if it has any."""
+        left = {TextPart: self.content, ReasoningPart: self.reasoning}
+        for part in (*self.parts, ReasoningPart(len(self.reasoning)), TextPart(len(self.content))):
+            if isinstance(part, CallPart | ResultPart):
+                yield part, ""
+            elif text := left[type(part)][: part.length]:
+                left[type(part)] = left[type(part)][len(text) :]
+                yield type(part)(len(text)), text
 
 
 class Summary(Struct, frozen=True, omit_defaults=True):
@@ -116,6 +161,8 @@ class Summary(Struct, frozen=True, omit_defaults=True):
     text: str
     through: str
     """The id of the last message folded in. The summary holds only on branches that have it."""
+    is_edited: bool = False
+    """The user wrote it, so it replaces the one in the prompt without waiting for a trim."""
 
 
 class Conversation(Struct, kw_only=True):

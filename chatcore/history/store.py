@@ -1,11 +1,9 @@
 """The record of every conversation. Several processes may use it at once."""
 
-import hashlib
 import os
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
-from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -16,7 +14,6 @@ from chatcore.history.database import Database
 from chatcore.history.messages import (
     Conversation,
     Message,
-    Source,
     Summary,
     Usage,
     new_id,
@@ -39,34 +36,14 @@ class ConversationDeleted(StoreError):
         super().__init__("This conversation was deleted. Start a new one.")
 
 
-class Window(msgspec.Struct, frozen=True):
-    """Which recent messages are sent. It moves in batches, so that the provider's cache lasts."""
-
-    start: str | None = None
-    """The id of the oldest message that is still sent."""
-    whole_from: str | None = None
-    """Long messages before this one are shortened."""
-    limits: tuple[int, int] = (0, 0)
-    """The token and message limits that it was chosen under. Larger ones reopen it."""
-    summary: Summary | None = None
-    """The summary as it is sent. A newer one waits for the next trim."""
-
-
 class State(msgspec.Struct, frozen=True, omit_defaults=True):
     """What a conversation carries from one turn to the next."""
 
     pinned_files: tuple[str, ...] = ()
     dropped_files: tuple[str, ...] = ()
     """Files that the user does not want gathered."""
-    subject: tuple[Source, ...] = ()
-    """The code under discussion, kept in the stable part of the prompt."""
-    window: Window = Window()
     summary: Summary | None = None
     summary_usage: Usage = Usage()
-    code_tokens: int = 0
-    recall_tokens: int = 0
-    held_back: tuple[str, ...] = ()
-    """These three describe the latest prompt."""
 
 
 class Header(Struct, frozen=True):
@@ -263,33 +240,6 @@ class Store:
         import psutil
 
         return psutil.pid_exists(rows[0][0])
-
-    def keep_prompt(
-        self, conversation: str, message: str, prompt: Sequence[Mapping[str, Any]]
-    ) -> None:
-        digests = [hashlib.sha256(part["content"].encode()).hexdigest()[:24] for part in prompt]
-        parts = [(part["role"], digest) for part, digest in zip(prompt, digests, strict=True)]
-        with self.database.transaction(durable=False) as db:
-            db.executemany(
-                "INSERT OR IGNORE INTO prompt_parts VALUES (?, ?, ?)",
-                [(conversation, d, p["content"]) for d, p in zip(digests, prompt, strict=True)],
-            )
-            db.execute(
-                "INSERT OR REPLACE INTO prompts VALUES (?, ?, ?)",
-                (conversation, message, msgspec.json.encode(parts)),
-            )
-
-    def prompt(self, conversation: str, message: str) -> list[dict[str, str]]:
-        """What the model saw for that reply; empty for a reply that came from a file."""
-        rows = self.database.query(
-            "SELECT json_extract(part.value, '$[0]'), text"
-            " FROM prompts, json_each(CAST(parts AS TEXT)) AS part JOIN prompt_parts"
-            " ON prompt_parts.conversation = prompts.conversation"
-            " AND digest = json_extract(part.value, '$[1]')"
-            " WHERE prompts.conversation = ? AND message = ? ORDER BY part.key",
-            *(conversation, message),
-        )
-        return [{"role": role, "content": text} for role, text in rows]
 
     def _headers(self, condition: str, *values: object) -> list[Header]:
         rows = self.database.query(

@@ -1,272 +1,312 @@
-"""Sharing the budget between code, recall and history, and laying the prompt out."""
+"""A turn's first prompt: the last one, grown by what this question needs, or else trimmed."""
 
-import math
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from chatcore.history.messages import Intent, Source, Summary
-from chatcore.history.store import Window
-from chatcore.prompt.essentials import Draft, Essentials, fit_essentials
-from chatcore.prompt.passages import SEPARATOR_TOKENS, Passage, join
-from chatcore.prompt.recall import Recall, Recalled
-from chatcore.prompt.recall_quotes import FRAME, frame_tokens
-from chatcore.prompt.summaries import SUMMARY_SHARE
-from chatcore.prompt.window import Exchange, Recent
-from chatcore.providers.protocol import PromptMessage
-from chatcore.retrieval import Gathered
-from chatcore.tokens import MESSAGE_OVERHEAD, count_tokens
+from chatcore.history.messages import Intent, Source
+from chatcore.prompt import unasked
+from chatcore.prompt.asked import fit_asked
+from chatcore.prompt.blocks import STANDING, Block, Kind, Ledger, as_messages, size
+from chatcore.prompt.budget import Budget
+from chatcore.prompt.compaction import as_note, compacted
+from chatcore.prompt.draft import Draft, frame_of
+from chatcore.prompt.held import changes_since, held_in, lines_of, passage_of, unseen
+from chatcore.prompt.passages import Passage
+from chatcore.prompt.past import most_exchanges, past_of
+from chatcore.prompt.recall import Recall
+from chatcore.prompt.unasked import Gather
+from chatcore.prompt.window import Window
+from chatcore.providers.protocol import PromptMessage, Tool
+from chatcore.tokens import MESSAGE_OVERHEAD
 from chatcore.workspace.snippets import Snippet
 
-Gather = Callable[[int, int, int], Gathered | None]
-"""Finds code, given the tokens for the subject, for this turn's extras, and for named files."""
-
 _FULL = 0.95
-_SUBJECT_SHARE = 0.4
-_LEAST_EXTRA_SHARE = 0.12
-"""New code may push history out up to this share of the budget, and no further."""
-_ASSURED_RECALL_SHARE = 0.6
-"""Recall may push history out up to this share of the room, if the question needs no code."""
-_ASSURED_RECALL_SHARE_BESIDE_CODE = 0.25
-_LEAST_RECALL = 200
-"""Enough for the few short statements that match best."""
-_JOINING_SHARE = 0.02
-"""Kept back from code for the blank lines between snippets."""
+_KEPT_SHARE = 0.4
+"""How much of their room a trim leaves earlier turns. Later ones fill the rest."""
+_FOLLOW_UP_CODE = 0.25
+_FOLLOW_UP_CODE_AFTER_A_TRIM = 0.5
+"""The share of a ranking that is sent when the prompt held its best part already."""
+_LAYOUT_SHARE = 0.015
+_LAYOUT_TOKENS = range(100, 351)
+_SPOKEN: tuple[Kind, ...] = ("question", "step", "attachment")
+_PART_OF_KIND: dict[Kind, str] = {
+    "tools": "tools",
+    "instructions": "system",
+    "situation": "system",
+    "summary": "summary",
+    "pinned file": "files",
+    "changes": "files",
+    "code": "files",
+    "attachment": "files",
+    "result": "results",
+    "recall": "recall",
+}
 
 
 class Parts(Struct, frozen=True):
     """A prompt's tokens, by what they are spent on."""
 
     system: int = 0
+    tools: int = 0
     files: int = 0
+    results: int = 0
     summary: int = 0
     history: int = 0
     recall: int = 0
 
+    @classmethod
+    def of(cls, blocks: Sequence[Block], budget: Budget) -> "Parts":
+        sums: Counter[str] = Counter()
+        for block in blocks:
+            # Before anything is asked, the question is only a frame.
+            part = _PART_OF_KIND.get(block.kind, "history") if block.tokens else "system"
+            sums[part] += block.cost
+        return cls(**{part: budget.corrected(tokens) for part, tokens in sums.items()})
+
 
 class Prompt(Struct, frozen=True):
-    messages: list[PromptMessage]
-    """As sent."""
-    tokens: int
+    ledger: Ledger
+    budget: Budget
+    tools: tuple[Tool, ...]
     snippets: list[Snippet]
-    """Pinned files, then gathered code, best first."""
-    intent: Intent
-    parts: Parts
+    """Pinned files, then the code for this question, best first, whenever it was first sent."""
     recalled: tuple[str, ...]
-    held_back: tuple[str, ...]
-    """The secrets that were masked."""
-    held_back_asked: tuple[str, ...]
-    """Those of them that are in the question or its attachments."""
     notices: tuple[str, ...]
     trim_notice: str
-    """Says that this prompt moves the window; empty if it does not."""
-    window: Window
+    """Says what this prompt leaves out that the last one had; empty if it only grew."""
     left_out: int
-    """How many of the branch's oldest messages are before the window."""
-    subject: tuple[Source, ...]
+    """How many of the branch's oldest messages are no longer sent."""
+    added: tuple[Block, ...]
+    """The blocks that the last prompt did not have."""
+    intent: Intent = "query"
 
+    @property
+    def messages(self) -> list[PromptMessage]:
+        """As sent."""
+        return as_messages(self.ledger.blocks)
 
-class _Choice(Struct, frozen=True):
-    """What fills the room that the essentials leave."""
+    @property
+    def tokens(self) -> int:
+        return self.budget.corrected(size(self.ledger.blocks))
 
-    summary: Passage
-    code: Gathered | None
-    recent: Recent
-    recalled: Recalled
-    trim_notice: str
+    @property
+    def parts(self) -> Parts:
+        return Parts.of(self.ledger.blocks, self.budget)
+
+    @property
+    def held_back(self) -> tuple[str, ...]:
+        """The secrets that were masked."""
+        return tuple(dict.fromkeys(line for b in self.ledger.blocks for line in b.held_back))
 
 
 def assemble(draft: Draft, gather: Gather, recall: Recall) -> Prompt:
     """The prompt for a draft, never above its budget. Raises MessageTooLong."""
-    recent = Recent.of(draft.branch, draft.window, draft.budget)
-    essentials = fit_essentials(draft, recent.exchanges[0] if recent.exchanges else None)
-    return _lay_out(draft, essentials, _choose(draft, essentials, recent, gather, recall))
+    assembly = _Assembly(draft, gather, recall)
+    return assembly.grown() or assembly.rebuilt()
 
 
-def _choose(
-    draft: Draft, essentials: Essentials, recent: Recent, gather: Gather, recall: Recall
-) -> _Choice:
-    """Code takes its room first, then history, then recall. History gives way only in batches."""
-    question = draft.question.content
-    summary = _on_branch(draft, recent.window.summary) or _on_branch(draft, draft.summary)
-    sent = _summary(draft, summary, essentials.free)
-    free = essentials.free - sent.cost
-    automatic = _automatic_tokens(draft, essentials, recent, free)
-    beside_history = 0 if recall.looks_back(recent.start, question) else free - recent.older_tokens
-    code = _code(draft, gather, free, automatic, beside_history)
-    code_tokens = _snippets(code.ranked).cost if code else 0
-    free, automatic = free - code_tokens, max(automatic - code_tokens, 0)
+class _Assembly:
+    """Each part takes its room as if history could give way, so its size is the same each turn."""
 
-    # History that cannot fit is about to leave the window, so recall needs room for it already.
-    before = recent.exchanges[0].start if recent.older_tokens > free else recent.recallable
-    bearing = _bearing(draft, recall, recent, code, before)
-    assured, _ = _recall_rooms(bearing, free, code_tokens)
-    recent, trim_notice = _make_room(draft, recent, free, min(assured, automatic))
-    free -= recent.older_tokens
-    if trim_notice:
-        # The trim has broken the provider's cache anyway, so a newer summary costs nothing now.
-        summary, free = _on_branch(draft, draft.summary), free + sent.cost
-        sent = _summary(draft, summary, free)
-        free -= sent.cost
-    recent = replace(recent, window=replace(recent.window, summary=summary))
+    def __init__(self, draft: Draft, gather: Gather, recall: Recall) -> None:
+        self._draft, self._recall = draft, recall
+        self._frame = frame = frame_of(draft)
+        self._past = past = past_of(draft, frame)
+        self._window = Window.of(past, draft.branch)
+        self._ceiling = draft.budget.tokens - frame.for_results
+        self._crowded_at = 0
+        """The size that the prompt would have had without a trim, if that was too large."""
 
-    if bearing < 1 and recent.recallable != before:
-        bearing = _bearing(draft, recall, recent, code, recent.recallable)
-    _, wanted = _recall_rooms(bearing, free + recent.older_tokens, code_tokens)
-    room = min(wanted, free, automatic) - SEPARATOR_TOKENS
-    skip = recent.shown_whole(draft.branch)
-    recalled = recall.select(draft.branch.messages, recent.recallable, question, room, skip)
-    return _Choice(sent, code, recent, recalled, trim_notice)
+        situation = Block.of("user", "situation", Passage.masked(draft.situation, "the branch"))
+        self._situation = [situation] if situation.text and situation.cost * 8 < frame.room else []
+        layout = min(int(draft.budget.tokens * _LAYOUT_SHARE), _LAYOUT_TOKENS[-1], frame.room // 8)
+        is_worthwhile = self._situation and layout in _LAYOUT_TOKENS
+        self._for_layout = layout if is_worthwhile and not draft.budget.quick_tokens else 0
+
+        spoken = [block for block in past if block.kind in _SPOKEN]
+        newest = size(b for b in spoken if b.exchange == past[-1].exchange and not b.calls)
+        room = frame.room - size(self._situation) - self._for_layout
+        self._asked = fit_asked(draft, room, newest)
+        free = max(self._asked.free - MESSAGE_OVERHEAD, 0)
+        for_code = unasked.code_room(draft, free, size(spoken))
+        held = [
+            Source(s.path, s.start, s.end) for of in held_in(past).values() for s in of if s.end
+        ]
+        self._code = gather(for_code, free - for_code, held)
+        self._named = unasked.leading(self._code.asked, free)
+        self._for_unasked = unasked.unasked_room(draft, free - unasked.cost(self._named))
+        self._novelty = unasked.novelty(self._code.found, past)
+
+    def grown(self) -> Prompt | None:
+        """The last prompt with this turn appended, unless something has to go."""
+        draft, past, window = self._draft, self._past, self._window
+        changes = changes_since(
+            past, draft.read, max(self._for_unasked // 2, self._asked.free // 4)
+        )
+        past = [*past, *filter(None, [changes])]
+        assured, wanted = self._recall_rooms(window.recallable)
+        snippets = self._snippets(_FOLLOW_UP_CODE, assured)
+        is_new = not (past and past[0].role in ("tools", "system"))
+        blocks = [*self._front(window), *past] if is_new else [*past, *self._standing(past, window)]
+        code = unasked.code_blocks(draft, unseen(snippets, blocks))
+        # Half of recall's room will do where that saves a trim, and so the provider's cache.
+        used = size([*blocks, *code, *self._asked.attached, self._frame.question]) + assured // 2
+        is_roomy = used <= min(self._ceiling, draft.budget.tokens * _FULL)
+        if not is_roomy and (window.exchanges > 1 or used > self._ceiling):
+            self._crowded_at = used
+        if (
+            self._crowded_at
+            or window.exchanges > most_exchanges(draft.budget.max_messages)
+            or not (is_new or past[: len(self._frame.opening)] == self._frame.opening)
+            or any(map(self._is_withdrawn, past))
+        ):
+            return None
+        return self._prompt(blocks, window, snippets, wanted, draft.earlier.trimmed_at)
+
+    def rebuilt(self) -> Prompt:
+        """A new front, and as much of the earlier turns as leaves room for many more."""
+        draft, before = self._draft, self._window
+        past = [self._checked(block) for block in self._past if block.exchange]
+        most = most_exchanges(draft.budget.max_messages)
+        is_cut = self._crowded_at or before.exchanges > most
+        assured, wanted = self._recall_rooms(before.newest if is_cut else before.recallable)
+        snippets = self._snippets(_FOLLOW_UP_CODE_AFTER_A_TRIM, assured)
+        front = self._front(Window.of([], draft.branch))
+        code = unasked.code_blocks(draft, snippets)
+        room = self._ceiling - size([*front, *code, *self._asked.attached, self._frame.question])
+        target = int((room - assured) * _KEPT_SHARE) if self._crowded_at else room - assured
+        kept = max(int(most * _KEPT_SHARE), 1) if before.exchanges > most else most
+        past = compacted(past, target, room, kept)
+
+        window = Window.of(past, draft.branch)
+        trimmed_at = draft.earlier.trimmed_at
+        if window.recallable > before.recallable or (window.start and not trimmed_at):
+            trimmed_at = draft.branch.messages[before.newest].id if before.exchanges else ""
+        blocks = [*self._front(window), *past]
+        prompt = self._prompt(blocks, window, snippets, wanted, trimmed_at)
+        return replace(prompt, trim_notice=self._trim_notice(window, past))
+
+    def _front(self, window: Window) -> list[Block]:
+        """The system message, with what changes least coming first."""
+        standing = [replace(block, role="system") for block in self._standing([], window)]
+        if self._for_layout and (layout := self._layout()).text:
+            standing.insert(0, Block.of("system", "instructions", layout))
+        order = ("instructions", "pinned file", "situation", "pinned message", "summary")
+        return [*self._frame.opening, *sorted(standing, key=lambda block: order.index(block.kind))]
+
+    def _layout(self) -> Passage:
+        room = self._for_layout - MESSAGE_OVERHEAD
+        return Passage.masked(self._draft.layout(room), "the layout").within(room)
+
+    def _standing(self, past: Sequence[Block], window: Window) -> list[Block]:
+        """What every prompt must hold, and `past` lacks."""
+        asked, held = self._asked, [block for block in past if block.kind in STANDING]
+        told = [block.text for block in held if block.kind == "situation"][-1:]
+        blocks = [block for block in self._situation if [block.text] != told]
+        of_pins = [block for block in past if block.kind in ("pinned file", "changes")]
+        for path, parts in asked.files.items():
+            if fresh := unseen(parts, of_pins):
+                fields = {"label": path, "lines": lines_of(fresh)}
+                blocks.append(Block.of("user", "pinned file", passage_of(fresh), **fields))
+        shown = window.whole.union(*(block.quotes for block in held))
+        blocks += [block for block in asked.messages if block.quotes[0] not in shown]
+        # A newer summary than the one that is held can wait for the next trim.
+        if asked.summary and all(block.kind != "summary" for block in held):
+            blocks.append(asked.summary)
+        return blocks
+
+    def _is_withdrawn(self, block: Block) -> bool:
+        """Whether the user has since unpinned, dropped or rewritten what it holds."""
+        draft, summary = self._draft, self._asked.summary
+        match block.kind:
+            case "pinned file":
+                return block.label not in self._asked.files
+            case "pinned message":
+                return all(message.id != block.quotes[0] for message in draft.branch.pinned)
+            case "summary":
+                is_edited = bool(draft.summary and draft.summary.is_edited)
+                return is_edited and not (summary and summary.text == block.text)
+        return any(lines.path in draft.dropped_files for lines in block.lines)
+
+    def _checked(self, block: Block) -> Block:
+        if self._is_withdrawn(block):
+            return as_note(block, "by the user")
+        for lines in block.lines:
+            if (file := self._draft.read(lines.path)) is None or file.digest != lines.digest:
+                return as_note(block, "as out of date")
+        return block
+
+    def _snippets(self, least_share: float, for_recall: int) -> list[Snippet]:
+        found = self._code.found
+        room = int(unasked.cost(found) * max(self._novelty, least_share))
+        room = max(room, unasked.cost(found[:1]))
+        return [*self._named, *unasked.leading(found, min(room, self._for_unasked - for_recall))]
+
+    def _recall_rooms(self, before: int) -> tuple[int, int]:
+        branch, code = self._draft.branch, [*self._named, *self._code.found]
+        shown = [snippet.rendered for snippet in code] if before else []
+        shown += [b.text for b in self._past if (branch.position(b.exchange) or 0) >= before > 0]
+        text, room = "\n".join(shown), self._for_unasked
+        return unasked.recall_rooms(
+            self._draft, self._recall, before, text, room, beside_code=bool(code)
+        )
+
+    def _prompt(
+        self,
+        blocks: list[Block],
+        window: Window,
+        snippets: list[Snippet],
+        for_recall: int,
+        trimmed_at: str,
+    ) -> Prompt:
+        draft, asked = self._draft, self._asked
+        code = unasked.code_blocks(draft, unseen(snippets, blocks))
+        asking = [*asked.attached, self._frame.question]
+        room = min(
+            for_recall,
+            self._ceiling - size([*blocks, *code, *asking]),
+            self._for_unasked - unasked.cost(unseen(snippets[len(self._named) :], blocks)),
+        )
+        skip = window.whole.union(*(b.quotes for b in blocks if b.kind == "pinned message"))
+        recalled = unasked.recall_blocks(draft, self._recall, window.recallable, room, skip)
+        limits = (draft.budget.limit, draft.budget.max_messages)
+        everything = (*blocks, *code, *recalled, *asking)
+        known = {block.text for block in self._past}
+        return Prompt(
+            ledger=Ledger(everything, model=draft.model, limits=limits, trimmed_at=trimmed_at),
+            budget=draft.budget,
+            tools=self._frame.setup.tools,
+            snippets=[*(part for parts in asked.files.values() for part in parts), *snippets],
+            recalled=tuple(id for block in recalled for id in block.quotes),
+            notices=(*asked.notices, *self._code.notes),
+            trim_notice="",
+            left_out=window.start,
+            added=(
+                *(b for b in (*blocks, *code, *recalled) if b.text not in known and not b.is_cut),
+                *asking,
+            ),
+        )
+
+    def _trim_notice(self, window: Window, past: Sequence[Block]) -> str:
+        budget, before = self._draft.budget, self._window
+        if window.start > before.newest:
+            return "The last exchange was left out to fit."
+        if window.recallable > before.newest:
+            return "The last exchange was cut to fit."
+        action = f"leaving out the {window.start:,} oldest messages"
+        if before.exchanges > most_exchanges(budget.max_messages) and not self._crowded_at:
+            return f"Context at its limit of {budget.max_messages:,} messages: {action}"
+        if not self._crowded_at or size(past) >= size(b for b in self._past if b.exchange):
+            return ""
+        if window.start <= before.start:
+            is_shortened = window.recallable > before.recallable
+            action = "shortening older messages" if is_shortened else "removing older code"
+        return crowding_notice(budget, self._crowded_at + self._frame.for_results, action)
 
 
-def _code(
-    draft: Draft, gather: Gather, free: int, automatic: int, beside_history: int
-) -> Gathered | None:
-    budget = draft.budget
-    if draft.branch.messages[2:3]:
-        beside_history -= math.ceil(budget.tokens * (1 - _FULL))
-    # The subject's room ignores history, so that it stays the same while the subject lasts.
-    usual = int(budget.tokens * _SUBJECT_SHARE)
-    subject = min(usual, automatic)
-    if budget.quick_tokens:
-        subject = min(budget.quick_tokens // 2, subject)
-    least_extra = int(budget.tokens * _LEAST_EXTRA_SHARE)
-    extra = min(max(beside_history - subject, least_extra), automatic - subject)
-    # A slow model's pace limits what is added unasked, and never a file that the user names.
-    named = min(max(beside_history, usual + least_extra), free) - subject - extra
-    rooms = (subject, extra, max(named, 0) if budget.quick_tokens else 0)
-    code = gather(*(int(tokens * (1 - _JOINING_SHARE)) for tokens in rooms))
-    return code and _within(code, free)
-
-
-def _bearing(
-    draft: Draft, recall: Recall, recent: Recent, code: Gathered | None, before: int
-) -> float:
-    if not before:
-        return 0.0
-    shown = [snippet.rendered for snippet in code.ranked] if code else []
-    for exchange in recent.exchanges:
-        if exchange.start >= before:
-            shown += exchange.question.text, exchange.answer.text
-    return recall.strength(draft.branch.messages, before, draft.question.content, "\n".join(shown))
-
-
-def _recall_rooms(bearing: float, free: int, code_tokens: int) -> tuple[int, int]:
-    """What history has to make room for, and what recall takes if it is there."""
-    wanted = int(free * min(bearing * (1 if code_tokens else 2), 1) ** 2)
-    if bearing:
-        wanted = max(wanted, min(_LEAST_RECALL, free // 4))
-    assured = _ASSURED_RECALL_SHARE_BESIDE_CODE if code_tokens else _ASSURED_RECALL_SHARE
-    return int(wanted * assured), wanted
-
-
-def _make_room(draft: Draft, recent: Recent, free: int, recall: int) -> tuple[Recent, str]:
-    budget = draft.budget
-    # Half of recall's room will do where that saves a trim, and so the provider's cache.
-    used = budget.tokens - free + recent.older_tokens + recall // 2
-    crowded = recent.older_tokens > 0 and used > budget.tokens * _FULL
-    if not (crowded or recent.over_message_limit):
-        return recent, ""
-    trimmed = recent.trimmed(draft.branch, free - recall, budget)
-    action = f"leaving out the {trimmed.start:,} oldest messages"
-    if not crowded:
-        return trimmed, f"Context at its limit of {budget.max_messages:,} messages: {action}"
-    if trimmed.start <= recent.start:
-        action = "shortening older messages"
-    used = min(budget.corrected(used), budget.limit)
-    return trimmed, f"Context at {used / budget.limit:.0%} ({used:,}/{budget.limit:,}): {action}"
-
-
-def _on_branch(draft: Draft, summary: Summary | None) -> Summary | None:
-    return summary if summary and draft.branch.position(summary.through) is not None else None
-
-
-def _summary(draft: Draft, summary: Summary | None, free: int) -> Passage:
-    if not (summary and summary.text):
-        return Passage()
-    text = f"Summary of the earlier conversation:\n{summary.text}"
-    room = min(int(draft.budget.tokens * SUMMARY_SHARE), free - SEPARATOR_TOKENS)
-    return Passage.masked(text, "the summary").within(room)
-
-
-def _automatic_tokens(draft: Draft, essentials: Essentials, recent: Recent, free: int) -> int:
-    """Room for what the user did not ask for. A slow model gets what it can read in time."""
-    quick = draft.budget.quick_tokens
-    if quick is None:
-        return free
-    asked_for = draft.budget.tokens - essentials.free + recent.older_tokens
-    return min(free, max(quick - asked_for, quick // 2))
-
-
-def _within(code: Gathered, room: int) -> Gathered:
-    ranked = list(code.ranked)
-    while ranked and _snippets(ranked).cost > room:
-        ranked.pop()
-    return replace(
-        code,
-        ranked=tuple(ranked),
-        subject=tuple(snippet for snippet in code.subject if snippet in ranked),
-        extra=tuple(snippet for snippet in code.extra if snippet in ranked),
-    )
-
-
-def _snippets(snippets: Iterable[Snippet]) -> Passage:
-    return join(Passage(s.rendered, s.tokens, s.held_back) for s in snippets)
-
-
-def _lay_out(draft: Draft, essentials: Essentials, choice: _Choice) -> Prompt:
-    """Stable parts first, so that the provider's cache holds from one turn to the next."""
-    code = choice.code
-    exchanges: list[Exchange] = [*reversed(choice.recent.exchanges[1:])]
-    exchanges += [essentials.newest] if essentials.newest else []
-    turns = [passage for exchange in exchanges for passage in (exchange.question, exchange.answer)]
-    pins = join(pin for message, pin in essentials.pins if not _holds(turns, message.content))
-    files = _snippets([*essentials.files, *(code.subject if code else ())])
-    extra = _snippets(code.extra if code else ())
-    system = join([essentials.instructions, pins, files, choice.summary])
-    recalled = Passage(choice.recalled.text, choice.recalled.tokens, choice.recalled.held_back)
-    asking = join([essentials.guidance, essentials.attachments, essentials.question])
-    last = join([extra, recalled, asking])
-
-    messages: list[PromptMessage] = [{"role": "system", "content": system.text}]
-    for exchange in exchanges:
-        messages.append({"role": "user", "content": exchange.question.text})
-        messages.append({"role": "assistant", "content": exchange.answer.text})
-    messages.append({"role": "user", "content": last.text})
-
-    history = sum(exchange.tokens for exchange in exchanges)
-    tokens = count_tokens(system.text) + _joined_tokens(extra, recalled, asking)
-    tokens += history + 2 * MESSAGE_OVERHEAD
-    corrected = draft.budget.corrected
-    return Prompt(
-        messages=messages,
-        tokens=corrected(tokens),
-        snippets=[*essentials.files, *(code.ranked if code else ())],
-        intent=draft.intent,
-        parts=Parts(
-            system=corrected(join([essentials.instructions, essentials.guidance]).cost),
-            files=corrected(join([files, extra, essentials.attachments]).cost),
-            summary=corrected(choice.summary.cost),
-            history=corrected(history + pins.cost + essentials.question.cost),
-            recall=corrected(recalled.cost),
-        ),
-        recalled=choice.recalled.ids,
-        held_back=tuple(dict.fromkeys(join([system, *turns, last]).held_back)),
-        held_back_asked=essentials.attachments.held_back + essentials.question.held_back,
-        notices=(*essentials.notices, *(code.notes if code else ())),
-        trim_notice=choice.trim_notice,
-        window=choice.recent.window,
-        left_out=exchanges[0].start if exchanges else len(draft.branch.messages),
-        subject=tuple(snippet.source for snippet in code.subject) if code else (),
-    )
-
-
-def _joined_tokens(extra: Passage, recalled: Passage, asking: Passage) -> int:
-    """The exact size of the last message, without counting the long block of quotes again."""
-    frame = Passage(FRAME, frame_tokens()) if recalled.text else Passage()
-    return count_tokens(join([extra, frame, asking]).text) + recalled.tokens - frame.tokens
-
-
-def _holds(turns: Iterable[Passage], text: str) -> bool:
-    return bool(text) and any(turn.text == text for turn in turns)
+def crowding_notice(budget: Budget, tokens: int, action: str) -> str:
+    used = min(budget.corrected(tokens), budget.limit)
+    return f"Context at {used / budget.limit:.0%} ({used:,}/{budget.limit:,}): {action}"

@@ -84,8 +84,6 @@ def attachment_passage(attachment: Attachment) -> Passage:
 
 
 def spoken_text(message: Message) -> str:
-    if message.status == "stopped" and message.content:
-        return f"{message.content}\n[stopped by the user]"
     return f"{message.author}: {message.content}" if message.author else message.content
 
 

@@ -15,6 +15,7 @@ SUMMARY_SHARE = 0.08
 _SPENDING_SHARE = 0.08
 """Safely under a tenth, however the provider counts."""
 _LEAST_MESSAGE_TOKENS = 45
+_LONGEST_SUMMARY = 1000
 _LABEL_TOKENS = 4
 _BIG_BATCH = 40
 """A backlog past this many messages, as after an import, is folded from its newest end."""
@@ -32,17 +33,19 @@ class SummaryRequest(Struct, frozen=True):
     through: str
 
 
-def plan_summary(branch: Branch, state: State, budget: Budget, spent: int) -> SummaryRequest | None:
+def plan_summary(
+    branch: Branch, state: State, trimmed_at: str, budget: Budget, spent: int
+) -> SummaryRequest | None:
     """None while nothing has been dropped, or a summary would cost over a tenth of `spent`."""
     folded = branch.position(state.summary.through) if state.summary else None
     # A summary is first sent at the next trim, so it runs ahead to where that will about cut.
-    start, end = 0 if folded is None else folded + 1, branch.position(state.window.whole_from) or 0
+    start, end = 0 if folded is None else folded + 1, branch.position(trimmed_at) or 0
     dropped = branch.messages[max(start, end - _BIG_BATCH * 4) : end]
     dropped = [m for m in dropped if m.content and m.status != "failed" and m.role != "system"]
     if not dropped:
         return None
 
-    reply_tokens = max(int(budget.tokens * SUMMARY_SHARE * 0.8), 32)
+    reply_tokens = max(min(int(budget.tokens * SUMMARY_SHARE * 0.8), _LONGEST_SUMMARY), 32)
     instructions = Passage.plain(_INSTRUCTIONS.format(words=reply_tokens // 2))
     so_far = state.summary.text if state.summary and folded is not None else "(none yet)"
     opening = Passage.masked(f"Summary so far:\n{so_far}\n\nNew turns:", "the summary")
@@ -64,4 +67,6 @@ def plan_summary(branch: Branch, state: State, budget: Budget, spent: int) -> Su
         {"role": "system", "content": instructions.text},
         {"role": "user", "content": "\n".join([opening.text, *lines])},
     ]
-    return SummaryRequest(messages, reply_tokens, branch.messages[end - 1].id)
+    # The limit covers thinking too, and a summary that runs into it is lost.
+    limit = reply_tokens + max(allowance - reply_tokens - sum(rooms), 0)
+    return SummaryRequest(messages, min(limit, budget.reply_tokens), branch.messages[end - 1].id)

@@ -34,7 +34,7 @@ def trim(
             f"and the budget is {max_tokens:,}."
         )
     spans = list(exchange_spans(lambda index: messages[turns[index]]["role"], len(turns)))
-    kept = count_fitting(
+    kept = _count_fitting(
         ((cost(turns[start:end]), end - start) for start, end in spans),
         max_tokens - needed,
         len(turns) if max_messages is None else max_messages - len(question),
@@ -55,7 +55,7 @@ def exchange_spans(role_at: Callable[[int], str], end: int) -> Iterator[tuple[in
         end = start
 
 
-def count_fitting(sizes: Iterable[tuple[int, int]], max_tokens: int, max_messages: int) -> int:
+def _count_fitting(sizes: Iterable[tuple[int, int]], max_tokens: int, max_messages: int) -> int:
     """How many of the leading (tokens, messages) sizes fit both limits together."""
     fitting = 0
     for tokens, messages in sizes:

@@ -10,7 +10,6 @@ from typing import NoReturn
 from chatcore.chat.session import Session
 from chatcore.commands import is_command
 from chatcore.errors import FileError
-from chatcore.stand_in import stand_in
 from chatcore.terminal.exchange import Exchange
 
 _NOBODY_READS = {errno.EPIPE: 141, errno.EINVAL: 141, errno.EIO: 129}
@@ -48,12 +47,9 @@ def run(session: Session, *, message: str | None, as_json: bool) -> int:
 def _interact(session: Session, message: str | None) -> int:
     first: Exchange | str | None = message
     if message and message.strip() and not is_command(message):
-        if repo := session.core.repo:
-            repo.retriever.look_ahead()
         # The model can read the question while the drawing libraries load.
         first = Exchange(session, message)
         first.wait_until_sent(_HEAD_START_SECONDS)
-    stand_in.stop()
     from chatcore.terminal.interactive import Interactive
 
     Interactive(session).run(first)

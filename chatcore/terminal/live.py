@@ -77,6 +77,8 @@ class LiveTurn:
                 self._add([plain(text, "yellow")])
             case events.Lookup(title):
                 self._add([transcript.lookup_line(title)])
+            case events.Retry(""):
+                self._add([])
             case events.Retry(reason, seconds):
                 void = " The reply starts again." if self._status == "" else ""
                 self._reasoning = ""

@@ -43,11 +43,7 @@ class Script:
         if message is not None and is_command(message):
             self._do(message)
         elif message is not None:
-            attachments = () if os.isatty(0) else _attached()
-            # Only now: the command that fed us may have been changing files.
-            if repo := self._session.core.repo:
-                repo.retriever.look_ahead()
-            self._do(message, attachments)
+            self._do(message, () if os.isatty(0) else _attached())
         else:
             if os.isatty(0):
                 _notify("Type one question a line. Ctrl+D ends.")
@@ -116,7 +112,7 @@ class _Printer:
                 if step != self._step and (fraction is not None or os.isatty(2)):
                     self._aside(wording.progress_line(event))
                 self._step = step
-            case Retry(reason, seconds):
+            case Retry(reason, seconds) if reason:
                 self._aside(f"{reason} {wording.retry_line(event, seconds)}.")
             case Proposed(proposal):
                 self._proposal = proposal

@@ -64,6 +64,8 @@ class Toolbox:
 
     async def _answer(self, call: ToolCall, tokens: int) -> Result:
         try:
+            if call.problem:
+                raise ChatcoreError(call.problem)
             if call.name not in self._actions:
                 raise ChatcoreError(f"There is no such tool. Use: {', '.join(self._actions)}.")
             result = await self._actions[call.name].run(call.arguments, tokens)

@@ -218,16 +218,16 @@ class Feed:
             case events.Context(reply):
                 self._update(live, reply)
                 self._wait(live)
-            case events.Lookup(title):
-                lookups = (*live.reply.lookups, title)
-                self._update(live, msgspec.structs.replace(live.reply, lookups=lookups))
+            case events.Lookup(_, reply):
+                self._update(live, reply)
             case events.Progress(label, fraction):
                 self._wait(live, label=self._lens.aside(label), fraction=fraction)
             case events.Retry(reason, seconds, attempt, attempts, reply):
                 live.parts["text"].text = reply.content
                 live.parts["reasoning"].text = reply.reasoning
-                label = f"{self._lens.aside(reason)} (attempt {attempt} of {attempts})"
-                self._wait(live, label=label.strip(), until=time.time() + seconds)
+                if reason:
+                    label = f"{self._lens.aside(reason)} (attempt {attempt} of {attempts})"
+                    self._wait(live, label=label.strip(), until=time.time() + seconds)
             case events.Written() if self._next_frame:
                 self._next_frame.cancel()
                 self._next_frame = None

@@ -11,6 +11,7 @@ from chatcore.chat.report import context_report
 from chatcore.history.messages import Attachment
 from chatcore.providers.protocol import ModelInfo
 from chatcore.tokens import count_tokens
+from chatcore.workspace.snippets import numbered
 from tests.support.chats import ask, of_type, sent_text
 from tests.support.scripted import Raw, Reply, openai_frames
 
@@ -60,7 +61,7 @@ def test_a_short_question_keeps_room_for_its_reply_after_a_refit(make_core, serv
 
 
 def test_a_server_that_refuses_everything_does_not_shrink_later_turns(make_core, server):
-    session = make_core().new()
+    session = make_core(max_tokens=8000).new()
     enforce(server, 0)
     assert ask(session, "Why?", attachments=[Attachment("log", "word " * 9000)])[0].error
     assert context_report(session).limit == 8000
@@ -118,6 +119,6 @@ def test_a_slow_model_gets_a_named_file_whole_and_little_else(repo):
     with Chat(repo.root, "slow/model", providers={"slow": SlowReader()}) as chat:
         named = chat.preview("What does @args.py do?")
         unnamed = chat.preview("Where is the length of the args checked?")
-    assert code.strip() in named.messages[0]["content"]
-    assert named.tokens < count_tokens(code) + 400
-    assert unnamed.snippets and unnamed.tokens <= 300
+    assert all(f"def check_{n}(" in named.messages[-1]["content"] for n in range(80))
+    assert named.parts.files < count_tokens(numbered(code)) + 400
+    assert unnamed.snippets and unnamed.parts.files <= 300

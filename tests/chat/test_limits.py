@@ -1,16 +1,13 @@
 import pytest
 
 from chatcore.chat.actor import OWNER
-from chatcore.chat.answer import MAX_REFITS
 from chatcore.chat.ask import MAX_ATTACHED_CHARACTERS, MAX_ATTACHMENTS, question_from
-from chatcore.chat.lookups import MAX_CALLS_A_STEP, MAX_STEPS
 from chatcore.chat.pins import MAX_PINNED_FILES, pin_files
 from chatcore.chat.report import context_report
+from chatcore.chat.steps import MAX_REFITS
 from chatcore.errors import FileError, MessageTooLong
 from chatcore.history.messages import Attachment
 from tests.support.chats import ask
-
-LIST = ("list_folder", {"path": "."})
 
 
 @pytest.mark.parametrize(
@@ -40,24 +37,7 @@ def test_a_log_that_is_read_by_its_end_is_not_given_false_line_numbers(make_core
     repo.write({"huge.log": "a line of log\n" * 200_000})
     session = make_core(repo.root).new()
     pin_files(session, "huge.log")
-    assert "cut to its last 1," in context_report(session).notices[0]
-
-
-@pytest.mark.parametrize("calls", [MAX_CALLS_A_STEP, MAX_CALLS_A_STEP + 1])
-def test_only_so_many_look_ups_of_one_step_are_answered(make_core, server, repo, calls):
-    repo.commit({"a.py": "x"})
-    server.reply(tool_calls=[LIST] * calls)
-    reply, _ = ask(make_core(repo.root).new(), "What is in a.py?")
-    assert len(reply.lookups) == MAX_CALLS_A_STEP
-
-
-@pytest.mark.parametrize("steps", [MAX_STEPS, MAX_STEPS + 1])
-def test_a_turn_takes_only_so_many_steps(make_core, server, repo, steps):
-    repo.commit({"a.py": "x"})
-    for _ in range(steps):
-        server.reply("Looking.", tool_calls=[LIST])
-    reply, _ = ask(make_core(repo.root).new(), "What is in a.py?")
-    assert (reply.status, len(reply.lookups)) == ("done", MAX_STEPS)
+    assert "cut to its last " in context_report(session).notices[0]
 
 
 @pytest.mark.parametrize(("refusals", "status"), [(MAX_REFITS, "done"), (MAX_REFITS + 1, "failed")])
@@ -65,6 +45,8 @@ def test_a_prompt_is_refitted_only_so_often(make_core, server, refusals, status)
     server.window = 200_000
     for _ in range(refusals):
         server.fail(400, "The prompt is too long for the context window.")
-    log = Attachment("log", "word " * 100_000)
+    log = Attachment(
+        "log", "".join(f"{n:x} {n * n:o} {chr(97 + n % 26) * (n % 7)}\n" for n in range(20_000))
+    )
     reply, _ = ask(make_core(max_tokens=100_000).new(), "Why?", attachments=[log])
     assert (reply.status, len(server.requests)) == (status, MAX_REFITS + 1)

@@ -2,7 +2,6 @@ import pytest
 
 from chatcore.chat.actor import Actor
 from chatcore.chat.events import Lookup, Notice, Proposed
-from chatcore.chat.lookups import MAX_STEPS
 from chatcore.chat.pins import pin_files
 from chatcore.chat.report import context_report, preview
 from chatcore.commands import submit
@@ -10,9 +9,8 @@ from chatcore.errors import NotAllowed
 from chatcore.settings import save_setting
 from chatcore.tokens import count_tokens
 from tests.support.chats import ask, of_type, sent_text
-from tests.support.scripted import Reply
 
-COOKIE = "def sign_session_cookie(value, salt): return hmac_digest(salt + value)\n"
+COOKIE = "return hmac_digest(salt + value)"
 EDIT = """greet.py
 ```python
 <<<<<<< SEARCH
@@ -28,13 +26,13 @@ EDIT = """greet.py
 def session(make_core, repo):
     repo.commit(
         {
-            "auth/cookie.py": COOKIE,
+            "auth/cookie.py": f"def sign_session_cookie(value, salt):\n    {COOKIE}\n",
             "greet.py": 'def greet():\n    return "Hello"\n',
             ".gitignore": "*.log\n",
             "error.log": "disk on fire\n",
         }
     )
-    return make_core(repo.root).new()
+    return make_core(repo.root, max_tokens=8000).new()
 
 
 def test_a_pinned_file_is_read_fresh_each_turn_and_never_enters_a_message(session, server, repo):
@@ -45,7 +43,7 @@ def test_a_pinned_file_is_read_fresh_each_turn_and_never_enters_a_message(sessio
 
     assert 'return "Hello"' in server.requests[0]["messages"][0]["content"]
     assert "GREETING = 'Grüß dich'\n" in sent_text(server.requests[1])
-    assert 'return "Hello"' not in sent_text(server.requests[1])
+    assert "greet.py has changed" in server.requests[1]["messages"][-1]["content"]
     assert reply.sources[0].path == "greet.py"
     assert "GREETING" not in str(session.conversation())
 
@@ -69,12 +67,10 @@ def test_a_pinned_file_that_is_gone_is_reported_and_the_turn_goes_on(session, re
     assert "greet.py" in of_type(events, Notice)[0].text
 
 
-def test_a_follow_up_keeps_its_subject_in_the_same_system_message(session, server):
+def test_a_follow_up_has_its_subject_once(session, server):
     ask(session, "Explain the session cookie")
     ask(session, "now add a test for it")
-    first, second = (request["messages"][0]["content"] for request in server.requests)
-    assert COOKIE in first
-    assert first == second
+    assert [sent_text(request).count(COOKIE) for request in server.requests] == [1, 1]
 
 
 def test_a_dropped_file_is_not_gathered_again(session):
@@ -82,9 +78,10 @@ def test_a_dropped_file_is_not_gathered_again(session):
     submit(session, "/drop auth/cookie.py")
     paths = [snippet.path for snippet in preview(session, "Explain the session cookie").snippets]
     assert "auth/cookie.py" not in paths
+    assert COOKIE not in str(preview(session, "Explain the session cookie").messages)
 
 
-def test_each_route_has_its_own_instructions_and_model(make_core, repo, server):
+def test_each_route_has_its_own_model_and_none_forbids_an_edit(make_core, repo, server):
     save_setting("defaults.model", "openai/test")
     save_setting("models.edit", "openai/editor")
     session = make_core(repo.commit({"a.py": "x = 1\n"}).root, chosen_model=None).new()
@@ -94,7 +91,7 @@ def test_each_route_has_its_own_instructions_and_model(make_core, repo, server):
 
     assert (asked.intent, edited.intent) == ("query", "edit")
     assert [request["model"] for request in server.requests] == ["test", "editor"]
-    assert ["<<<<<<< SEARCH" in sent_text(request) for request in server.requests] == [False, True]
+    assert server.requests[0]["messages"][0] == server.requests[1]["messages"][0]
 
 
 def test_the_model_looks_things_up_but_not_in_ignored_files(session, server):
@@ -110,19 +107,6 @@ def test_the_model_looks_things_up_but_not_in_ignored_files(session, server):
     assert "disk on fire" not in sent_text(server.requests[1])
     assert "auth/cookie.py" in [source.path for source in reply.sources]
     assert [part["role"] for part in session.prompt_of(reply.id)][-2:] == ["tool", "tool"]
-
-
-@pytest.mark.parametrize("path", ["greet.py", "big.py"])
-def test_look_ups_are_bounded_in_steps_and_tokens(session, server, repo, path):
-    repo.write({"big.py": "".join(f"value_{n} = {n}\n" for n in range(5000))})
-    server.default = Reply(tool_calls=[("read_file", {"path": path})] * 9)
-
-    reply, _ = ask(session, "What is in big.py?")
-
-    assert reply.status == "done"
-    assert 1 < len(server.requests) <= MAX_STEPS + 1
-    for request in server.requests:
-        assert count_tokens(sent_text(request) + str(request["tools"])) <= 8000
 
 
 def test_a_model_that_refuses_tools_gets_the_plain_turn(session, server):
@@ -141,19 +125,19 @@ def test_edits_wait_for_accept_and_the_next_turn_knows(session, server, repo):
     submit(session, "/accept")
     ask(session, "What does greet.py return now?")
 
-    system, *_, last = server.requests[-1]["messages"]
-    assert 'return "Olá"' in system["content"]
+    last = server.requests[-1]["messages"][-1]
+    assert 'return "Olá"' in last["content"]
     assert "accepted" in last["content"].lower()
     submit(session, "/undo")
     assert "Hello" in (repo.root / "greet.py").read_text("utf-8")
 
 
-def test_a_follow_up_sees_the_file_that_an_accepted_edit_created(session, server):
+def test_a_follow_up_has_the_file_that_an_accepted_edit_created(session, server):
     server.reply(EDIT.replace("greet.py", "new.py").replace('    return "Hello"\n', ""))
     ask(session, "Add a variant of greet.py")
     submit(session, "/accept")
-    paths = [snippet.path for snippet in preview(session, "now make it shorter").snippets]
-    assert {"greet.py", "new.py"} <= set(paths)
+    sent = str(preview(session, "now make it shorter").messages)
+    assert "def greet" in sent and "Olá" in sent and "accepted" in sent.lower()
 
 
 def test_fix_asks_again_for_the_edits_that_failed(session, server):
@@ -186,3 +170,22 @@ def test_the_owner_retrying_a_guests_question_does_not_unlock_ignored_files(sess
     ask(session, "What's in error.log?", actor=Actor("g1", "Guest"))
     session.retry().future.result()
     assert not any("disk on fire" in sent_text(request) for request in server.requests)
+
+
+@pytest.mark.parametrize("sees_repo", [False, True])
+def test_a_guests_question_keeps_its_rights_when_the_owner_retries(session, server, sees_repo):
+    ask(session, "Explain auth/cookie.py")
+    ask(session, "Show auth/cookie.py", actor=Actor("g1", "Guest", sees_repo))
+    session.retry().future.result()
+    assert (COOKIE in sent_text(server.requests[-1])) is sees_repo
+    assert "tools" not in server.requests[-1]
+
+
+def test_the_owner_keeps_what_was_read_across_a_guests_turn_which_sees_none_of_it(session, server):
+    server.reply(tool_calls=[("read_file", {"path": "auth/cookie.py"})])
+    ask(session, "Hello")
+    ask(session, "Hello too", actor=Actor("g1", "Guest", sees_repo=False))
+    ask(session, "Thanks")
+    _, owners, guests, last = (request["messages"] for request in server.requests)
+    assert COOKIE in str(owners) and COOKIE not in str(guests)
+    assert last[: len(owners)] == owners and "Hello too" in str(last)

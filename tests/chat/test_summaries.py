@@ -38,7 +38,7 @@ def test_dropped_turns_are_summarised_for_under_a_tenth_of_the_tokens(talk, serv
     assert "Goals: ship the parser." in sent_text(summaries[1])
     assert spent[0] < spent[1] / 10
     assert session.usage.total_tokens > session.tree.usage.total_tokens
-    assert "Goals: ship the parser." in preview(session, "Next?").messages[0]["content"]
+    assert "Goals: ship the parser." in str(preview(session, "Next?").messages)
     assert context_report(session).parts.summary > 0
 
 
@@ -48,8 +48,9 @@ def test_no_reply_waits_for_a_summary(talk, server):
     assert session.state.summary is None
 
 
-def test_a_failed_summary_harms_nothing(talk, server):
-    session = talk(20, Raw(b"boom", status=500))
+@pytest.mark.parametrize("answer", [Raw(b"boom", status=500), Reply("Goals: sh", finish="length")])
+def test_a_failed_or_cut_off_summary_is_not_kept(talk, server, answer):
+    session = talk(20, answer)
     assert any(map(is_summary, server.requests))
     assert session.state.summary is None
 
@@ -58,7 +59,7 @@ def test_the_user_can_read_and_edit_the_summary(talk):
     session = talk(16, "By the model.")
     assert submit(session, "/summary").text == "By the model."
     submit(session, "/summary By me.")
-    assert "By me." in preview(session, "Next?").messages[0]["content"]
+    assert "By me." in str(preview(session, "Next?").messages)
 
 
 def test_a_pinned_message_is_in_every_prompt(talk):

@@ -74,7 +74,7 @@ def test_a_late_subscriber_gets_a_snapshot_and_then_the_rest(session, server):
 
     rest = "".join(event.text for _, event in seen if isinstance(event, Text))
     assert subscription.messages[-1].content + rest == "abcdef"
-    assert [number - subscription.number for number, _ in seen] == [1, 2, 3]
+    assert [number - subscription.number for number, _ in seen] == [*range(1, len(seen) + 1)]
 
 
 def test_stop_mid_reply_keeps_history_paired(session, server):
@@ -91,7 +91,7 @@ def test_stop_mid_reply_keeps_history_paired(session, server):
     wait_until(lambda: server.abandoned == 1)
 
 
-def test_a_failed_turn_stays_in_the_record_but_not_in_the_prompt(session, server):
+def test_a_failed_turn_stays_in_the_record_and_in_the_prompt(session, server):
     server.fail(401, "bad key")
     failed, _ = ask(session, "First")
     ask(session, "Second")
@@ -99,7 +99,9 @@ def test_a_failed_turn_stays_in_the_record_but_not_in_the_prompt(session, server
     assert failed.status == "failed"
     assert "CHATCORE_API_KEY" in ending_note(failed)
     assert [message.content for message in session.messages][::2] == ["First", "Second"]
-    assert roles(server.requests[1]) == ["system", "user"]
+    assert roles(server.requests[1]) == ["system", "user", "assistant", "user"]
+    assert server.requests[1]["messages"][1]["content"] == "First"
+    assert "bad key" not in sent_text(server.requests[1])
 
 
 def test_an_unusable_model_fails_the_reply_and_keeps_the_question(make_core):
@@ -122,7 +124,7 @@ def test_a_retry_after_partial_text_repeats_nothing(session, server):
 
 def test_empty_and_cut_off_replies_say_so(session, server):
     server.reply("")
-    server.reply("It goes on and", finish="length")
+    server.reply("It goes", " on", " and", finish="length")
     assert ending_note(ask(session, "One")[0]) == "[no reply]"
     assert "cut off" in ending_note(ask(session, "Two")[0])
     assert all(message["content"] for message in server.requests[-1]["messages"])

@@ -1,6 +1,8 @@
 """A database of format 1, which every later release must open whole. Never regenerate it."""
 
+import json
 import shutil
+import sqlite3
 from contextlib import closing
 from pathlib import Path
 
@@ -9,6 +11,8 @@ from chatcore.history.messages import Usage
 from chatcore.history.recovery import open_record
 from chatcore.history.search import Search
 from chatcore.history.store import Store
+from chatcore.prompt.archive import Archive
+from chatcore.prompt.blocks import as_seen
 
 REPO = "/tmp/project"
 
@@ -29,10 +33,32 @@ def test_a_format_1_database_opens_whole(tmp_path):
         assert (first_answer.usage, first_answer.reasoning) == (Usage(90, 5, 64), "Read it.")
         assert conversation.pinned_files == ("tax.py",) == (answer.sources[0].path,)
         assert conversation.summary.text == "Goals: raise the rate."
-        assert store.prompt(header.id, edit.id)[-1]["content"].endswith("Raise it to 20%")
+        seen = as_seen(Archive(database, header.id).read(edit.id))
+        assert seen[-1]["content"].endswith("Raise it to 20%")
         assert [hit.message for hit in search.words("nineteen")] == [answer.id]
         (planned,) = ledger.planned(entries := ledger.entries(header.id))
         assert (planned.change.path, planned.change.state) == ("tax.py", "accepted")
         assert (planned.old, planned.new) == (b"RATE = 0.19\n", b"RATE = 0.2\n")
         assert entries[0].message == edit.id
         assert ledger.step(planned.change.step).modes == {"tax.py": 0o644}
+
+
+def test_look_ups_become_parts_and_every_kept_prompt_reads_as_before(tmp_path):
+    path = Path(shutil.copy(Path(__file__).parents[1] / "fixtures/database-v1.db", tmp_path))
+    titles = ["Read tax.py:1-2", 'Searched for "税"']
+    with closing(sqlite3.connect(path)) as old, old:
+        key, details = old.execute("SELECT max(key), details FROM messages").fetchone()
+        details = json.dumps(json.loads(details) | {"lookups": titles}).encode()
+        old.execute("UPDATE messages SET details = ? WHERE key = ?", (details, key))
+        texts = dict(old.execute("SELECT digest, text FROM prompt_parts"))
+        prompts = old.execute("SELECT conversation, message, parts FROM prompts").fetchall()
+
+    database, _ = open_record(path)
+    with closing(database):
+        last = Store(database, REPO).messages(prompts[0][0])[-1]
+        assert list(last.lookups) == titles
+        assert [text for _, text in last.in_order()] == ["", "", last.content]
+        assert len(prompts) > 1
+        for conversation, message, parts in prompts:
+            before = [{"role": role, "content": texts[id]} for role, id in json.loads(parts)]
+            assert as_seen(Archive(database, conversation).read(message)) == before

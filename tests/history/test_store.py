@@ -10,6 +10,8 @@ from chatcore.errors import StoreError
 from chatcore.history.database import Database
 from chatcore.history.messages import Message
 from chatcore.history.store import Store
+from chatcore.prompt.archive import Archive
+from chatcore.prompt.blocks import Block, Ledger
 
 
 @pytest.fixture
@@ -40,7 +42,7 @@ def test_conversations_are_listed_for_their_own_repo_and_guest(store):
 
 def test_a_delete_can_be_undone_until_it_is_purged(store):
     id = filled(store)
-    store.keep_prompt(id, "reply", [{"role": "user", "content": "Hello"}])
+    Archive(store.database, id).keep("reply", Ledger((Block("user", "Hello"),)))
     store.delete(id)
     store.restore(id, "someone else")
     assert store.headers() == []
@@ -50,7 +52,7 @@ def test_a_delete_can_be_undone_until_it_is_purged(store):
 
     store.delete(id)
     store.purge(older_than=0)
-    for table in ("conversations", "messages", "prompts", "prompt_parts"):
+    for table in ("conversations", "messages", "sent_prompts", "sent_blocks"):
         assert store.database.query(f"SELECT * FROM {table}") == []
 
 
@@ -85,13 +87,12 @@ def test_emptying_the_trash_gives_the_space_back(tmp_path, released):
 
 
 def test_prompts_come_back_exactly_and_share_their_parts(store):
-    id = filled(store)
-    system = {"role": "system", "content": "Be brief\0é"}
-    prompts = [[system, {"role": "user", "content": text}] for text in ("one", "two")]
-    for name, prompt in zip("ab", prompts, strict=True):
-        store.keep_prompt(id, name, prompt)
-    assert [store.prompt(id, name) for name in "ab"] == prompts
-    assert store.database.query("SELECT count(*) FROM prompt_parts") == [(3,)]
+    archive, system = Archive(store.database, filled(store)), Block("system", "Be brief\0é")
+    ledgers = [Ledger((system, Block("user", text)), "owner") for text in ("one", "two")]
+    for name, ledger in zip("ab", ledgers, strict=True):
+        archive.keep(name, ledger)
+    assert [archive.read(name) for name in "ab"] == ledgers
+    assert store.database.query("SELECT count(*) FROM sent_blocks") == [(3,)]
 
 
 def test_a_newer_database_is_refused_by_name(tmp_path):

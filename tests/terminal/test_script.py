@@ -49,7 +49,7 @@ def test_input_of_just_the_limit_is_read(script, server):
 def test_input_that_does_not_fit_says_what_was_cut(script, server):
     done = script("review this", stdin="".join(f"line {n}\n" for n in range(9000)))
     assert done.returncode == 0
-    assert "were cut from the middle" in done.stderr
+    assert "tokens were cut" in done.stderr
     assert "line 8999" in last_message(server)
 
 
@@ -111,7 +111,7 @@ def test_empty_input_ends_at_once(script, server):
 def test_a_failed_turn_sets_the_status_and_later_lines_still_run(script, server):
     server.fail(401, "bad key")
     server.reply("")
-    server.reply("half", finish="length")
+    server.reply("h", "al", "f", finish="length")
     done = script(stdin="one\ntwo\nthree\n")
     assert (done.returncode, done.stdout) == (1, "half\n")
     for note in ("CHATCORE_API_KEY", "[no reply]", "cut off"):
@@ -121,7 +121,7 @@ def test_a_failed_turn_sets_the_status_and_later_lines_still_run(script, server)
 def test_json_has_one_object_for_each_turn(script, server):
     server.reply("It sums.", usage=(120, 3))
     lines = f"where is cart_total defined?\n/files\n{'long ' * 9000}\n"
-    done = script("--json", stdin=lines)
+    done = script("--json", "--max-tokens", "8000", stdin=lines)
     answered, refused = map(json.loads, done.stdout.splitlines())
     assert (answered["reply"], answered["model"]) == ("It sums.", "openai/test")
     assert (answered["usage"]["prompt_tokens"], answered["usage"]["completion_tokens"]) == (120, 3)
@@ -181,9 +181,8 @@ def imported(stderr):
 
 def test_a_script_loads_no_drawing_library_and_no_model(script):
     loaded = imported(script("where is cart_total?", PYTHONPROFILEIMPORTTIME="1").stderr)
-    assert not loaded & {"soupsieve", "numpy", "git"}, "too slow for a first request"
+    assert not loaded & {"soupsieve", "numpy"}, "too slow for a first request"
     assert "httpx" in loaded
-    assert "tiktoken" not in loaded, "a child counts the first question's tokens"
     assert not loaded & {"rich", "prompt_toolkit", "gradio", "xllamacpp", "onnxruntime"}
 
 

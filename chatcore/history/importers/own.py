@@ -13,11 +13,11 @@ from chatcore.errors import FileError
 from chatcore.history.importers.fields import ROLES, Record, as_id, as_text
 from chatcore.history.importers.times import as_time
 from chatcore.history.importers.tree import PREVIOUS, completed, linked, parents_first
-from chatcore.history.messages import Conversation, Message, Summary
+from chatcore.history.messages import Conversation, Message, ResultPart, Summary
 
 NAME = "Chatcore"
 FORMAT = "chatcore"
-VERSION = 1
+VERSION = 2
 
 _OUR_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?[+-]\d\d:\d\d", re.ASCII)
 _T = TypeVar("_T")
@@ -34,6 +34,10 @@ class _File(msgspec.Struct):
 
 class _Versioned(msgspec.Struct):
     version: float = VERSION
+
+
+class _FirstFormat(msgspec.Struct):
+    lookups: tuple[str, ...] = ()
 
 
 class _Placed(msgspec.Struct):
@@ -96,6 +100,8 @@ def _message(entry: Record, where: str) -> Message:
         "timestamp": _time(entry.get("timestamp")),
     }
     message = _convert(fields, Message, where)
+    if titles := _convert(fields, _FirstFormat, where).lookups:
+        message = replace(message, parts=tuple(map(ResultPart, titles)))
     if message.usage and not math.isfinite(message.usage.cost or 0):
         raise FileError(f"{where} is not valid. Its cost is no number.")
     return replace(message, status="stopped") if message.status == "streaming" else message

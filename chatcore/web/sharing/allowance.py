@@ -13,6 +13,7 @@ from chatcore.chat.turn import Turn
 from chatcore.errors import ChatcoreError
 from chatcore.history.links import Limits, Spent
 from chatcore.history.messages import Message, Usage
+from chatcore.prompt.blocks import as_seen
 from chatcore.prompt.summaries import SUMMARY_SHARE
 from chatcore.tokens import count_tokens
 
@@ -193,5 +194,5 @@ def _unreported(session: Session, reply: Message) -> Usage:
     """A request that was stopped before its first word is paid for all the same."""
     if reply.status != "stopped":
         return Usage()
-    parts = session.core.store.prompt(session.id, reply.id)
+    parts = as_seen(session.prompts.read(reply.id))
     return Usage(sum(count_tokens(p["content"]) for p in parts), count_tokens(reply.reasoning))

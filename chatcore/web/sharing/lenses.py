@@ -151,7 +151,7 @@ class SharedLens(GuestLens):
                 for source in message.sources
                 if (self._opens_repo or source.reason == "pinned") and self._allows(source.path)
             ),
-            lookups=(),
+            parts=(),
         )
 
     def growing(self, text: str) -> str:

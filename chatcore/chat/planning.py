@@ -1,0 +1,137 @@
+"""Building a turn's first prompt from the conversation as it stood when the turn began."""
+
+from collections.abc import Sequence
+from datetime import date
+from functools import cache
+
+from msgspec.structs import replace
+
+from chatcore import edits
+from chatcore.chat.ask import Ask, storable
+from chatcore.chat.gathering import Gatherer
+from chatcore.chat.models import ModelFit
+from chatcore.chat.record import Record
+from chatcore.chat.services import Services
+from chatcore.history.messages import Message
+from chatcore.prompt import instructions
+from chatcore.prompt.assemble import Prompt, assemble
+from chatcore.prompt.blocks import size
+from chatcore.prompt.draft import Draft, Setup, frame_of
+from chatcore.prompt.passages import Passage
+from chatcore.prompt.unasked import Code
+from chatcore.providers.protocol import Tool
+from chatcore.routing import route
+from chatcore.tools.registry import Action
+
+_SEARCHED_MESSAGES = 40
+"""How far back a prompt to go on from is looked for, past other people's turns."""
+_UNMASKED = "unmasked"
+
+
+class Planner:
+    def __init__(self, services: Services, record: Record, ask: Ask) -> None:
+        self._services, self._record, self._ask = services, record, ask
+        with record.lock:
+            self.state = record.state
+            self.branch = record.tree.branch(ask.question.parent if ask.placed else record.leaf)
+        reply = self._latest("assistant")
+        self.intent = ask.intent or route(ask.question.content, reply.intent, reply.content)
+        self.model_name = ask.model or services.settings.model_for(self.intent)
+        repo, earlier = services.repo, self._latest("user").content
+        self.gatherer = Gatherer(repo, ask, self.state, earlier) if repo else None
+        # A failed edit quotes the closest lines of the file, so guests' turns get no edits.
+        editor = repo.editor if repo and ask.rights.is_owner else None
+        self.changes = editor.changes(record.id, record.tree.shows) if editor else None
+
+    def least_size(self, model: ModelFit) -> int:
+        """The tokens of the question and the instructions. Raises MessageTooLong."""
+        frame = frame_of(Draft(self._ask.question, self.branch, model.budget, [self._bare(model)]))
+        return model.budget.corrected(size([*frame.opening, frame.question]))
+
+    def prompt(
+        self, model: ModelFit, actions: Sequence[Action], *, gathering: bool = True
+    ) -> Prompt:
+        """Blocks. Raises MessageTooLong."""
+        draft, problems = self._draft(model, actions)
+        gather = self.gatherer.code if self.gatherer and gathering else lambda *rooms: Code()
+        prompt = assemble(draft, gather, self._record.recall)
+        # Secrets that were let out for one question are masked again for the next.
+        audience = self._ask.rights.audience if self._ask.masked else _UNMASKED
+        return replace(
+            prompt,
+            ledger=replace(prompt.ledger, audience=audience),
+            notices=(*problems, *prompt.notices),
+            intent=self.intent,
+        )
+
+    def _draft(self, model: ModelFit, actions: Sequence[Action]) -> tuple[Draft, list[str]]:
+        ask, archive = self._ask, self._record.prompts
+        recent = reversed(self.branch.messages[-_SEARCHED_MESSAGES:])
+        replies = (message.id for message in recent if message.role == "assistant")
+        earlier = next((id for id in replies if archive.audience(id) == ask.rights.audience), "")
+        draft = Draft(
+            question=ask.question,
+            branch=self.branch,
+            budget=model.budget,
+            setups=self._setups(model, actions),
+            earlier=archive.read(earlier),
+            earlier_reply=earlier,
+            model=model.id,
+            sees_pictures=model.info.vision is not False,
+            notes=self._notes(),
+            summary=self.state.summary,
+            masked=ask.masked,
+        )
+        if self.gatherer is None or (repo := self._services.repo) is None:
+            return draft, []
+        pinned, problems = self.gatherer.pinned_files()
+        dropped = frozenset(self.state.dropped_files)
+        read = cache(self.gatherer.read)
+        draft = replace(draft, pinned_files=pinned, dropped_files=dropped, read=read)
+        if ask.rights.sees_repo:
+            place = repo.workspace
+            situation = instructions.situation(
+                place.name, place.branch(), place.start, date.today()
+            )
+            draft = replace(
+                draft, situation=storable(situation), layout=cache(self.gatherer.layout)
+            )
+        return draft, problems
+
+    def _setups(self, model: ModelFit, actions: Sequence[Action]) -> list[Setup]:
+        bare = self._bare(model)
+        if self._services.repo is None or not self._ask.rights.sees_repo:
+            return [bare]
+
+        def setup(tools: tuple[Tool, ...], *more: str) -> Setup:
+            rules = instructions.working_rules(model.budget, has_tools=bool(tools))
+            return Setup("\n\n".join([bare.instructions, rules, *more]), tools)
+
+        if not self._ask.rights.is_owner:
+            return [setup(()), bare]
+        in_text = edits.instructions()
+        every = tuple(action.tool for action in actions if model.info.tools)
+        reading = tuple(action.tool for action in actions if action.only_reads and every)
+        setups = [setup(every, edits.instructions(tools=True))] if every != reading else []
+        setups += [setup(reading, in_text)] if reading else []
+        return [*setups, setup((), in_text), bare]
+
+    def _bare(self, model: ModelFit) -> Setup:
+        """A conversation that came from a file may open with a system message of its own."""
+        own = [
+            # Masked first: half a secret is no longer known for one.
+            Passage.masked(m.content, "the system prompt").within(model.budget.tokens // 4).text
+            for m in self.branch.messages[:1]
+            if m.role == "system"
+        ]
+        return Setup("\n\n".join([self._services.settings.system_prompt, *own]))
+
+    def _notes(self) -> list[str]:
+        if self.changes is None:
+            return []
+        forced = instructions.FORCED_ROUTES[self._ask.intent] if self._ask.intent else ""
+        return [note for note in (self.changes.news(), forced) if note]
+
+    def _latest(self, role: str) -> Message:
+        recent = (m for m in reversed(self.branch.messages) if m.role == role)
+        return next(recent, Message("user", ""))

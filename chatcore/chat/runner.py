@@ -1,0 +1,148 @@
+"""A question from the moment that it is its turn until its reply is stored."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from chatcore.chat.answer import MAX_CONTINUATIONS, answer
+from chatcore.chat.ask import Ask
+from chatcore.chat.equipment import actions_for
+from chatcore.chat.events import Event, Notice, Progress, Proposed
+from chatcore.chat.growing_prompt import GrowingPrompt
+from chatcore.chat.planning import Planner
+from chatcore.chat.record import Record
+from chatcore.chat.reply import Ending, Reply
+from chatcore.chat.services import Services
+from chatcore.chat.steps import Steps
+from chatcore.chat.summariser import Summariser
+from chatcore.errors import ChatcoreError
+from chatcore.history.messages import Message
+from chatcore.tokens import count_tokens
+from chatcore.tools.registry import Toolbox
+
+
+class TurnRunner:
+    """Runs on the core's loop, while the record is claimed."""
+
+    def __init__(
+        self,
+        services: Services,
+        record: Record,
+        summariser: Summariser,
+        ask: Ask,
+        emit: Callable[[Event], None],
+    ) -> None:
+        self._services, self._record, self._summariser = services, record, summariser
+        self._ask = ask
+        self._planner = planner = Planner(services, record, ask)
+        earlier = planner.branch.messages
+        question = replace(
+            ask.question,
+            parent=earlier[-1].id if earlier else None,
+            token_count=count_tokens(ask.question.content),
+        )
+        self._reply = reply = Reply(record, question, emit)
+        self._steps = Steps(services, reply, ask.actor.afford, record.id)
+        self._actions = actions_for(services, ask, earlier)
+        self._prompt = GrowingPrompt(
+            lambda model: planner.prompt(model, self._actions),
+            planner.gatherer.read if planner.gatherer else lambda path: None,
+            reply,
+            may_unmask=ask.rights.is_owner,
+        )
+        self.is_stoppable = True
+
+    async def run(self, is_interrupted: Callable[[], bool]) -> Message:
+        """The reply, whatever its status. Raises ChatcoreError if the question is refused."""
+        reply = self._reply
+        await self._admit()
+        reply.begin(intent=self._planner.intent, model=self._planner.model_name or "")
+        self._services.announce()
+        saving = asyncio.create_task(reply.keep_saving())
+        try:
+            ending = await self._ending(is_interrupted)
+            # The text is final. A late stop must not mark it as stopped, or cost it its diff.
+            self.is_stoppable = False
+            await reply.finish(ending)
+            await self._propose_edits()
+        except asyncio.CancelledError:
+            # Only closing gets this far, and the reply is stored by now.
+            pass
+        finally:
+            saving.cancel()
+        return reply.message
+
+    def summarise_later(self) -> None:
+        model, reply = self._steps.model, self._reply
+        if model and reply.ledger and reply.message.status == "done":
+            self._summariser.start(model, reply.ledger.trimmed_at)
+
+    async def _admit(self) -> None:
+        """Refuse a question that is too long, or that its author cannot pay for."""
+        try:
+            model = await self._services.models.pick(
+                self._services.settings, self._planner.model_name
+            )
+        except ChatcoreError:
+            # A model that cannot be used fails the reply instead, which keeps the question.
+            return
+        self._summariser.make_way(model)
+        tokens = await asyncio.to_thread(self._planner.least_size, model)
+        self._ask.actor.afford(tokens, model.budget.reply_tokens)
+
+    async def _ending(self, is_interrupted: Callable[[], bool]) -> Ending:
+        try:
+            return await self._answer(is_interrupted)
+        except asyncio.CancelledError:
+            return Ending("stopped")
+        except Exception as error:
+            # A custom provider can raise anything, and no error may end the chat.
+            return Ending("failed", _explained(error))
+
+    async def _answer(self, is_interrupted: Callable[[], bool]) -> Ending:
+        repo, ask = self._services.repo, self._ask
+        model = await self._steps.prepare(self._planner.model_name)
+        if repo and ask.rights.sees_repo and not repo.retriever.status.ready:
+            self._reply.tell(Progress("Looking through the repo"))
+        await self._prompt.open(model)
+        if changes := self._planner.changes:
+            changes.mark_told(self._reply.message.id)
+        offered = self._prompt.prompt.tools
+        return await answer(
+            self._prompt,
+            self._steps,
+            Toolbox(action for action in self._actions if action.tool in offered),
+            self._reply,
+            # A guest's link has set aside the tokens of one request.
+            continuations=MAX_CONTINUATIONS if ask.actor.is_owner else 0,
+            is_interrupted=is_interrupted,
+        )
+
+    async def _propose_edits(self) -> None:
+        changes, message = self._planner.changes, self._reply.message
+        if not (changes and self._reply.ledger and message.status in ("done", "cut")):
+            return
+        try:
+            proposal = await asyncio.to_thread(
+                changes.take_reply,
+                message.id,
+                message.content,
+                self._prompt.seen,
+                wants_change=message.intent == "edit",
+                cut_off=message.status == "cut",
+            )
+        except Exception as error:
+            reason = _explained(error)
+            self._reply.tell(Notice(f"This reply could not be checked for edits. {reason}"))
+        else:
+            if proposal:
+                self._reply.tell(Proposed(proposal))
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, ChatcoreError):
+        return str(error)
+    logging.getLogger("chatcore").debug("A turn failed", exc_info=error)
+    return f"{type(error).__name__}: {error}"

@@ -1,0 +1,18 @@
+"""What a turn uses of the things that all conversations share."""
+
+from typing import Protocol
+
+from chatcore.chat.loop import Loop
+from chatcore.chat.models import Models
+from chatcore.chat.repo import Repo
+from chatcore.settings import Settings
+
+
+class Services(Protocol):
+    settings: Settings
+    models: Models
+    repo: Repo | None
+    loop: Loop
+
+    def announce(self) -> None:
+        """The list of conversations may have changed."""

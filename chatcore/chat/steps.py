@@ -1,0 +1,167 @@
+"""One step of a turn: a request, sent again until the server takes it, and its streamed answer."""
+
+from collections.abc import Callable
+from contextlib import aclosing
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from chatcore.chat.events import Notice, Retry
+from chatcore.chat.growing_prompt import GrowingPrompt
+from chatcore.chat.models import ModelInUse
+from chatcore.chat.reply import Reply
+from chatcore.chat.services import Services
+from chatcore.history.messages import Message
+from chatcore.prompt.blocks import call_text, size
+from chatcore.providers.protocol import (
+    Delta,
+    Finish,
+    Note,
+    Progress,
+    PromptTooLong,
+    Reasoning,
+    Request,
+    Retract,
+    Text,
+    ToolCall,
+    ToolsRefused,
+)
+from chatcore.providers.retry import Retrying, stream_with_retries
+
+MAX_REFITS = 6
+
+
+class Step(Struct):
+    """What one attempt at a request has sent so far."""
+
+    pieces: list[str] = field(default_factory=list)
+    thoughts: list[str] = field(default_factory=list)
+    calls: list[ToolCall] = field(default_factory=list)
+    finish: Finish = field(default_factory=Finish)
+
+    @property
+    def text(self) -> str:
+        return "".join(self.pieces)
+
+    @property
+    def output(self) -> str:
+        return "".join([*self.thoughts, *self.pieces, *map(call_text, self.calls)])
+
+
+class Steps:
+    def __init__(
+        self, services: Services, reply: Reply, afford: Callable[[int, int], int], cache_key: str
+    ) -> None:
+        self._services, self._reply = services, reply
+        self._afford, self._cache_key = afford, cache_key
+        self.model: ModelInUse | None = None
+
+    async def prepare(self, name: str | None) -> ModelInUse:
+        """Have the model downloaded and loaded, where it needs that."""
+        models = self._services.models
+        async with aclosing((await models.registry.resolve(name)).prepare()) as waits:
+            async for wait in waits:
+                self._reply.tell(wait if isinstance(wait, Progress) else Notice(wait.text))
+        self.model = await models.pick(self._services.settings, name)
+        return self.model
+
+    async def take(self, prompt: GrowingPrompt, *, may_call: bool, mid_sentence: bool) -> Step:
+        """The next step. A server that refuses the prompt's size or its tools gets another."""
+        assert self.model
+        models, refits, before = self._services.models, 0, self._reply.message
+        gap = "\n\n" if before.content and not mid_sentence else ""
+        while True:
+            request, tokens = self._request(self.model, prompt, may_call)
+            try:
+                step = await self._stream(self.model, request, tokens, gap)
+                break
+            except ToolsRefused:
+                if not request.tools:
+                    raise
+                self._rewind(before)
+                self.model = models.without_tools(self.model)
+                self._reply.notify(f"{self.model.id} refused its tools: going on without them.")
+                await prompt.open(self.model)
+            except PromptTooLong as error:
+                if (refits := refits + 1) > MAX_REFITS:
+                    raise
+                self._rewind(before)
+                self.model = models.refitted(self.model, tokens, error)
+                limit = self.model.budget.limit
+                self._reply.notify(f"Too long for the model: resending in {limit:,} tokens.")
+                await prompt.refit(self.model)
+        if refits:
+            models.keep_window(self.model)
+        if not (request.tools and may_call):
+            step.calls.clear()
+        return step
+
+    def _request(
+        self, model: ModelInUse, growing: GrowingPrompt, may_call: bool
+    ) -> tuple[Request, int]:
+        """With its size by our count."""
+        prompt, budget = growing.to_send(model), model.budget
+        request = Request(
+            model=model.model.name,
+            messages=prompt.messages,
+            reply_tokens=self._afford(prompt.tokens, budget.reply_tokens),
+            window=budget.limit + budget.reply_tokens,
+            tools=prompt.tools,
+            may_call_tools=may_call,
+            cache_key=self._cache_key,
+            effort=self._services.settings.effort,
+        )
+        return request, size(prompt.ledger.blocks)
+
+    async def _stream(self, model: ModelInUse, request: Request, tokens: int, gap: str) -> Step:
+        reply, before, step = self._reply, self._reply.message, Step()
+
+        def bill() -> None:
+            reply.spend(self._services.models.spent(model, tokens, step.output, step.finish.usage))
+
+        try:
+            async with aclosing(stream_with_retries(model.model.provider, request)) as deltas:
+                async for delta in deltas:
+                    if not isinstance(delta, Retrying):
+                        self._take(delta, step, before, gap)
+                        continue
+                    if step.output:
+                        bill()
+                    step, wait = (
+                        Step(),
+                        (delta.reason, delta.seconds, delta.attempt, delta.attempts),
+                    )
+                    reply.tell(Retry(*wait, before), before)
+        except BaseException:
+            # An attempt that had begun to answer is paid for.
+            if step.output:
+                bill()
+            raise
+        bill()
+        return step
+
+    def _take(self, delta: Delta, step: Step, before: Message, gap: str) -> None:
+        match delta:
+            case Text(text) if text:
+                self._reply.write(delta if step.pieces else Text(gap + text))
+                step.pieces.append(text)
+            case Reasoning(text):
+                self._reply.write(delta)
+                step.thoughts.append(text)
+            case Retract():
+                step.pieces.clear()
+                self._rewind(replace(self._reply.message, content=before.content))
+            case ToolCall():
+                step.calls.append(delta)
+            case Finish():
+                step.finish = delta
+            case Note(text):
+                self._reply.notify(text)
+            case Progress():
+                self._reply.tell(delta)
+
+    def _rewind(self, to: Message) -> None:
+        now = self._reply.message
+        if (now.content, now.reasoning) != (to.content, to.reasoning):
+            rewound = replace(now, content=to.content, reasoning=to.reasoning)
+            self._reply.tell(Retry("", 0, 1, 1, rewound), rewound)
