@@ -1,5 +1,6 @@
 """The lines that hold a text or match a pattern."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
@@ -7,8 +8,13 @@ from chatcore.errors import ChatcoreError, FileError
 from chatcore.stopping import check_stop
 from chatcore.workspace.files import FileText, Workspace
 from chatcore.workspace.reading import size_limit, text_of
+from chatcore.workspace.secrets import MASK_PATTERN
 
 MAX_SECONDS_A_FILE = 2
+
+_ONE_CHARACTER = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]", re.DOTALL)
+_HARD_TO_READ = re.compile(r"\\[xuUNpPLg\d]|\[:|\(\*|\(\?[a-zA-Z0-9-]*[xV#]|(?<!\\)\{(?![\d,]*\})")
+_INNERMOST_GROUP = re.compile(r"\((\?:)?([^()]*)\)(\+?[?*])?")
 
 
 class Grep:
@@ -18,7 +24,7 @@ class Grep:
         # Unlike `re`, it has a time limit and lets other threads run.
         import regex
 
-        self._is_regex = is_regex
+        self._words = words_needed(query) if is_regex else [query.casefold()]
         flags = regex.MULTILINE | (regex.IGNORECASE if query.islower() and not is_regex else 0)
         try:
             self._pattern = regex.compile(query if is_regex else regex.escape(query), flags)
@@ -30,10 +36,12 @@ class Grep:
         for path in paths:
             check_stop()
             with suppress(OSError, FileError):
-                # Masking costs far more than a first look at the bare text. A pattern gets no
-                # such look: whether "guess|REDACTED" passed it would give the secret away.
-                if self._is_regex or self._holds(workspace, path):
-                    yield workspace.read(str(workspace.root / path))
+                # Masking costs ten times as much as a first look at the bare text.
+                if not self._words or self._may_hold(workspace, path):
+                    file = workspace.read(str(workspace.root / path))
+                    # Had a secret let the file pass, "guess|REDACTED" would give it away.
+                    if not self._words or self._has_a_word(MASK_PATTERN.sub("\0", file.text)):
+                        yield file
 
     def matches(self, file: FileText) -> list[tuple[int, int]]:
         """The line and the column of the first match on each line."""
@@ -49,8 +57,43 @@ class Grep:
             raise ChatcoreError(f"That pattern is too slow on {file.path}. Simplify it.") from None
         return found
 
-    def _holds(self, workspace: Workspace, path: str) -> bool:
+    def _may_hold(self, workspace: Workspace, path: str) -> bool:
         location = workspace.root / path
         if location.stat().st_size > size_limit(path):
             return True
-        return bool(self._pattern.search(text_of(path, location.read_bytes(), masked=False).text))
+        return self._has_a_word(text_of(path, location.read_bytes(), masked=False).text)
+
+    def _has_a_word(self, text: str) -> bool:
+        folded = text.casefold()
+        return any(word in folded for word in self._words)
+
+
+def words_needed(pattern: str) -> list[str]:
+    """Every match holds one of these, in some letter case. Empty if none can be told."""
+    if _HARD_TO_READ.search(pattern):
+        return []
+    groups: list[list[str]] = []
+
+    def of_alternatives(text: str) -> list[str]:
+        words: list[str] = []
+        for branch in text.split("|"):
+            certain = re.sub(r"\w\+?[?*]", ".", branch)
+            options = [[word.casefold()] for word in re.findall(r"(?<![\0\w])\w+", certain)]
+            options += [groups[int(number)] for number in re.findall(r"\0(\d+)", certain)]
+            if not options:
+                return []
+            words += max(options, key=lambda option: min(map(len, option)))
+        return words
+
+    def folded(group: re.Match[str]) -> str:
+        """A group becomes a NUL and its number, or a dot if it tells nothing."""
+        words = [] if group[3] or group[2].startswith("?") else of_alternatives(group[2])
+        if not words:
+            return "."
+        groups.append(words)
+        return f"\0{len(groups) - 1}."
+
+    text = re.sub(r"\{[\d,]*\}", "?", _ONE_CHARACTER.sub(".", pattern)).replace("\0", ".")
+    while _INNERMOST_GROUP.search(text):
+        text = _INNERMOST_GROUP.sub(folded, text)
+    return of_alternatives(text)

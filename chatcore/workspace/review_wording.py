@@ -10,6 +10,7 @@ _ASKS = r"""(?:(?:re-?)?review\w*|(?:double-|sanity-)?check|critique|audit|inspe
     |summari[sz]e|summary|explain|describe|description|assess|evaluate|verify|read|show|list|test
     |look\w*|go|walk|feedback|thoughts|opinion|think|wrong|bugs?|problems?|issues?|mistakes?
     |risks?|missed|missing|notes|changelog|tests|breaks?|fix)"""
+_REVIEW = r"\b(?:review|critique|proofread|(?:look|go)\s+(?:over|through))"
 _BETWEEN = r"(?:\s+(?:at|over|through|of|on|in|for|about|with|me|all|to))*"
 _WHICH = r"""(?:\s+(?:the|this|these|those|that|current|local|latest|recent|new|outstanding|open
     |code|git|feature|today's|all))*"""
@@ -39,12 +40,15 @@ _PATTERNS = {
     "branch": rf"""\b{_ONE}{_BRANCH}{_ENDS}|{_OWN}(?:{_BRANCH}|commits)\b
         |\b(?:review|summari[sz]e|diff|compare){_WHICH}\s+(?:\S+\s+)?{_BRANCH}\b
             (?!\s+(?:logic|statement|condition|of|in|predict\w+|template|handling)\b)
+        |(?:{_REVIEW}|\bdiffere\w+\s+between).{{0,40}}\b(?:this|my|current)\s+branch\b
         |\bthis\s+(?:pr|mr|pull[\s-]request|merge[\s-]request)\b
         |\b(?:pr|pull[\s-]request)\s+(?:description|summary|title)
         |\b(?:changed?|changes|new|did|done)\s+(?:on|in)\s+(?:this|the\s+current)\s+branch
         |\bthis\s+branch\s+(?:changes?|ready|(?:ok|good|safe)\s+to\s+merge)|\bready\s+to\s+merge""",
     "local": rf"""\b{_ONE}(?:{_CHANGES}|patch){_ENDS}|{_OWN}{_CHANGES}\b
-        |\b(?:uncommitted|unstaged)\b|\bgit\s+(?:diff|status)\b|\bcommit\s+message{_ENDS}
+        |{_REVIEW}(?:\s+(?!how|wh)[\w'’]+){{0,4}}\s+
+            (?:{_CHANGES}|change{_ENDS}|changed|edited|modified)\b(?!\s+(?:algorithm|logic|parser))
+        |\bthese\s+changes\b|\b(?:uncommitted|unstaged)\b|\bgit\s+(?:diff|status)\b|\bcommit\s+message{_ENDS}
         |\b{_ASKS}{_BETWEEN}\s+(?:(?:my|our)\s+(?:\w+\s+)?(?:work|change|patch)\b
             |what\s+(?:i|we)(?:'ve|\s+have)?\s+(?:just\s+)?(?:did|done|changed|wrote|written|staged)
             |{_WHICH}?\s*(?:the\s+|my\s+)?(?:working\s+(?:tree|copy|directory)|(?:staged|changed|modified)\s+(?:files|code)))

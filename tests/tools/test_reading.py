@@ -2,6 +2,7 @@ import asyncio
 import json
 import os
 import re
+from itertools import product
 
 import psutil
 import pytest
@@ -15,6 +16,7 @@ from chatcore.tokens import count_tokens
 from chatcore.tools.git import git_actions
 from chatcore.tools.reading import reading_actions
 from chatcore.workspace.files import FileText, Workspace
+from chatcore.workspace.grep import words_needed
 from tests.support.secrets import AWS_KEY
 from tests.support.tools import call_tool, caller
 
@@ -231,3 +233,35 @@ def test_any_call_gives_text_within_the_budget(actions, call, which, arguments, 
     result = call(actions[which].tool.name, budget, **arguments)
     assert count_tokens(result.text) <= budget
     assert (result.title + result.text).encode() and "\n" not in result.title
+
+
+PARTS = [
+    "ab",
+    "c",
+    "B",
+    "1",
+    "|",
+    "(",
+    "(?:",
+    "(?!",
+    ")",
+    "?",
+    "*",
+    "+",
+    "{0,2}",
+    "[a|(]",
+    r"\(",
+    r"\b",
+]
+
+
+@settings(max_examples=600)
+@given(st.lists(st.sampled_from(PARTS), min_size=1, max_size=8).map("".join))
+def test_the_quick_first_look_of_a_search_misses_no_match(pattern):
+    try:
+        compiled = re.compile(pattern)
+    except re.error:
+        return
+    words = words_needed(pattern)
+    for text in map("".join, product(["", "a", "ab", "c", "B", "1", "("], repeat=3)):
+        assert not (words and compiled.search(text)) or any(word in text.lower() for word in words)

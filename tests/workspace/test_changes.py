@@ -15,7 +15,7 @@ WORDINGS = {
         |what did I change?|write a commit message|review|anything wrong with my latest changes
         |go over what I've done|summarise the current changes|any bugs in these changes?
         |give me feedback on my work|revisa mis cambios|帮我审查一下这些改动
-        |am I ready to commit?""",
+        |am I ready to commit?|review everything I changed today|review the changes in a.py""",
     "uncommitted": """review my uncommitted work|look at the working tree|anything in @diff?
         |请看@diff的问题|what changed since the last commit?""",
     "staged": "review the staged changes|check what I staged",
