@@ -56,6 +56,8 @@ def report(
     workspace: Workspace, ran: Ran, outputs: list[Attachment], tokens: int, preface: str = ""
 ) -> Result:
     last, name = ran.last, f"output-{ran.last.id[:6]}.log"
+    # The command may have written a file of secrets.
+    workspace.secret_values.look_again()
     # Masked whole, since a cut can part a secret from what gives it away.
     masked = mask(ran.text, name)
     heading = preface + outcome(last)

@@ -210,3 +210,9 @@ def test_output_is_the_same_however_it_is_divided(pieces, size):
 )
 def test_the_test_command_is_told_from_the_repos_files(repo, files, command):
     assert proposed_test_command(Workspace(repo.write(files).root)) == command
+
+
+def test_the_values_of_secret_files_are_masked_even_when_just_written(repo, owner):
+    repo.write({".env": "MAIL=plum-otter-lantern\n"})
+    text = owner.run("echo DB=$(echo pear-badger)-candle >.env.local; cut -d= -f2 .env*").text
+    assert text.count("REDACTED") == 2 and "otter" not in text and "badger" not in text
