@@ -13,6 +13,7 @@ from chatcore.tools.registry import Action, Result
 from chatcore.tools.shell import TIME_LIMIT_SECONDS, Printed, Ran, check_command, run_command
 from chatcore.workspace.files import Workspace
 from chatcore.workspace.long_text import shortened
+from chatcore.workspace.secret_values import look_again
 from chatcore.workspace.secrets import mask
 
 OUTPUT_TOKENS = 4_000
@@ -57,7 +58,7 @@ def report(
 ) -> Result:
     last, name = ran.last, f"output-{ran.last.id[:6]}.log"
     # The command may have written a file of secrets.
-    workspace.secret_values.look_again()
+    look_again()
     # Masked whole, since a cut can part a secret from what gives it away.
     masked = mask(ran.text, name)
     heading = preface + outcome(last)
