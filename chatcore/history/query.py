@@ -47,6 +47,14 @@ class Query(Struct, frozen=True):
         """What the `skeleton` of every message that matches must hold."""
         return [skeleton(_shared_start("".join(group))) for group in self._telling_groups()]
 
+    def is_in(self, text: str) -> bool:
+        """Whether a short text, such as a title, has every word in some form."""
+        found = [fold(text[start:end]) for start, end in word_spans(text)]
+        return all(
+            list(_occurrences("".join(group), bool(self._star(group)), found))
+            for group in self._telling_groups()
+        )
+
     def excerpt(self, content: str) -> str:
         """The stretch of `content` that has most of the words."""
         text = unicodedata.normalize("NFC", content)

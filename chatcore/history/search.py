@@ -13,6 +13,7 @@ from chatcore.history.embeddings import Embedder
 from chatcore.history.messages import Role
 from chatcore.history.query import Marks, Query, excerpt_at
 from chatcore.history.store import Store
+from chatcore.history.titles import matching_titles
 from chatcore.history.vectors import Neighbour, VectorIndex, is_readable
 from chatcore.history.word_index import WordIndex
 
@@ -47,6 +48,7 @@ class Search:
         self.problem = ""
         """Why search by meaning last failed; empty while it works."""
         self._idle_seconds = idle_seconds
+        self._repo = store.repo
         # A connection of its own, so that a slow search never holds up a reply's reads.
         self._database = Database(store.database.path)
         self._embedder = Embedder()
@@ -61,7 +63,8 @@ class Search:
         """Messages that have the query's words. Quotes and operators are plain text."""
         parsed = Query.parse(query)
         keys = self._words.matches(parsed, guest, limit)
-        return [hit for key in keys if (hit := self._hit(key, parsed))]
+        hits = [hit for key in keys if (hit := self._hit(key, parsed))]
+        return [*self._by_title(parsed, guest, hits)[: (limit + 1) // 2], *hits][:limit]
 
     def find(
         self, query: str, *, guest: str = "", limit: int = 20, wait: bool = False
@@ -98,6 +101,17 @@ class Search:
         self._closed.set()
         self._embedder.close()
         self._database.close()
+
+    def _by_title(self, query: Query, guest: str, found: list[Hit]) -> list[Hit]:
+        """Conversations that only their title leads to. Each opens at its end."""
+        reached = {hit.conversation for hit in found}
+        return [
+            Hit(id, title, leaf, "user", updated, title, query.marks(title))
+            for id, title, leaf, updated in matching_titles(
+                self._database, self._repo, guest, query
+            )
+            if id not in reached
+        ]
 
     def _nearest(self, query: str, guest: str, limit: int, wait: bool) -> list[Neighbour]:
         if not is_readable(query) or (not wait and time.monotonic() < self._retry_at):

@@ -98,6 +98,16 @@ def test_an_emptied_trash_is_gone_and_a_guest_empties_only_their_own(session):
         submit(session, f"/restore {session.id}")
 
 
+def test_search_finds_a_title_in_any_form_and_only_for_its_owner(session):
+    session.rename("Planning the Zürich migration")
+    find = session.core.search.words
+    for words in ("zurich", "migrations plan", "MIGRA"):
+        assert [hit.conversation for hit in find(words)] == [session.id]
+    assert find("rich ") == find("zurich zebra") == find("zurich", guest="g1") == []
+    session.core.delete(session)
+    assert find("zurich") == []
+
+
 @pytest.mark.parametrize(
     "line", ["/login returns 500, why?", "/health is very slow", "/files gives a 404, why?"]
 )

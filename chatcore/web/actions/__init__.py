@@ -27,6 +27,7 @@ TAKE_PART = table(turns.send, turns.stop, turns.read_attachment)
 KEEP_CONVERSATIONS = table(
     *(conversations.conversations, conversations.new, conversations.rename),
     *(conversations.delete, conversations.restore, conversations.search),
+    *(conversations.trash, conversations.empty_trash),
     *(turns.retry, turns.revise, turns.switch, turns.complete),
     *(context.context, context.prompt, context.pin_message, context.set_summary),
     *(transfer.begin_upload, transfer.continue_upload, transfer.finish_upload),
@@ -44,6 +45,7 @@ OWNER_ONLY = table(
     *(settings.models, settings.choose_model, settings.set_limit, transfer.saved_files),
     *(context.get_ready, context.attachments),
     *(edits.changes, edits.diffs, edits.accept, edits.reject, edits.undo, edits.bring_back),
+    conversations.other_folders,
 )
 
 ALL_ACTIONS = {**WATCH, **TAKE_PART, **KEEP_CONVERSATIONS, **BROWSE_REPO, **OWNER_ONLY}

@@ -4,7 +4,9 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from chatcore.chat.other_folders import Found, find
 from chatcore.errors import ChatcoreError
+from chatcore.history.store import TRASH_DAYS
 from chatcore.web.actions.reading import session_for
 from chatcore.web.highlight import highlight_line
 from chatcore.web.tab import Tab
@@ -30,13 +32,25 @@ def delete(tab: Tab, *, conversation: str) -> None:
 
 def restore(tab: Tab, *, conversation: str) -> None:
     if tab.core.restore(conversation, tab.actor.guest) is None:
-        raise ChatcoreError("It is too late to bring that conversation back.")
+        raise ChatcoreError("That conversation is no longer in the trash.")
+
+
+def trash(tab: Tab) -> View:
+    return {"days": TRASH_DAYS, "deleted": tab.core.store.trash(tab.actor.guest)}
+
+
+def empty_trash(tab: Tab) -> None:
+    tab.core.store.empty_trash(tab.actor.guest)
+
+
+def other_folders(tab: Tab, *, words: str) -> list[Found]:
+    return find(tab.core, words, limit=200)
 
 
 def search(tab: Tab, *, query: str, by_meaning: bool = False) -> View:
     """Word matches come at once; the script asks again by meaning when typing pauses."""
     index = tab.core.search
-    find = index.find if by_meaning else index.words
+    look = index.find if by_meaning else index.words
     hits = [
         {
             "conversation": hit.conversation,
@@ -45,7 +59,7 @@ def search(tab: Tab, *, query: str, by_meaning: bool = False) -> View:
             "timestamp": hit.timestamp,
             "html": highlight_line(hit.excerpt, "", tuple(hit.marks)),
         }
-        for hit in find(query, guest=tab.actor.guest)
+        for hit in look(query, guest=tab.actor.guest)
     ]
     if not (by_meaning and tab.actor.is_owner):
         return {"hits": hits}

@@ -30,6 +30,7 @@ OWN = JOINING | {
     *("conversations", "new", "rename", "delete", "restore", "search", "retry", "revise"),
     *("switch", "complete", "context", "prompt", "pin_message", "set_summary"),
     *("begin_upload", "continue_upload", "finish_upload", "import_uploaded"),
+    *("trash", "empty_trash"),
 }
 BROWSING = {"find_files", "list_folder", "read_file", "starters", "pin_file", "drop_file"}
 ACTIONS = {"watch": WATCHING, "join": JOINING, "join repo": JOINING}

@@ -5,6 +5,7 @@ import { dateGroup, plural, when } from "./format.js";
 import { closeCovers, open } from "./frame.js";
 import { arrowKeys, askText, item, popover, toast } from "./overlay.js";
 import { call, offered, on, refresher, state } from "./socket.js";
+import { startTrash } from "./trash.js";
 
 const PAGE = 60;
 const MEANING_PAUSE_MS = 250;
@@ -42,7 +43,7 @@ async function remove({ id, title }) {
     await call("restore", { conversation: id });
     if (wasOpen) await open(id);
   };
-  toast(`Deleted “${title}”`, { action: { label: "Undo", run: undo } });
+  toast(`Moved “${title}” to the trash`, { action: { label: "Undo", run: undo } });
 }
 
 function row(conversation) {
@@ -135,6 +136,7 @@ export function startSidebar() {
     $("#conversations a")?.click();
   });
   arrowKeys($("nav"), "#search, #conversations a");
+  startTrash();
   on("conversation", () => refresh(0));
   on("stale", () => refresh());
 }
