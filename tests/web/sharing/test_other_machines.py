@@ -1,7 +1,6 @@
 """A `network` link from a second network namespace, and the main job in Firefox."""
 
 import shutil
-import socket
 import subprocess
 import sys
 import threading
@@ -18,11 +17,10 @@ from tests.support.browser import (
     chromium_path,
     expect,
     last_reply,
-    named,
-    send,
     wait_until_ready,
 )
 from tests.support.chats import sent_text
+from tests.support.firefox import ENTER, ESCAPE
 from tests.web.sharing.conftest import FILES
 from tests.web.sharing.helpers import link_in
 
@@ -105,55 +103,34 @@ def test_a_teammate_on_another_machine_asks_and_reaches_nothing_else(
             guest.goto(owners_link.replace("127.0.0.1", OWNER))
 
 
-@pytest.fixture
-def firefox(driver):
-    """The system's own Firefox. Its requests for any host but loopback come to a dead end."""
-    if not (path := shutil.which("firefox-esr") or shutil.which("firefox")):
-        pytest.skip("Firefox is not on PATH")
-    with socket.create_server(("127.0.0.1", 0)) as dead_end:
-        proxy = {"type": 1, "failover_direct": False, "allow_bypass": False}
-        for scheme in ("http", "ssl"):
-            proxy |= {scheme: "127.0.0.1", f"{scheme}_port": dead_end.getsockname()[1]}
-        preferences = {f"network.proxy.{name}": value for name, value in proxy.items()}
-        started = driver.firefox.launch(
-            channel="moz-firefox", executable_path=path, firefox_user_prefs=preferences
-        )
-        yield started
-        started.close()
-
-
 def test_in_firefox_the_owner_asks_follows_a_source_and_shares(firefox, launch, repo, server):
-    faults, gate = [], threading.Event()
+    def ask(window, text):
+        window.find("#app:has(#log[data-conversation])")
+        window.click("#message")
+        window.type(text + ENTER)
 
-    def visit(link):
-        # Playwright would emulate these with a command that only its own build of Firefox has.
-        media = dict.fromkeys(
-            ["color_scheme", "reduced_motion", "forced_colors", "contrast"], "null"
-        )
-        page = firefox.new_page(viewport={"width": 1360, "height": 860}, **media)
-        page.on("pageerror", faults.append)
-        page.goto(link)
-        wait_until_ready(page)
-        return page
-
-    owner = visit(launch(repo.commit(FILES).root, server).link)
+    owner, gate = firefox.visit(launch(repo.commit(FILES).root, server).link), threading.Event()
     server.reply("It compares the token, in shop/auth.py:2.")
-    ask(owner, "How does check_token work?").get_by_role("link", name="shop/auth.py:2").click()
-    expect(owner.get_by_role("dialog")).to_contain_text("opens-the-vault")
+    ask(owner, "How does check_token work?")
+    owner.click("article.assistant:not(.live) a", "shop/auth.py:2")
+    owner.find("dialog", "opens-the-vault")
     assert "opens-the-vault" in sent_text(server.requests[0])
-    owner.keyboard.press("Escape")
+    owner.type(ESCAPE)
 
-    named(owner, "Share").click()
-    owner.get_by_role("radio", name="Join in").check()
-    owner.get_by_role("radio", name="This machine").check()
-    named(owner, "Create link").click()
-    guest = visit(owner.locator(".share-link").get_by_label("Link").input_value())
+    owner.click("button[aria-label=Share]")
+    for choice in ("Join in", "This machine"):
+        owner.click("dialog label", choice)
+    owner.click("dialog button", "Create link")
+    owner.find(".share-link input")
+    guest = firefox.visit(
+        owner.evaluate("document.querySelector('.share-link input').value")["value"]
+    )
     server.reply(["The first half ", "and the second."], gate=gate)
-    send(guest, "May I ask?")
-    expect(guest.locator("article.live")).to_contain_text("The first half")
+    ask(guest, "May I ask?")
+    guest.find("article.live", "The first half")
     gate.set()
-    expect(last_reply(owner)).to_contain_text("The first half and the second.")
+    owner.find("article.assistant", "The first half and the second.")
 
-    named(owner, "Revoke").click()
-    expect(guest.get_by_role("link", name="Download your conversations")).to_be_visible()
-    assert faults == []
+    owner.click("dialog button", "Revoke")
+    guest.find("a", "Download your conversations")
+    assert firefox.faults == []
