@@ -34,7 +34,7 @@ class Assets:
         scripts = [*sorted(STATIC.glob("js/*.js")), *(e.script for e in extensions)]
         styles = [*sorted(STATIC.glob("css/*.css")), *(e.style for e in extensions if e.style)]
         self._files = {path.name: path.read_bytes() for path in (*scripts, STATIC / "icon.svg")}
-        self._files["page.css"] = b"\n".join(path.read_bytes() for path in styles)
+        self._files["page.css"] = _stylesheet(sorted(STATIC.glob("css/page/*.css")), styles)
         self.version = hashlib.sha256(b"".join(self._files.values())).hexdigest()[:12]
 
     @property
@@ -53,6 +53,12 @@ class Assets:
     async def serve(self, request: Request) -> Response:
         name = request.path_params["name"]
         return served(name, self._files.get(name))
+
+
+def _stylesheet(for_page: Sequence[Path], for_regions: Sequence[Path]) -> bytes:
+    """The regions' rules are nested: there they outrank Gradio's, and elsewhere they do nothing."""
+    nested = (b":is(.region, #overlays) {\n%b}\n" % path.read_bytes() for path in for_regions)
+    return b"".join([*(path.read_bytes() for path in for_page), *nested])
 
 
 def served(name: str, content: bytes | None) -> Response:

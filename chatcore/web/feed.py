@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import msgspec
 
@@ -18,9 +18,6 @@ from chatcore.web.streaming import MarkdownStream, Patch
 from chatcore.web.viewer import Lens
 from chatcore.web.views import View
 
-if TYPE_CHECKING:
-    from chatcore.web.tab import Tab
-
 FRAME_SECONDS = 0.05
 """Text that follows other text this closely waits for the next frame. The last never does."""
 _PAUSE_PER_WORK = 4
@@ -30,6 +27,14 @@ _CHANGES_SENT = 50
 
 def encode(type: str, **fields: Any) -> str:
     return msgspec.json.encode({"type": type, **fields}).decode()
+
+
+class Reader(Protocol):
+    """A tab, as its feed sees it."""
+
+    def send(self, frame: str) -> None: ...
+
+    def lose_conversation(self) -> None: ...
 
 
 class _Part:
@@ -62,7 +67,7 @@ class Feed:
 
     def __init__(self, session: Session, lens: Lens) -> None:
         self.session = session
-        self.tabs: set[Tab] = set()
+        self.tabs: set[Reader] = set()
         self._lens = lens
         self._loop = asyncio.get_running_loop()
         self._inbox: deque[events.Event] = deque()

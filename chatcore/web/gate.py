@@ -1,6 +1,5 @@
 """The one check that every request and socket passes before any route sees it."""
 
-import hashlib
 import hmac
 import secrets
 from typing import Protocol
@@ -16,6 +15,8 @@ from chatcore.folders import user_folder
 from chatcore.web.viewer import Viewer
 
 LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")
+_SECRET_BYTES = 64
+_COOKIE = "chatcore"
 _COOKIE_SECONDS = 400 * 24 * 3600  # The longest that browsers allow.
 _HEADERS = {
     "content-security-policy": "default-src 'none'; frame-ancestors 'none'",
@@ -34,7 +35,10 @@ class Door(Protocol):
         """Whether the page is meant to be reached under this name, given without its port."""
 
     def admit(self, connection: HTTPConnection) -> Viewer | Response:
-        """The viewer, or else the refusal or redirect to answer with."""
+        """The viewer, or else the refusal or redirect to answer with.
+
+        It sets the scope's `root_path` where the page is served under a folder.
+        """
 
 
 class Gate:
@@ -86,27 +90,32 @@ def same_secret(given: str, secret: str) -> bool:
 
 
 class OwnerDoor:
-    """The link's token lasts for this run. The cookie that it earns lasts across runs."""
+    """The link's token lasts for this run. The cookie that it earns lasts across runs.
+
+    Browsers send a host's cookies to all of its ports. So the page lives in a folder with a
+    secret name, and the cookie is for that folder alone. Each port has its own folder and cookie:
+    what an old tab sends to the next server on its port opens no Chatcore on another.
+    """
 
     def __init__(self, viewer: Viewer) -> None:
         self.token = secrets.token_urlsafe(24)
         self._viewer = viewer
         self._secret = _lasting_secret()
-        # Cookies ignore ports, so an instance with another secret needs another name.
-        self._cookie = "chatcore-" + hashlib.sha256(self._secret.encode()).hexdigest()[:8]
 
     def knows_host(self, name: str) -> bool:
         return name in LOOPBACK_NAMES
 
     def admit(self, connection: HTTPConnection) -> Viewer | Response:
-        token = connection.query_params.get("token")
-        known = same_secret(connection.cookies.get(self._cookie, ""), self._secret)
-        if token is not None and (known or same_secret(token, self.token)):
+        _, port = connection.scope["server"]
+        folder, cookie = f"/{self._derive('folder', port)[:24]}", self._derive("cookie", port)
+        if same_secret(connection.query_params.get("token", ""), self.token):
             query = connection.url.remove_query_params("token").query
-            response = RedirectResponse(f"/?{query}" if query else "/", 303)
-            response.set_cookie(self._cookie, self._secret, _COOKIE_SECONDS, httponly=True)
+            response = RedirectResponse(f"{folder}/?{query}" if query else f"{folder}/", 303)
+            response.set_cookie(_COOKIE, cookie, _COOKIE_SECONDS, path=f"{folder}/", httponly=True)
             return response
-        if known:
+        in_folder = same_secret(connection.scope["path"][: len(folder) + 1], f"{folder}/")
+        if in_folder and same_secret(connection.cookies.get(_COOKIE, ""), cookie):
+            connection.scope["root_path"] = folder
             return self._viewer
         return PlainTextResponse(
             "This page is private. Open the link that Chatcore printed in the terminal"
@@ -114,12 +123,16 @@ class OwnerDoor:
             401,
         )
 
+    def _derive(self, purpose: str, port: int) -> str:
+        return hmac.digest(self._secret, f"{purpose} {port}".encode(), "sha256").hex()
 
-def _lasting_secret() -> str:
+
+def _lasting_secret() -> bytes:
     from filelock import FileLock
 
     path = user_folder("data") / "page-secret"
     with FileLock(path.with_suffix(".lock")):
-        if not path.exists() or path.stat().st_size < 32:
-            write_atomically(path, secrets.token_bytes(32))
-        return path.read_bytes().hex()
+        # A shorter secret was itself given out as the cookie, to every port, so it is replaced.
+        if not path.exists() or path.stat().st_size < _SECRET_BYTES:
+            write_atomically(path, secrets.token_bytes(_SECRET_BYTES))
+        return path.read_bytes()

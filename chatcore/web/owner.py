@@ -58,7 +58,7 @@ def serve(
         print(f"Chatcore is at {link}", flush=True)
         if open_browser:
             threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
-        page = Page(core, door, actions, extensions, on_exit=ended.set)
+        page = Page(core, door, actions, extensions, on_exit=ended.set, for_owner=True)
         if message:
             owner.asked_for = _ask_first(session, message)
         if still_shared := resume_links(core):

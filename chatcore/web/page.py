@@ -15,20 +15,20 @@ from chatcore.chat.session import Session
 from chatcore.commands import available
 from chatcore.errors import ChatcoreError
 from chatcore.web.actions.turns import MAX_ATTACHMENT_BYTES
-from chatcore.web.assets import Assets, Extension, served
-from chatcore.web.document import Document
-from chatcore.web.feed import Feed
+from chatcore.web.assets import Assets, Extension
 from chatcore.web.gate import Door, Gate
-from chatcore.web.layout import build_blocks, gradio_app, gradio_assets, gradio_file
-from chatcore.web.tab import Tab, refuse
-from chatcore.web.viewer import Lens, Viewer
+from chatcore.web.tab import Tab, Tabs, refuse
+from chatcore.web.viewer import Viewer
 
 _NOT_HERE = "That conversation is not in this repo, or was deleted. This is a new one."
 _OTHER_REPO = "Chatcore now serves another repo at this address. Reload to open it."
 
 
 class Page:
-    """`actions` names all that any of its viewers may be offered. Serve `app`."""
+    """`actions` names all that any of its viewers may be offered. Serve `app`.
+
+    Only a page `for_owner` has Gradio handlers, and the routes that reach them.
+    """
 
     def __init__(
         self,
@@ -37,20 +37,18 @@ class Page:
         actions: Collection[str],
         extensions: Sequence[Extension] = (),
         on_exit: Callable[[], None] = lambda: None,
+        for_owner: bool = False,
     ) -> None:
+        from chatcore.web.blocks.layout import build_blocks
+        from chatcore.web.blocks.serving import GradioServer
+
         self.core = core
-        self.on_exit = on_exit
-        self.tabs: set[Tab] = set()
-        self.blocks = build_blocks(actions)
+        self.tabs = Tabs(on_exit)
+        self.blocks = build_blocks(actions, self.tabs if for_owner else None)
         self._assets = Assets(extensions)
-        self._feeds: dict[tuple[Session, Lens], Feed] = {}
         self._repo_key = hashlib.sha256(core.store.repo.encode(errors="replace")).hexdigest()[:12]
-        self._gradio_files = {path.name: path for path in gradio_assets().iterdir()}
-        # Gradio's other routes read files, fetch addresses and take uploads, so none is listed.
         self.routes = [
-            Route("/", Document(gradio_app(self.blocks), self._assets.head).serve),
-            Route("/theme.css", self._theme),
-            Route("/assets/{name}", self._gradio_file),
+            *GradioServer(self.blocks, self._assets.head).routes,
             Route("/page/{version}/{name}", self._assets.serve),
             Route("/alive", _alive),
             WebSocketRoute("/socket", self._connect),
@@ -71,33 +69,12 @@ class Page:
             "max_attachment_bytes": min(MAX_ATTACHMENT_BYTES, viewer.max_upload_bytes),
         }
 
-    def feed(self, session: Session, lens: Lens) -> Feed:
-        if (session, lens) not in self._feeds:
-            self._feeds[session, lens] = Feed(session, lens)
-        return self._feeds[session, lens]
-
-    def leave_feed(self, tab: Tab, unless: Session | None = None) -> None:
-        """Send the tab no more. A feed that nobody reads ends, `unless` it is needed next."""
-        for key, feed in list(self._feeds.items()):
-            feed.tabs.discard(tab)
-            if not feed.tabs and feed.session is not unless:
-                del self._feeds[key]
-                feed.close()
-
-    async def _theme(self, request: Request) -> Response:
-        return served("theme.css", self.blocks.theme_css.encode())
-
-    async def _gradio_file(self, request: Request) -> Response:
-        name = request.path_params["name"]
-        path = self._gradio_files.get(name)
-        return served(name, gradio_file(path) if path else None)
-
     async def _connect(self, socket: WebSocket) -> None:
         viewer: Viewer = socket.scope["viewer"]
         await socket.accept()
         if socket.query_params.get("repo", self._repo_key) != self._repo_key:
             return await refuse(socket, _OTHER_REPO)
-        tab = Tab(self, viewer, socket)
+        tab = Tab(self.core, self.tabs, viewer, socket)
         try:
             wanted = socket.query_params.get("c")
             session, notices = await asyncio.to_thread(self._opening, viewer, wanted)
@@ -107,7 +84,7 @@ class Page:
         self.tabs.add(tab)
         unwatch = self.core.watch(lambda: tab.push("stale"))
         try:
-            return await tab.run(session, notices)
+            return await tab.run(self.greeting(viewer, session), session, notices)
         finally:
             unwatch()
             self.tabs.discard(tab)

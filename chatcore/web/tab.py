@@ -3,21 +3,19 @@
 import asyncio
 import inspect
 import logging
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine, Iterator
 from contextlib import suppress
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
+from chatcore.chat.core import Core
 from chatcore.chat.session import Session
 from chatcore.errors import ChatcoreError, NotAllowed
 from chatcore.web.feed import Feed, encode
-from chatcore.web.viewer import Action, Viewer
-
-if TYPE_CHECKING:
-    from chatcore.web.page import Page
+from chatcore.web.viewer import Action, Lens, Viewer
 
 MAX_UNSENT_FRAMES = 2_000
 """A tab that falls further behind is dropped. It reconnects, and starts from a snapshot."""
@@ -49,9 +47,11 @@ class Tab:
 
     feed: Feed
 
-    def __init__(self, page: "Page", viewer: Viewer, socket: WebSocket) -> None:
-        self.page = page
-        self.core = page.core
+    def __init__(self, core: Core, tabs: "Tabs", viewer: Viewer, socket: WebSocket) -> None:
+        self.core = core
+        self.tabs = tabs
+        self.key = socket.query_params.get("tab")
+        """Chosen by the page's script, which gives it to Gradio's handlers too."""
         self.viewer = viewer
         self.actor = viewer.actor
         self.kept: dict[str, Any] = {}
@@ -85,8 +85,8 @@ class Tab:
     def show(self, session: Session, at: str | None = None) -> None:
         if self._ending.done():
             return
-        self.page.leave_feed(self, unless=session)
-        self.feed = self.page.feed(session, self.viewer.lens)
+        self.tabs.leave_feed(self, unless=session)
+        self.feed = self.tabs.feed(session, self.viewer.lens)
         # Making the snapshot first sends what it already holds to the tabs that were there.
         snapshot = self.feed.snapshot(at)
         self.feed.tabs.add(self)
@@ -95,13 +95,15 @@ class Tab:
     def lose_conversation(self) -> None:
         """The conversation on screen was deleted."""
         if "new" in self.viewer.actions:
+            deleted = self.session.id
             self.show(self.core.new(self.actor.guest))
+            self.send(encode("deleted", id=deleted))
         else:
             self._end(_REFUSED, "This conversation was deleted.")
 
-    async def run(self, session: Session, notices: list[str]) -> None:
+    async def run(self, greeting: dict[str, Any], session: Session, notices: list[str]) -> None:
         """Serve the tab until either side ends it."""
-        self.send(encode("hello", **self.page.greeting(self.viewer, session)))
+        self.send(encode("hello", **greeting))
         try:
             self.show(session)
             for text in notices:
@@ -111,7 +113,7 @@ class Tab:
             code, reason = await self._ending
         finally:
             self._end(_TRY_AGAIN)
-            self.page.leave_feed(self)
+            self.tabs.leave_feed(self)
             for task in self._tasks:
                 task.cancel()
             self.kept.clear()
@@ -164,9 +166,51 @@ class Tab:
             values = msgspec.structs.asdict(msgspec.convert(call.values, _values_of(action)))
         except msgspec.ValidationError as error:
             raise ChatcoreError(f"Bad values for {call.action}: {error}") from None
-        if inspect.iscoroutinefunction(action):
-            return await action(self, **values)
-        return await asyncio.to_thread(action, self, **values)
+        return await self.run_handler(action, **values)
+
+    async def run_handler(self, handler: Action, /, *values: Any, **named: Any) -> Any:
+        """A plain function runs in a thread, and a coroutine function on the page's loop."""
+        if inspect.iscoroutinefunction(handler):
+            return await handler(self, *values, **named)
+        return await asyncio.to_thread(handler, self, *values, **named)
+
+
+class Tabs:
+    """A page's open tabs, and the feeds that they share."""
+
+    def __init__(self, on_exit: Callable[[], None]) -> None:
+        self.on_exit = on_exit
+        self._open: list[Tab] = []
+        self._feeds: dict[tuple[Session, Lens], Feed] = {}
+
+    def __iter__(self) -> Iterator[Tab]:
+        return iter(list(self._open))
+
+    def __len__(self) -> int:
+        return len(self._open)
+
+    def add(self, tab: Tab) -> None:
+        self._open.append(tab)
+
+    def discard(self, tab: Tab) -> None:
+        self._open.remove(tab)
+
+    def with_key(self, key: str) -> Tab | None:
+        """The newest, since a connection that was replaced may not have closed yet."""
+        return next((tab for tab in reversed(self._open) if tab.key == key), None)
+
+    def feed(self, session: Session, lens: Lens) -> Feed:
+        if (session, lens) not in self._feeds:
+            self._feeds[session, lens] = Feed(session, lens)
+        return self._feeds[session, lens]
+
+    def leave_feed(self, tab: Tab, unless: Session | None = None) -> None:
+        """Send the tab no more. A feed that nobody reads ends, `unless` it is needed next."""
+        for key, feed in list(self._feeds.items()):
+            feed.tabs.discard(tab)
+            if not feed.tabs and feed.session is not unless:
+                del self._feeds[key]
+                feed.close()
 
 
 async def refuse(socket: WebSocket, reason: str, code: int = _REFUSED) -> None:

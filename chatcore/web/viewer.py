@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from chatcore.chat.actor import Actor
 from chatcore.chat.core import Core
@@ -10,9 +10,6 @@ from chatcore.chat.session import Session
 from chatcore.chat.turn import Turn
 from chatcore.history.files import MAX_FILE_BYTES
 from chatcore.history.messages import Conversation, Message
-
-if TYPE_CHECKING:
-    from chatcore.web.tab import Tab
 
 Action = Callable[..., Any]
 """Takes the Tab, then keyword values that are checked against its annotations.
@@ -61,6 +58,16 @@ class Lens:
 CLEAR = Lens()
 
 
+class OpenTab(Protocol):
+    """A tab, as its viewer sees it."""
+
+    actor: Actor
+
+    def push(self, type: str, **fields: Any) -> None: ...
+
+    def close(self, reason: str) -> None: ...
+
+
 @dataclass(eq=False)
 class Viewer:
     """Subclass it to add rules. A method that raises a ChatcoreError refuses, with that text."""
@@ -78,10 +85,10 @@ class Viewer:
         """That conversation, if this viewer may see it. May block."""
         return core.open(conversation, self.actor.guest)
 
-    def joined(self, tab: "Tab") -> None:
+    def joined(self, tab: OpenTab) -> None:
         """A tab connected. `tab.close` cuts it off."""
 
-    def left(self, tab: "Tab") -> None:
+    def left(self, tab: OpenTab) -> None:
         """A tab is gone."""
 
     def before_action(self, name: str, values: Mapping[str, Any]) -> None:

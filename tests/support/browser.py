@@ -12,8 +12,9 @@ import re
 import shutil
 import subprocess
 import sys
+from functools import cached_property
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 import pytest
 
@@ -45,8 +46,14 @@ class Site:
             [*command, *flags], cwd=PROJECT, env=environment, stdout=subprocess.PIPE, text=True
         )
         self.link = re.search(r"http://\S+", self.process.stdout.readline())[0]
-        self.address = self.link.partition("?")[0]
         self.port = urlsplit(self.link).port
+
+    @cached_property
+    def address(self):
+        """The page's own folder, where the link leads."""
+        import httpx
+
+        return urljoin(self.link, httpx.get(self.link, timeout=60).headers["location"])
 
     def stop(self):
         self.process.terminate()

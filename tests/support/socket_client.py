@@ -1,6 +1,7 @@
 """The page's socket without a browser."""
 
 import json
+from urllib.parse import urljoin
 
 
 class Refused(Exception):
@@ -16,7 +17,8 @@ class Client:
 
         answer = httpx.get(link, headers={"cookie": cookie} if cookie else {}, timeout=60)
         self.cookie = cookie = answer.headers.get("set-cookie", "").partition(";")[0]
-        address = link.partition("?")[0].replace("http", "ws", 1)
+        folder = urljoin(link, answer.headers.get("location", ""))
+        address = folder.partition("?")[0].replace("http", "ws", 1)
         self._connecting = connect(
             f"{address}socket?{query}",
             additional_headers={"cookie": cookie},

@@ -114,7 +114,7 @@ def test_save_asks_before_replacing_another_conversation_and_load_finds_the_file
     saved = shop.home / "data" / "sessions" / "мой чат 1.json"
     ask(page, "To be saved")
     save()
-    expect(page.get_by_role("log")).to_contain_text("Saved 2 messages")
+    expect(page.locator(".toast")).to_contain_text("Saved 2 messages")
     named(page, "Clear").click()
     expect(page.locator("article")).to_have_count(0)
     ask(page, "Something else")
@@ -123,12 +123,20 @@ def test_save_asks_before_replacing_another_conversation_and_load_finds_the_file
     named(page, "Cancel").click()
     assert "To be saved" in saved.read_text("utf-8")
     named(page, "Load").click()
-    page.get_by_role("button", name="мой чат 1").click()
+    page.get_by_role("radio", name="мой чат 1").check()
+    expect(page.get_by_role("dialog").get_by_role("textbox")).to_have_value(saved.name)
+    named(page.get_by_role("dialog"), "Load").click()
     expect(page.locator("article.user")).to_contain_text("To be saved")
     ask(page, "Added since")
     save()
-    expect(page.get_by_role("log")).to_contain_text("Saved 4 messages")
+    expect(page.locator(".toast")).to_contain_text("Saved 4 messages")
     assert "Added since" in saved.read_text("utf-8")
+    page.get_by_role("link", name="Something else").click()
+    expect(page.locator("article.user")).to_have_count(1)
+    save()
+    named(page, "Replace").click()
+    expect(page.locator(".toast")).to_contain_text("Saved 2 messages")
+    assert "Something else" in saved.read_text("utf-8")
 
 
 def test_three_download_formats_and_our_own_uploads_again(page):

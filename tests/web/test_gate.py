@@ -1,3 +1,7 @@
+import hashlib
+import re
+from urllib.parse import urljoin, urlsplit
+
 import httpx
 import pytest
 from websockets.exceptions import InvalidStatus
@@ -13,7 +17,7 @@ def owner(shop):
 
 
 @pytest.mark.parametrize(
-    "path", ["", "?token=wrong", "?token=é", "alive", "theme.css", "config", "page/x/main.js"]
+    "path", ["", "?token=wrong", "?token=é", "alive", "gradio_api/upload", "page/x/main.js"]
 )
 def test_a_stranger_is_told_where_to_find_the_link(shop, path):
     answer = httpx.get(shop.site.address + path, timeout=60)
@@ -23,9 +27,36 @@ def test_a_stranger_is_told_where_to_find_the_link(shop, path):
 
 def test_the_token_leaves_the_address_and_becomes_a_lasting_cookie(shop):
     answer = httpx.get(f"{shop.site.link}&c=abc", timeout=60)
-    assert answer.headers["location"] == "/?c=abc"
+    assert urljoin(shop.site.link, answer.headers["location"]) == f"{shop.site.address}?c=abc"
     cookie = answer.headers["set-cookie"].lower()
     assert all(part in cookie for part in ("httponly", "samesite=lax", "max-age="))
+
+
+def test_another_server_on_this_host_gets_neither_the_cookie_nor_the_folder(shop, page, server):
+    with page.expect_request(f"{server.root}/v1/models") as asked:
+        page.evaluate("address => location.assign(address)", f"{server.root}/v1/models")
+    assert {"cookie", "referer"}.isdisjoint(asked.value.all_headers())
+    told = httpx.get(urljoin(shop.site.link, "/"), timeout=60)
+    assert urlsplit(shop.site.address).path not in f"{told.headers} {told.text}"
+
+
+def test_old_cookies_and_those_for_another_port_open_nothing(repo, server, home, launch):
+    secret = home / "data" / "page-secret"
+    secret.parent.mkdir(parents=True, exist_ok=True)
+    secret.write_bytes(old := bytes(range(32)))
+    first, second = launch(repo.root, server), launch(repo.root, server)
+    issued = httpx.get(first.link, timeout=60).headers["set-cookie"].partition(";")[0]
+    assert old not in secret.read_bytes()
+
+    def status(address, cookie):
+        return httpx.get(f"{address}alive", headers={"cookie": cookie}, timeout=60).status_code
+
+    assert status(first.address, issued) == 204
+    assert status(second.address, issued) == 401
+    assert status(urljoin(second.link, urlsplit(first.address).path), issued) == 401
+    name = f"chatcore-{hashlib.sha256(old.hex().encode()).hexdigest()[:8]}"
+    for address in (first.address, urljoin(first.link, "/")):
+        assert status(address, f"{name}={old.hex()}; chatcore={old.hex()}") == 401
 
 
 @pytest.mark.parametrize(
@@ -50,24 +81,18 @@ def test_the_socket_needs_the_cookie_and_the_same_origin(shop):
         Client(shop.site.link, origin="http://127.0.0.1:1")
 
 
-def test_none_of_gradios_other_routes_can_be_reached(shop, owner):
-    paths = [
-        "config",
-        "openapi.json",
-        "monitoring",
-        "assets/..%2findex.html",
-        "static/img/logo.svg",
-    ]
-    paths += [f"gradio_api/{p}" for p in ("upload", "queue/join", "info", "component_server")]
-    paths += [f"gradio_api/file={shop.root}/README.md", f"gradio_api/proxy={shop.model.root}"]
+def test_gradios_routes_give_no_file_and_fetch_no_address(shop, owner):
+    paths = ["config", "monitoring", "assets/..%2findex.html", "gradio_api/vibe-code"]
+    paths += [f"gradio_api/file={shop.root}/README.md", f"gradio_api/file={shop.model.url}/models"]
+    paths += [f"gradio_api/proxy={shop.model.root}"]
     for path in paths:
-        assert {owner.get(path).status_code, owner.post(path).status_code} <= {404, 405}, path
+        assert {owner.get(path).status_code, owner.post(path).status_code} <= {403, 404, 405}, path
 
 
 def test_the_document_is_gradios_under_a_strict_policy(owner):
     answer = owner.get("/")
     policy = answer.headers["content-security-policy"]
     assert "<gradio-app" in answer.text
-    assert "https://" not in answer.text
+    assert not re.search(r"https://|manifest\.json|iframeResizer\.content", answer.text)
     assert all(part in policy for part in ("default-src 'none'", "frame-ancestors 'none'"))
     assert "unsafe-inline" not in policy.partition("script-src")[2].partition(";")[0]

@@ -2,7 +2,6 @@
 
 import signal
 import socket
-import subprocess
 import sys
 import threading
 
@@ -44,14 +43,6 @@ def test_a_tab_outlives_a_crash_and_exit_asks_before_it_stops(repo, server, home
     page.reload()
     wait_until_ready(page)
     expect(page.locator("article")).to_have_count(6)
-
-    page.get_by_label("Token budget").fill("5")
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_contain_text("100 or more")
-    page.get_by_label("Token budget").fill("3000")
-    page.keyboard.press("Enter")
-    expect(page.locator("#budget")).to_contain_text("3,000")
-    assert "3000" in (home / "config" / "config.toml").read_text()
 
     send(page, "/exit")
     named(page, "Cancel").click()
@@ -120,15 +111,3 @@ def test_no_free_port_is_a_clear_error(monkeypatch):
         pytest.raises(ChatcoreError, match="busy"),
     ):
         listen("127.0.0.1", taken.getsockname()[1])
-
-
-def test_the_quick_import_leaves_gradio_and_what_it_put_off_working():
-    script = """if True:
-        import sys
-        from chatcore.web.gradio_import import import_gradio
-        import_gradio()
-        assert "pandas" not in sys.modules
-        import gradio.caching
-        assert gradio.caching.pd.DataFrame({"a": [1]}).shape == (1, 1)
-    """
-    subprocess.run([sys.executable, "-c", script], check=True)

@@ -42,7 +42,7 @@ BROWSE_REPO = table(
 """For those who keep conversations and to whom the repo is open."""
 
 OWNER_ONLY = table(
-    *(settings.models, settings.choose_model, settings.set_limit, transfer.saved_files),
+    *(settings.models, settings.choose_model, settings.set_effort),
     *(context.get_ready, context.attachments),
     *(edits.changes, edits.diffs, edits.accept, edits.reject, edits.undo, edits.bring_back),
     conversations.other_folders,

@@ -10,7 +10,7 @@ _CHARTED_MESSAGES = 80
 
 
 def context(tab: Tab) -> View:
-    session, settings = tab.session, tab.core.settings
+    session = tab.session
     report = context_report(session, tab.actor)
     replies = [m for m in session.messages[-_CHARTED_MESSAGES:] if m.role == "assistant"]
     plain = (
@@ -24,10 +24,6 @@ def context(tab: Tab) -> View:
         "pinned": [{"path": f.path, "tokens": f.tokens, "cut": f.cut} for f in report.pinned_files],
         "turns": [{"usage": m.usage, "largest": m.largest_request} for m in replies if m.usage],
         "last_reply": replies[-1].id if replies else None,
-        "settings": {
-            "max_tokens": settings.max_tokens or 8000,
-            "max_messages": settings.max_messages,
-        },
     }
 
 

@@ -4,6 +4,7 @@ import asyncio
 
 from chatcore.chat.session import Session
 from chatcore.errors import ChatcoreError
+from chatcore.web.actions.settings import limits_of
 from chatcore.web.tab import Tab
 from chatcore.web.views import View
 
@@ -41,6 +42,8 @@ def status(tab: Tab) -> View:
     view: View = {"branch": repo and repo.workspace.branch(), "model": None, "problem": ""}
     if repo and tab.actor.sees_repo:
         view["index"] = repo.retriever.status
+    if tab.actor.is_owner:
+        view |= {"limits": limits_of(tab.core.settings), "effort": tab.core.settings.effort}
     try:
         model = tab.core.model()
     except ChatcoreError as error:

@@ -1,9 +1,10 @@
 """The model and the limits. A change goes to the config file too."""
 
-from typing import Literal
-
 from chatcore.providers.registry import Offer
+from chatcore.settings import Settings, list_settings
 from chatcore.web.tab import Tab
+
+_LIMITS = ("defaults.chat_max_tokens", "defaults.max_reply", "defaults.chat_max_messages")
 
 
 def models(tab: Tab, *, nearby: bool = False) -> list[Offer]:
@@ -15,5 +16,11 @@ def choose_model(tab: Tab, *, name: str) -> None:
     tab.core.choose_model(name, remember=True)
 
 
-def set_limit(tab: Tab, *, name: Literal["max_tokens", "max_messages"], value: str) -> None:
-    tab.core.configure(f"defaults.chat_{name}", value)
+def set_effort(tab: Tab, *, effort: str) -> None:
+    tab.core.configure("defaults.effort", effort)
+
+
+def limits_of(settings: Settings) -> dict[str, object]:
+    """As they are typed, by their names in the config file."""
+    listed = list_settings(settings)
+    return {name: listed[name] for name in _LIMITS}

@@ -1,14 +1,13 @@
-"""Conversations to and from files. An upload comes over the socket, a piece at a time."""
+"""Conversations to and from files. A guest's upload comes over the socket, a piece at a time."""
 
 import asyncio
 import shutil
 import time
 import weakref
-from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import mkdtemp
 
-from chatcore.chat.transfer import bring_in, describe_loaded, read_filled, saved_names
+from chatcore.chat.transfer import bring_in, describe_loaded, read_filled
 from chatcore.errors import FileError
 from chatcore.history.exports import Format, export, file_name
 from chatcore.history.messages import Conversation
@@ -25,15 +24,6 @@ def download(tab: Tab, *, format: Format = "chatcore") -> View:
         raise FileError("There is nothing to download yet. Ask a question first.")
     name = file_name(conversation.title, format)
     return {"name": name, "text": export(conversation, format).decode()}
-
-
-def saved_files(tab: Tab) -> View:
-    folder = tab.core.sessions_folder
-    files = [
-        {"name": name, "modified": datetime.fromtimestamp((folder / name).stat().st_mtime, UTC)}
-        for name in saved_names(tab.core)
-    ]
-    return {"folder": str(folder), "files": files, "suggested": file_name(tab.session.title)}
 
 
 class _Upload:
@@ -74,10 +64,14 @@ async def continue_upload(tab: Tab, *, data: bytes) -> None:
 
 
 def finish_upload(tab: Tab) -> list[View]:
-    """The conversations that the file holds. None is stored yet."""
     upload = _upload(tab)
     del tab.kept["upload"]
-    found = tab.kept["upload"] = read_filled(upload.path, tab.viewer.max_upload_bytes)
+    return read_upload(tab, upload.path)
+
+
+def read_upload(tab: Tab, path: Path) -> list[View]:
+    """The conversations that the file holds. None is stored before `import_uploaded`."""
+    found = tab.kept["upload"] = read_filled(path, tab.viewer.max_upload_bytes)
     return [{"title": c.title, "messages": len(c.messages), "updated": c.updated} for c in found]
 
 

@@ -79,9 +79,9 @@ async def send(
 
 def _draw(tab: Tab, command: str, outcome: Outcome) -> None:
     if outcome.exit:
-        for each in tab.page.tabs:
+        for each in tab.tabs:
             each.send(encode("closed", text=_GOODBYE))
-        asyncio.get_running_loop().call_later(_GOODBYE_SECONDS, tab.page.on_exit)
+        asyncio.get_running_loop().call_later(_GOODBYE_SECONDS, tab.tabs.on_exit)
     elif outcome.session:
         tab.show(outcome.session, outcome.focus)
         tab.send(encode("toast", text=outcome.text))

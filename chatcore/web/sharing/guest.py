@@ -22,7 +22,7 @@ from chatcore.web.sharing.allowance import Rate
 from chatcore.web.sharing.lenses import public_model
 from chatcore.web.sharing.link import Link
 from chatcore.web.tab import Tab
-from chatcore.web.viewer import Action, Actions, Viewer, table
+from chatcore.web.viewer import Action, Actions, OpenTab, Viewer, table
 from chatcore.web.views import View
 
 MAX_TABS = 500
@@ -44,7 +44,7 @@ class Guest(Viewer):
         super().__init__(actor, actions, link.lens, allowance.max_upload_bytes)
         self.link = link
         self.record = link.store.guest(id) or _enrol(link, id)
-        self._tabs: set[Tab] = set()
+        self._tabs: set[OpenTab] = set()
         self._calls = Rate(MAX_CALLS_A_MINUTE)
 
     def first_session(self, core: Core) -> Session:
@@ -55,7 +55,7 @@ class Guest(Viewer):
             return super().find_session(core, conversation)
         return self.link.session if conversation == self.link.session.id else None
 
-    def joined(self, tab: Tab) -> None:
+    def joined(self, tab: OpenTab) -> None:
         if len(self.link.tabs) >= MAX_TABS:
             raise ShareError(f"This link has {MAX_TABS} tabs open already. Waiting for a place…")
         # In this order, a revocation on another thread either finds the tab or is seen here.
@@ -65,7 +65,7 @@ class Guest(Viewer):
             raise ShareError(reason)
         self._tabs.add(tab)
 
-    def left(self, tab: Tab) -> None:
+    def left(self, tab: OpenTab) -> None:
         self.link.tabs.discard(tab)
         self._tabs.discard(tab)
 

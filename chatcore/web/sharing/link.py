@@ -13,7 +13,7 @@ from chatcore.history.links import LinkRecord, LinkStore, Spent
 from chatcore.web.gate import same_secret
 from chatcore.web.sharing.allowance import Allowance
 from chatcore.web.sharing.lenses import GuestLens, SharedLens
-from chatcore.web.tab import Tab
+from chatcore.web.viewer import OpenTab
 
 EXPIRED = "This link has expired."
 DELETED = "The owner has deleted this conversation."
@@ -32,7 +32,7 @@ class Link:
             if self.is_demo
             else SharedLens(self.session, record.terms.opens_repo)
         )
-        self.tabs: set[Tab] = set()
+        self.tabs: set[OpenTab] = set()
         self.closed_for = ""
         """The reason that `close` was given."""
 

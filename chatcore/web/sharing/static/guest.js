@@ -106,5 +106,5 @@ on("offline", ({ refusal }) => {
   for (const open of document.querySelectorAll("dialog, [popover]")) open.remove();
   $("#app").hidden = true;
   document.title = "Chatcore";
-  document.body.append(ended);
+  $("#overlays").append(ended);
 });

@@ -6,7 +6,7 @@ import { offered, on, state } from "./socket.js";
 export { insertText, run } from "./composer.js";
 export { $, button, copy, fill, h, iconButton, progress, refill } from "./dom.js";
 export { icon } from "./icons.js";
-export { ask, askText, dialog, item, popover, toast } from "./overlay.js";
+export { ask, askText, dialog, item, overlays, popover, toast } from "./overlay.js";
 export { Refusal, base64, call, emit, offered, on, refresher, state } from "./socket.js";
 
 function place(slot, control, needs) {

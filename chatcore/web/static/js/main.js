@@ -2,6 +2,7 @@
 import { startChanges } from "./changes.js";
 import { startComposer } from "./composer.js";
 import { $, $$ } from "./dom.js";
+import { startForms } from "./forms.js";
 import { startFrame } from "./frame.js";
 import { icon } from "./icons.js";
 import { startModels } from "./models.js";
@@ -14,7 +15,7 @@ import { startTranscript } from "./transcript.js";
 import { startTransfer } from "./transfer.js";
 import { startWelcome } from "./welcome.js";
 
-const PARTS = ["nav", "header", "#log", "#composer", "aside", "#transfer button"];
+const PARTS = ["nav", "header", "#log", "#composer", "aside", "#download"];
 
 function laidOut() {
   return new Promise((resolve) => {
@@ -35,6 +36,7 @@ async function start() {
   for (const element of $$("[data-icon]")) element.prepend(icon(element.dataset.icon));
   for (const control of $$(".icon:not([title])")) control.title = control.ariaLabel;
   startTransfer();
+  startForms();
   on("hello", () => {
     for (const element of $$("[data-needs]")) element.hidden = !offered(element.dataset.needs);
   });

@@ -253,8 +253,8 @@ export function redraw(article, message) {
 export function drawMessage(message) {
   const parts = {
     lead: h("div.lead"),
-    reasoning: h("div.prose"),
-    text: h("div.prose.text"),
+    reasoning: h("div.rendered"),
+    text: h("div.rendered.text"),
     tail: h("div.tail"),
   };
   const speaker = message.role === "user" ? message.author || "You" : message.role;

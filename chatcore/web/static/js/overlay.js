@@ -5,34 +5,39 @@ import { icon } from "./icons.js";
 const TOAST_MS = 6000;
 const LONG_TOAST_MS = 15000;
 
-function removeDialog(element) {
-  element.remove();
+/** Holds all that floats above the page. The page's styles apply inside it. */
+export const overlays = document.body.appendChild(h("div", { id: "overlays" }));
+
+function restoreCaret() {
   // Chromium may hand the focus back without the caret, and then typing goes nowhere.
   const focused = document.activeElement;
   focused.blur();
   focused.focus({ preventScroll: true });
 }
 
+/** An empty dialog that a click outside closes, and the head to put in it. */
+export function dialogFrame(title, size, tools) {
+  const element = h(`dialog.${size}`, {
+    "aria-label": title,
+    onclose: restoreCaret,
+    // The second half of a double click must not close what the first half opened.
+    onmousedown: ({ target, detail }) => target === element && detail < 2 && element.close(),
+  });
+  const close = iconButton("close", "Close", () => element.close());
+  return { element, head: h("div.dialog-head", {}, h("h2", { dir: "auto" }, title), tools, close) };
+}
+
 /** Opens a modal dialog and returns it. `size` is "small", "medium" or "large". */
 export function dialog(title, content, { size = "medium", tools = [], footer = [] } = {}) {
-  const element = h(
-    `dialog.${size}`,
-    {
-      "aria-label": title,
-      onclose: () => removeDialog(element),
-      onmousedown: ({ target }) => target === element && element.close(),
-    },
-    h(
-      "div.dialog-head",
-      {},
-      h("h2", { dir: "auto" }, title),
-      tools,
-      iconButton("close", "Close", () => element.close()),
-    ),
+  const { element, head } = dialogFrame(title, size, tools);
+  element.addEventListener("close", () => element.remove());
+  fill(
+    element,
+    head,
     h("div.dialog-body", { tabindex: size === "large" ? 0 : null }, content),
     footer.length > 0 && h("div.dialog-foot", {}, footer),
   );
-  document.body.append(element);
+  overlays.append(element);
   element.showModal();
   return element;
 }
@@ -71,7 +76,7 @@ export function toast(text, { error = false, action } = {}) {
   );
   $(".toast")?.remove();
   // Outside an open modal dialog it could not be clicked.
-  ($$("dialog[open]").at(-1) ?? document.body).append(element);
+  ($$("dialog[open] .dialog-head").at(-1) ?? overlays).append(element);
   element.showPopover();
   setTimeout(() => element.remove(), error || action ? LONG_TOAST_MS : TOAST_MS);
 }
@@ -112,7 +117,7 @@ export function popover(anchor, label, content, kind = "menu") {
     true,
   );
   arrowKeys(element, "input, .item");
-  (anchor.closest("dialog") ?? document.body).append(fill(element, content));
+  (anchor.closest("dialog") ?? overlays).append(fill(element, content));
   element.showPopover();
   place(element, anchor);
   $("input, .item", element)?.focus();

@@ -1,6 +1,6 @@
 // The context panel: what the next question will be sent with, and what has been spent.
 import { drawChart } from "./chart.js";
-import { $, $$, fill, h, iconButton, refill } from "./dom.js";
+import { $, fill, h, iconButton, refill } from "./dom.js";
 import { dollars, number, percent, plural, when } from "./format.js";
 import { icon } from "./icons.js";
 import { ask } from "./overlay.js";
@@ -157,8 +157,6 @@ function draw(report) {
   refill($("#summary"), summary(report));
   fill($("#chart"), drawChart(report));
   refill($("#facts"), facts(report));
-  for (const input of $$("#limits input"))
-    if (input !== document.activeElement) input.value = report.settings[input.name];
   emit("window", report.left_out ? report.oldest?.id : null);
 }
 
@@ -166,11 +164,4 @@ export function startPanel() {
   const refresh = refresher("context", draw);
   for (const type of ["conversation", "changed"]) on(type, () => refresh(0));
   for (const type of ["message", "end", "stale", "output", "indexed"]) on(type, () => refresh());
-  $("#limits").addEventListener("change", ({ target }) =>
-    call("set_limit", { name: target.name, value: target.value }).catch((refusal) => {
-      target.blur();
-      refresh(0);
-      throw refusal;
-    }),
-  );
 }

@@ -78,8 +78,8 @@ function drawFile(file, { open, alone = true }) {
     "details",
     { open: open || (undecided && needsLook) },
     summary,
-    problems.map((html) => h("div.prose.problem", { html })),
-    warnings.map((html) => h("div.prose.problem", { html })),
+    problems.map((html) => h("div.rendered.problem", { html })),
+    warnings.map((html) => h("div.rendered.problem", { html })),
     html &&
       h("div.diff", { html, tabindex: 0, role: "group", "aria-label": `Changes to ${label}` }),
   );

@@ -13,6 +13,9 @@ let retryMs = FIRST_RETRY_MS;
 let silence;
 let held = [];
 
+/** Tells Gradio's handlers which tab called them. */
+export const TAB_KEY = crypto.getRandomValues(new Uint32Array(4)).join("-");
+
 /** What the server last said: `hello` once for each connection, and the open conversation. */
 export const state = {
   hello: null,
@@ -126,6 +129,7 @@ function expectLife() {
 export function connect() {
   const address = new URL("socket", document.baseURI);
   address.protocol = address.protocol.replace("http", "ws");
+  address.searchParams.set("tab", TAB_KEY);
   if (state.conversation) address.searchParams.set("c", state.stored ? state.conversation : "new");
   if (state.hello) address.searchParams.set("repo", state.hello.repo.key);
   socket = new WebSocket(address);

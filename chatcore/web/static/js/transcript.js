@@ -242,7 +242,7 @@ export function startTranscript() {
   on("end", endTurn);
   on("notice", notice);
   on("output", showOutput);
-  on("toast", ({ text }) => toast(text));
+  on("toast", ({ text, error }) => toast(text, { error }));
   on("jump", jumpTo);
   on("place", ({ element, y }) => scroll.place(element, y));
   on("window", (id) => {

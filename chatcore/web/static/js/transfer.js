@@ -1,10 +1,10 @@
-// Conversations as files: Save, Load, Clear, Download and Upload.
+// The browser's side of Upload and Download. The owner's buttons have handlers in blocks/transfer.py.
 import { run } from "./composer.js";
 import { $, button, chooseFiles, fill, h, iconButton, onEnter, progress } from "./dom.js";
 import { number, plural, when } from "./format.js";
 import { closeCovers } from "./frame.js";
 import { icon } from "./icons.js";
-import { arrowKeys, askText, dialog, item, popover, toast } from "./overlay.js";
+import { arrowKeys, dialog, item, popover, toast } from "./overlay.js";
 import { base64, call, on } from "./socket.js";
 
 const CHUNK_BYTES = 2 ** 20;
@@ -15,19 +15,8 @@ const FORMATS = {
   markdown: "Markdown",
 };
 
-async function save() {
-  const { suggested } = await call("saved_files");
-  const name = await askText(
-    "Save conversation",
-    "A name in the sessions folder, or a path",
-    suggested,
-    "Save",
-  );
-  if (name !== null) await run(`/save ${name}`);
-}
-
 /** A dialog with a list to filter. `rows` have a title, a detail and a function to choose them. */
-function chooser(title, rows, { placeholder, empty, footer, onText }) {
+function chooser(title, rows, { placeholder, empty, footer }) {
   const list = h("div.list");
   const draw = () => {
     const text = input.value.trim();
@@ -38,10 +27,7 @@ function chooser(title, rows, { placeholder, empty, footer, onText }) {
       matching.slice(0, ROWS_SHOWN).map(choice),
       matching.length > ROWS_SHOWN &&
         h("p.hint", {}, `Type to find the other ${number(matching.length - ROWS_SHOWN)}.`),
-      !matching.length &&
-        (text && onText
-          ? choice({ title: `Open ${text}`, choose: () => onText(text) })
-          : h("p.hint", {}, empty)),
+      !matching.length && h("p.hint", {}, empty),
     );
   };
   const input = h("input.filter", {
@@ -57,28 +43,13 @@ function chooser(title, rows, { placeholder, empty, footer, onText }) {
   input.focus();
 }
 
-async function load() {
-  const { folder, files } = await call("saved_files");
-  const open = (name) => run(`/load ${name}`);
-  const rows = files.map(({ name, modified }) => ({
-    title: name,
-    detail: when(modified),
-    choose: () => open(name),
-  }));
-  chooser("Load a conversation", rows, {
-    placeholder: "Find a saved file, or type a path",
-    empty: "Nothing is saved yet. Save puts a conversation here.",
-    footer: [h("p.grow", {}, folder)],
-    onText: open,
-  });
-}
-
-async function download(format) {
-  const { name, text } = await call("download", { format });
+function saveFile({ name, text }) {
   const href = URL.createObjectURL(new Blob([text], { type: "application/octet-stream" }));
   h("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
+
+const download = async (format) => saveFile(await call("download", { format }));
 
 let report = () => {};
 
@@ -129,21 +100,21 @@ async function upload() {
   await offerUploaded(await withProgress("Uploading", () => sendFile(file)));
 }
 
-const BUTTONS = [
-  ["save", "save", "saved_files", save],
-  ["load", "folder", "saved_files", load],
-  ["clear", "clear", "new", () => run("/clear").then(closeCovers)],
-  ["upload", "upload", "begin_upload", upload],
-  ["download", "download", "download", () => download("chatcore")],
+const ICONS = { save: "save", load: "folder", clear: "clear", upload: "upload", download: "download" };
+/** A guest's buttons have no Gradio handlers: each calls an action, if that is on offer. */
+const OVER_SOCKET = [
+  ["clear", "new", () => run("/clear")],
+  ["upload", "begin_upload", upload],
+  ["download", "download", () => download("chatcore")],
 ];
 
 export function startTransfer() {
-  for (const [id, picture, needs, act] of BUTTONS) {
-    const control = $(`#${id}`);
-    if (!control) continue;
-    control.prepend(icon(picture));
-    control.dataset.needs = needs;
-    control.addEventListener("click", act);
+  for (const [id, picture] of Object.entries(ICONS)) $(`#${id}`)?.prepend(icon(picture));
+  $("#clear")?.addEventListener("click", closeCovers);
+  for (const [id, needs, act] of OVER_SOCKET) {
+    const control = $(`.over-socket #${id}`);
+    control?.setAttribute("data-needs", needs);
+    control?.addEventListener("click", act);
   }
   const formats = Object.entries(FORMATS);
   const menu = ({ currentTarget }) =>
@@ -155,6 +126,8 @@ export function startTransfer() {
   $("#download").after(
     iconButton("down", "Other formats", menu, { id: "formats", "data-needs": "download" }),
   );
+  on("download", saveFile);
+  on("uploaded", ({ found }) => offerUploaded(found));
   on("importing", ({ done, total }) =>
     report(`${number(done)} of ${plural(total, "conversation")}`, done / total),
   );

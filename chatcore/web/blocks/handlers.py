@@ -1,0 +1,83 @@
+"""Python handlers that know which tab called them, and forms that open as dialogs."""
+
+import json
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import gradio as gr
+from gradio.events import Dependency
+
+from chatcore.errors import ChatcoreError
+from chatcore.web.tab import Tabs
+
+Handler = Callable[..., Any]
+"""Takes the Tab, then the inputs' values. It may be a coroutine function."""
+
+
+class Handlers:
+    """For handlers that need the conversation on screen. Any other is wired as usual in Gradio."""
+
+    def __init__(self, tabs: Tabs) -> None:
+        self._tabs = tabs
+        self._tab_key = gr.Textbox(visible=False)
+
+    def on(
+        self,
+        events: Sequence[Callable[..., Dependency]],
+        handler: Handler,
+        inputs: Sequence[gr.Component] = (),
+        outputs: Sequence[gr.blocks.Block] = (),
+    ) -> Dependency:
+        """As `gr.on`. A ChatcoreError from the handler is shown, and changes no output."""
+
+        async def in_tab(key: str, *values: Any) -> Any:
+            if (tab := self._tabs.with_key(key)) is None:
+                raise gr.Error("Not connected. Try again in a moment.", print_exception=False)
+            try:
+                return await tab.run_handler(handler, *values)
+            except ChatcoreError as error:
+                tab.push("toast", text=str(error), error=True)
+                return gr.skip() if outputs else None
+
+        return gr.on(
+            events,
+            in_tab,
+            [self._tab_key, *inputs],
+            outputs,
+            js="chatcore.withTabKey",
+            queue=False,
+            show_progress="hidden",
+            api_visibility="private",
+        )
+
+
+class Form:
+    """Components in a dialog. Lay them out in `with form.body:`, and have a handler show that.
+
+    Until then the browser loads none of their code. `tab.push("form_done")` closes the dialog.
+    """
+
+    def __init__(self, name: str, title: str) -> None:
+        self._show = f"() => chatcore.openForm(...{json.dumps([f'{name}-form', title])})"
+        with gr.Column(elem_id=f"{name}-form", elem_classes="sheet"):
+            self.body = gr.Column(visible=False)
+
+    def open_after(self, event: Dependency) -> None:
+        event.success(None, js=self._show)
+
+    @staticmethod
+    def buttons(label: str) -> gr.Button:
+        """Cancel, and the button with this label, which is returned."""
+        with gr.Row(elem_classes="sheet-buttons"):
+            gr.Button("Cancel", size="md").click(None, js="chatcore.closeForm")
+            return gr.Button(label, size="md", variant="primary")
+
+
+def note() -> gr.HTML:
+    """A line of text for a handler to fill. Escape what goes into it."""
+    return gr.HTML(
+        html_template='<p role="status">${value}</p>',
+        js_on_load=None,
+        apply_default_css=False,
+        elem_classes="sheet-note",
+    )
