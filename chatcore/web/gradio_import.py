@@ -8,7 +8,7 @@ from typing import Any
 
 
 def _import_without_stubs() -> None:
-    """The one patch to Gradio, and the reason why its version is pinned exactly.
+    """This leans on Gradio's private layout, which is why its version is pinned exactly.
 
     At every import, each component class parses its own source and rewrites a .pyi file in
     site-packages. That is nearly half of the import's time, and no option turns it off.

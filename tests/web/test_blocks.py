@@ -98,3 +98,13 @@ def test_gradio_still_writes_stubs_where_the_quick_import_stops_it():
         assert stubbed == [Mine]
     """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_only_the_loading_screens_clock_differs_from_what_gradio_ships():
+    """If this fails after an upgrade, mend `frontend_file`, or see if it can go."""
+    from chatcore.web.blocks.serving import FRONTEND, frontend_file
+
+    changed = [path for path in FRONTEND.iterdir() if frontend_file(path) != path.read_bytes()]
+    assert [(path.name.partition("-")[0], path.suffix) for path in changed] == [
+        ("statustracker", ".js")
+    ]

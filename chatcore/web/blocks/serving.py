@@ -19,7 +19,7 @@ from chatcore.web.assets import served
 from chatcore.web.blocks.document import Document
 from chatcore.web.blocks.theme import page_theme
 
-_FRONTEND = Path(gr.__file__).parent / "templates" / "frontend" / "assets"
+FRONTEND = Path(gr.__file__).parent / "templates" / "frontend" / "assets"
 _EVENT_ROUTES = (
     *("run/{name}", "queue/join", "queue/data", "cancel", "heartbeat/{session}"),
     *("upload", "upload_progress", "component_server", "component_server/", "stream/{rest:path}"),
@@ -43,7 +43,7 @@ class GradioServer:
         self._app = gr.mount_gradio_app(
             FastAPI(openapi_url=None),
             blocks,
-            "/",
+            "",
             root_path="",
             theme=page_theme(),
             footer_links=[],
@@ -56,7 +56,7 @@ class GradioServer:
             enable_monitoring=False,
             pwa=False,
         )
-        self._files = {path.name: path for path in _FRONTEND.iterdir()}
+        self._files = {path.name: path for path in FRONTEND.iterdir()}
         self.routes = [
             Route("/", Document(self._app, head).serve),
             Route("/theme.css", self._theme),
@@ -80,4 +80,16 @@ class GradioServer:
     async def _frontend_file(self, request: Request) -> Response:
         name = request.path_params["name"]
         path = self._files.get(name)
-        return served(name, path.read_bytes() if path else None)
+        return served(name, frontend_file(path) if path else None)
+
+
+def frontend_file(path: Path) -> bytes:
+    """As Gradio ships it, but for one bug, which no option avoids.
+
+    The clock of Gradio's loading screen runs on once that is gone, and an idle tab then takes a
+    tenth of a core. The mend stops a clock whose element has left the page.
+    """
+    content = path.read_bytes()
+    if path.name.startswith("statustracker-"):
+        return content.replace(b"W&&ze()", b"W&&U?.isConnected&&ze()")
+    return content
