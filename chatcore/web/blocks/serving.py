@@ -9,6 +9,7 @@ from tempfile import mkdtemp
 
 import gradio as gr
 from fastapi import FastAPI
+from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
@@ -43,7 +44,7 @@ class GradioServer:
         self._app = gr.mount_gradio_app(
             FastAPI(openapi_url=None),
             blocks,
-            "",
+            "/",
             root_path="",
             theme=page_theme(),
             footer_links=[],
@@ -72,6 +73,9 @@ class GradioServer:
         # Gradio's queue looks for work a thousand times a second, so it starts when first used.
         if scope["path"].endswith("/queue/join") and not self._blocks.is_running:
             self._blocks.run_startup_events()
+        # Gradio makes the addresses of files from this, and they must lie in the page's folder.
+        headers = MutableHeaders(scope=scope)
+        headers["x-forwarded-host"] = headers["host"] + scope["root_path"]
         return await self._app(scope, receive, send)
 
     async def _theme(self, request: Request) -> Response:
