@@ -50,8 +50,6 @@ def test_stock_components_with_python_handlers_work_and_take_the_theme(
         with page.expect_file_chooser() as chooser:
             named(page, "Send a file").click()
         chooser.value.set_files({"name": "a.txt", "mimeType": "text/plain", "buffer": b"mine"})
-        address = page.locator("#controls a[download]").get_attribute("href")
-        print(address, page.request.get(address).status, page.request.get(address).text())
         with page.expect_download() as download:
             page.locator("#controls a[download]").click()
         assert Path(download.value.path()).read_bytes() == b"mine"

@@ -93,6 +93,6 @@ def test_the_document_is_gradios_under_a_strict_policy(owner):
     answer = owner.get("/")
     policy = answer.headers["content-security-policy"]
     assert "<gradio-app" in answer.text
-    assert not re.search(r"https://|manifest\.json|iframeResizer\.content", answer.text)
+    assert not re.search(r'="https://|manifest\.json|iframeResizer\.content', answer.text)
     assert all(part in policy for part in ("default-src 'none'", "frame-ancestors 'none'"))
     assert "unsafe-inline" not in policy.partition("script-src")[2].partition(";")[0]

@@ -8,6 +8,7 @@ from chatcore.web.assets import STATIC
 from chatcore.web.blocks.handlers import Handlers
 from chatcore.web.blocks.limits import limit_controls
 from chatcore.web.blocks.transfer import transfer_controls
+from chatcore.web.blocks.uploads import private_folder
 from chatcore.web.tab import Tabs
 
 SIDEBAR_CONTROLS = [transfer_controls]
@@ -24,6 +25,7 @@ _GUEST_BUTTONS = (
 
 def build_blocks(actions: Collection[str], owner_tabs: Tabs | None) -> gr.Blocks:
     """Without `owner_tabs` it has no handlers: Gradio lets any visitor call any of them."""
+    private_folder()
     with gr.Blocks(title="Chatcore", analytics_enabled=False, fill_width=True) as blocks:
         handlers = None if owner_tabs is None else Handlers(owner_tabs)
         with gr.Row(elem_id="app"):

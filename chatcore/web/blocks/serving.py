@@ -1,11 +1,7 @@
 """Gradio's own server for the blocks, and those of its routes that a page passes on to it."""
 
-import atexit
 import os
-import shutil
-from functools import cache
 from pathlib import Path
-from tempfile import mkdtemp
 
 import gradio as gr
 from fastapi import FastAPI
@@ -19,6 +15,7 @@ from chatcore.history.files import MAX_FILE_BYTES
 from chatcore.web.assets import served
 from chatcore.web.blocks.document import Document
 from chatcore.web.blocks.theme import page_theme
+from chatcore.web.blocks.uploads import private_folder
 
 FRONTEND = Path(gr.__file__).parent / "templates" / "frontend" / "assets"
 _EVENT_ROUTES = (
@@ -27,14 +24,6 @@ _EVENT_ROUTES = (
     "file={path:path}",
 )
 """What stock components need. Left out are those that fetch addresses, edit code or monitor."""
-
-
-@cache
-def _private_folder() -> str:
-    """For uploads and handlers' files. Gradio's default is shared by a machine's users."""
-    folder = os.environ["GRADIO_TEMP_DIR"] = os.path.realpath(mkdtemp(prefix="chatcore-"))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return folder
 
 
 class GradioServer:
@@ -49,7 +38,7 @@ class GradioServer:
             theme=page_theme(),
             footer_links=[],
             # An empty list would let the variable through.
-            allowed_paths=[os.path.join(_private_folder(), "none")],
+            allowed_paths=[os.path.join(private_folder(), "none")],
             max_file_size=MAX_FILE_BYTES,
             run_history=False,
             ssr_mode=False,
