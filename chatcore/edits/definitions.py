@@ -26,6 +26,10 @@ class Source(Struct, frozen=True):
     def code(self, part: Part) -> str:
         return "\n".join(line.strip() for line in self.lines[part.head : part.end] if line.strip())
 
+    def header_end(self, part: Part) -> int:
+        rows = range(part.head, part.body or part.head + 1)
+        return max((row for row in rows if is_code(self.lines[row])), default=part.head) + 1
+
 
 class Splice(Struct, frozen=True):
     start: int
@@ -116,15 +120,18 @@ class Merge:
         }:
             return
         if old.kind == new.kind == "type" and old.body:
-            self._splice(old.start, old.body, self._reworded(old, new, old.body, new.body))
+            if not new.body:
+                return  # Just its name, as in `class Cart: ...`.
+            ends = self._file.header_end(old), self._listing.header_end(new)
+            self._splice(old.start, ends[0], self._reworded(old, new, *ends))
             self._merge(old, new)
         else:
             self._splice(old.start, old.end, self._reworded(old, new, old.end, new.end))
 
-    def _reworded(self, old: Part, new: Part, old_end: int, new_end: int | None) -> list[str]:
+    def _reworded(self, old: Part, new: Part, old_end: int, new_end: int) -> list[str]:
         """With the decorators, modifiers and docstring that the listing spared itself."""
         before, file = self._file.lines[old.start : old_end], self._file.lines
-        lines = list(self._listing.lines[new.start : new_end or new.end])
+        lines = list(self._listing.lines[new.start : new_end])
         lines = indented_like(lines, indent(file[old.head]), file)
         if old.doc and not new.doc and new.body and old.kind != "type":
             at = new.body - new.start
@@ -156,7 +163,7 @@ class Merge:
 
     def _insert(self, part: Part, scope: Part, earlier: Part | None, later: Part | None) -> None:
         """Beside its neighbour in the listing, or else after the last of its kind."""
-        is_method = _TAKES_SELF.search(self._listing.lines[part.head])
+        is_method = part.is_method or _TAKES_SELF.search(self._listing.lines[part.head])
         if scope is self._file.top and is_method:
             if not (owner := self._owner(part, earlier or later)):
                 self.left_out.append(self._listing.lines[part.head])

@@ -36,9 +36,11 @@ class Part(Struct, frozen=True, eq=False):
     prefix: str = ""
     """What stands before it on that line, such as `export `."""
     body: int | None = None
-    """The line of the first statement inside it, if that is not its `head`."""
+    """The first line inside it, unless it has all on one line."""
     doc: range = range(0)
     """The lines of a docstring."""
+    is_method: bool = False
+    """Whether the grammar says that it can stand only in a class."""
     parts: tuple["Part", ...] = ()
 
     def within(self) -> Iterator["Part"]:
@@ -85,19 +87,35 @@ def _part(outer: Node, start: int) -> Part:
     body = holder.child_by_field_name("body")
     if body is None and kind == "value" and value and value.type == "object":
         body = value
-    head = node.start_point[0]
-    first = body.named_children[0] if body and body.named_children else None
-    row = first.start_point[0] if first and first.start_point[0] > head else None
-    is_doc = first and [child.type for child in first.named_children] == ["string"]
-    doc = (
-        range(row, _end(first))
-        if first and row and is_doc and first.type.startswith("expr")
-        else range(0)
-    )
     exported = outer.type == "export_statement" and outer.child_by_field_name("declaration")
-    prefix = _text(outer)[: exported.start_byte - outer.start_byte] if exported else ""
-    inner = _parts(body) if body and kind != "other" else ()
-    return Part(kind, name, start, head, _end(outer), prefix, row, doc, inner)
+    return Part(
+        kind,
+        name,
+        start,
+        head=node.start_point[0],
+        end=_end(outer),
+        prefix=_text(outer)[: exported.start_byte - outer.start_byte] if exported else "",
+        body=_first_line_inside(holder, body),
+        doc=_docstring(body),
+        is_method="method_" in node.type and not node.child_by_field_name("receiver"),
+        parts=_parts(body) if body and kind != "other" else (),
+    )
+
+
+def _first_line_inside(node: Node, body: Node | None) -> int | None:
+    if body is None:
+        return None
+    # Python's grammar puts the comments that open a block outside it.
+    inside = [child for child in node.children if child.type == "comment"] + body.named_children
+    rows = (child.start_point[0] for child in inside)
+    return next((row for row in rows if row > node.start_point[0]), None)
+
+
+def _docstring(body: Node | None) -> range:
+    first = body.named_children[0] if body and body.named_children else None
+    if first and first.type == "expression_statement" and first.children[0].type == "string":
+        return range(first.start_point[0], _end(first))
+    return range(0)
 
 
 def _kind(node: Node, outer: Node) -> Kind:

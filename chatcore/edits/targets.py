@@ -75,7 +75,9 @@ class Targets:
         names = [*filter(like_a_file, dict.fromkeys(hints))]
         spaced = [name for name in names if " " in name.rpartition("/")[0]]
         in_folder = [name for name in spaced if self._known(name.rpartition("/")[0])]
-        return in_folder[:1] or [*filter(_could_be_new, names)]
+        words = [*filter(_could_be_new, names)]
+        # The whole line is among the hints, and some scripts have no spaces.
+        return in_folder[:1] or (words[1:] if words[1:] and words[1] in words[0] else words)
 
     def resolve(self, name: str) -> str:
         if name not in self._resolved:

@@ -221,3 +221,59 @@ def test_the_number_of_dividers_in_a_block_is_limited(desk):
     assert "more than" in desk.refusal(block("d.rst", "", heading * MAX_DIVIDERS))
     desk.apply(block("d.rst", "", heading * (MAX_DIVIDERS - 1)))
     assert desk.read("d.rst") == heading.encode() * (MAX_DIVIDERS - 1)
+
+
+STEPS = "def f(a):\n    check(a)\n    log(a)\n    return a * 2\n"
+
+
+@pytest.mark.parametrize(
+    "comment",
+    [
+        "# Keep the validation",
+        "# 保留现有的校验逻辑",
+        "// Prüfung wie bisher",
+        "-- reste inchangé",
+        '"""Resto igual."""',
+        "(validation and logging unchanged)",
+    ],
+)
+def test_a_comment_in_place_of_code_is_an_elision_in_any_language(desk, repo, comment):
+    repo.write({"s.py": STEPS})
+    new = f"def f(a):\n    {comment}\n    return abs(a * 2)\n"
+    assert "leaves code out" in desk.refusal(block("s.py", STEPS, new))
+
+
+@pytest.mark.parametrize(
+    "new",
+    [
+        STEPS.replace("check(a)", "# check(a)"),
+        STEPS.replace("log(a)", "# For the audit.\n    record(a, now())"),
+        STEPS.replace("    log(a)\n", ""),
+        STEPS.replace("    log(a)\n", "#endif\n"),
+    ],
+)
+def test_code_may_be_commented_out_explained_or_removed(desk, repo, new):
+    repo.write({"s.py": STEPS})
+    desk.apply(block("s.py", STEPS, new))
+    assert desk.read("s.py") == new.encode()
+
+
+def test_a_comment_on_much_shorter_code_is_pointed_out(desk, repo):
+    repo.write({"s.py": STEPS.replace("log(a)", "log(a)\n    send(a)")})
+    old = desk.read("s.py").decode()
+    [file] = desk.propose(block("s.py", old, "def f(a):\n    # As before\n    yield\n")).files
+    assert file.state == "pending" and "# As before" in file.warnings[0]
+
+
+@pytest.mark.parametrize("path", ["f.py", "f.md"])
+@pytest.mark.parametrize("old", ["", "old\n"])
+def test_a_fence_closed_before_the_last_marker_is_not_written(desk, repo, path, old):
+    repo.write({path: old})
+    desk.apply(f"{path}\n```text\n<<<<<<< SEARCH\n{old}=======\nnew\n```\n>>>>>>> REPLACE\nDone.")
+    assert desk.read(path) == b"new\n"
+
+
+def test_sides_in_fences_of_their_own_are_read_without_them(desk):
+    old, new = "```python\ny = 1\n```\n", "```python\ny = 2\n```\n"
+    desk.apply(f"src/b.py\n<<<<<<< SEARCH\n{old}=======\n{new}>>>>>>> REPLACE\n")
+    assert desk.read("src/b.py") == b"y = 2\n"

@@ -44,6 +44,18 @@ def test_a_block_is_never_moved_to_another_file_that_it_happens_to_fit(desk):
         ("**src/\\_\\_init\\_\\_.py**", "src/__init__.py"),
         ("app/(shop)/[id]/page.tsx", "app/(shop)/[id]/page.tsx"),
         (".editorconfig", ".editorconfig"),
+        ("Creating util.py", "util.py"),
+        ("Erstelle src/util.py jetzt", "src/util.py"),
+        ("📄 util.py", "util.py"),
+        ("### ✨**src/util.py**", "src/util.py"),
+        ("Archivo: util.py", "util.py"),
+        ("文件：util.py", "util.py"),
+        ("创建util.py文件", "util.py"),
+        ("util.pyを作成します。", "util.py"),
+        ("Создаю файл util.py:", "util.py"),
+        ("docs/说明.md", "docs/说明.md"),
+        ("`Release notes.md`", "Release notes.md"),
+        ("File: Makefile", "Makefile"),
     ],
 )
 def test_a_new_file_gets_the_name_that_was_meant(desk, head, path):

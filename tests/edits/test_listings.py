@@ -1,0 +1,153 @@
+"""Code that a small model rewrote with no markers."""
+
+import pytest
+
+PY = '''\
+"""Parking."""
+
+import math
+
+FEES = {"car": 2}
+
+
+@cached
+def hours(minutes):
+    """Rounded up."""
+    # A started hour counts.
+    whole = math.ceil(minutes / 60)
+    check(whole)
+    log(whole)
+    return whole
+
+
+class Lot:
+    """A place to park."""
+
+    size = 10
+
+    def free(self):
+        return self.size - len(self.cars)
+
+    def fee(self, kind):
+        return FEES[kind]
+
+
+if __name__ == "__main__":
+    main()
+'''
+JS = """\
+const fs = require('fs')
+
+const LIMIT = 5
+
+/** Reads it. */
+export function load (path) {
+  return fs.readFileSync(path)
+}
+
+class Gate {
+  open (code) {
+    return code === 1
+  }
+}
+
+module.exports = Gate
+"""
+GO = "package a\n\nfunc (a A) Size() int {\n\treturn a.width\n}\n\nfunc (b Box) Size() int {\n\treturn b.n\n}\n"
+TOML = '[server]\nhost = "a"\nport = 8000\n\n[client]\nretries = 3\n'
+FILES = {"park/lot.py": PY, "gate.js": JS, "a.go": GO, "conf.toml": TOML}
+HOURS = PY[PY.index("def hours") : PY.index("\n\nclass")]
+FEE = "def fee(self, kind):\n    return FEES.get(kind)\n"
+FEE_CHANGE = ("FEES[kind]", "FEES.get(kind)")
+
+
+@pytest.fixture(autouse=True)
+def files(repo):
+    repo.write(FILES)
+
+
+def propose(desk, head, code, wants_change=True):
+    return desk.propose(f"{head}\n```\n{code}```\n", seen=FILES, wants_change=wants_change)
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "change"),
+    [
+        ("park/lot.py", FEE, FEE_CHANGE),
+        ("park/lot.py", "26\t    def fee(self, kind):\n27\t        return FEES.get(kind)\n", FEE_CHANGE),
+        ("park/lot.py", "class Lot:\n    # ...\n\n    def fee(self, kind):\n        return FEES.get(kind)\n", FEE_CHANGE),
+        ("park/lot.py", PY.replace(*FEE_CHANGE), FEE_CHANGE),
+        ("park/lot.py", PY.replace(*FEE_CHANGE).replace(HOURS, "").replace("@cached\n", ""), FEE_CHANGE),
+        ("park/lot.py", f"from park.lot import Lot\n\n{FEE}\nlot = Lot()\nprint(lot.fee(1))\n", FEE_CHANGE),
+        ("park/lot.py", "return FEES.get(kind)\n", FEE_CHANGE),
+        ("park/lot.py", 'FEES = {"car": 2, "van": 3}\n', ('2}', '2, "van": 3}')),
+        ("park/lot.py", "class Lot:\n    size = 20\n", ("10", "20")),
+        ("park/lot.py", "def hours(minutes):\n    whole = math.floor(minutes / 60)\n    check(whole)\n    log(whole)\n    return whole\n", ("ceil", "floor")),
+        ("park/lot.py", "def hours(minutes):\n    # igual que antes\n    return whole + 1\n", ("return whole", "return whole + 1")),
+        ("park/lot.py", "def hours(minutes):\n    whole = math.floor(minutes / 60)\n", ("ceil", "floor")),
+        ("park/lot.py", HOURS.replace("    log(whole)\n", ""), ("    log(whole)\n", "")),
+        ("park/lot.py", "def full(self):\n    return not self.free()\n", ("[kind]\n", "[kind]\n\n    def full(self):\n        return not self.free()\n")),
+        ("park/lot.py", "def days(n):\n    return n // 24\n", ("[kind]\n", "[kind]\n\n\ndef days(n):\n    return n // 24\n")),
+        ("park/lot.py", "MAX_STAY = 9\n", ("2}\n", "2}\nMAX_STAY = 9\n")),
+        ("gate.js", "function load (path) {\n    return fs.readFileSync(path, 'utf8')\n}\n", ("c(path)", "c(path, 'utf8')")),
+        ("gate.js", "open (code) {\n  return code === 2\n}\n", ("=== 1", "=== 2")),
+        ("gate.js", "shut () {\n  return 0\n}\n", ("1\n  }\n", "1\n  }\n\n  shut () {\n    return 0\n  }\n")),
+        ("gate.js", "const LIMIT = 6\n", ("= 5", "= 6")),
+        ("a.go", "func (b Box) Size() int {\n    return b.n + 1\n}\n", ("b.n", "b.n + 1")),
+        ("conf.toml", "[server]\nport = 9000\n", ("8000", "9000")),
+        ("conf.toml", "[client]\nretries = 3\nwait = 1\n", ("3\n", "3\nwait = 1\n")),
+    ],
+)  # fmt: skip
+def test_a_rewrite_changes_what_it_shows_and_deletes_nothing_else(desk, path, code, change):
+    desk.accept(propose(desk, path, code))
+    assert desk.read(path).decode() == FILES[path].replace(*change)
+
+
+@pytest.mark.parametrize(
+    "head", ["park/lot.py:1-3", "path/to/park/lot.py", "lot.py", "In `lot.py`, use:", "Like so:"]
+)
+def test_the_file_is_found_by_its_name_or_by_the_definition(desk, head):
+    desk.accept(propose(desk, head, FEE))
+    assert desk.read("park/lot.py").decode() == PY.replace(*FEE_CHANGE)
+
+
+def test_imports_and_constants_that_a_rewrite_needs_come_with_it(desk):
+    code = "import math\nimport os\n\nspare = os.cpu_count()\n\ndef free(self):\n    return spare\n"
+    desk.accept(propose(desk, "park/lot.py", code))
+    text = desk.read("park/lot.py").decode()
+    assert 'import math\nimport os\n\nFEES = {"car": 2}\nspare = os.cpu_count()\n' in text
+    assert "    def free(self):\n        return spare\n\n    def fee" in text
+
+
+@pytest.mark.parametrize(
+    ("head", "code"),
+    [
+        ("park/lot.py", HOURS),
+        ("park/lot.py", PY),
+        ("Try it:", "from park.lot import hours\nprint(hours(61))\n"),
+        ("And a test:", "def test_hours():\n    assert hours(61) == 2\n"),
+        ("Run `park/lot.py`:", "python park/lot.py --all\n"),
+    ],
+)
+def test_quotations_and_examples_propose_nothing(desk, head, code):
+    assert propose(desk, head, code) is None
+
+
+def test_an_explanation_proposes_nothing_even_if_it_misquotes(desk):
+    assert propose(desk, "park/lot.py", FEE, wants_change=False) is None
+
+
+def test_a_copy_of_the_disks_text_does_not_take_back_a_pending_rewrite(desk):
+    propose(desk, "park/lot.py", FEE)
+    desk.accept(propose(desk, "park/lot.py", PY.replace("10", "20")))
+    assert desk.read("park/lot.py").decode() == PY.replace(*FEE_CHANGE).replace("10", "20")
+
+
+def test_a_listing_under_a_new_name_creates_the_file(desk):
+    desk.accept(propose(desk, "park/van.py", "VAN = 1\n"))
+    assert desk.read("park/van.py") == b"VAN = 1\n"
+
+
+def test_a_rewrite_that_breaks_the_file_fails(desk):
+    [file] = propose(desk, "park/lot.py", "    whole = math.ceil((minutes / 60)\n").files
+    assert file.state == "failed" and "Syntax error" in file.problems[0]
