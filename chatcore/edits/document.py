@@ -4,13 +4,19 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from copy import copy
+from typing import NamedTuple
 
 from chatcore.edits.proposal import EditError
-from chatcore.text import Decoded, decode
+from chatcore.text import Decoded, decode, fence
 from chatcore.workspace.notebooks import cells_of, is_notebook, with_cells
-from chatcore.workspace.secrets import mask
+from chatcore.workspace.secrets import MASK_PATTERN, mask
 
 _LINE_END = re.compile(r"(\r\n|\r|\n)")
+
+
+class NewLine(NamedTuple):
+    real: str
+    shown: str
 
 
 class Document:
@@ -24,6 +30,7 @@ class Document:
         self.final_newline = not self._ends or bool(self._ends[-1])
         if not self.final_newline:
             self._ends[-1] = self._ends[-2] if len(self._ends) > 1 else "\n"
+        self._masked: list[str] | None = None
         self.shown = self.masked()
         """The lines as the model sees them."""
         self.stripped = list(map(str.strip, self.shown))
@@ -38,7 +45,10 @@ class Document:
         return twin
 
     def masked(self) -> list[str]:
-        return mask("\n".join(self.real), self.path).text.split("\n") if self.real else []
+        """The lines as the model would see them if it read the file now."""
+        if self._masked is None:
+            self._masked = mask("\n".join(self.real)).text.split("\n") if self.real else []
+        return list(self._masked)
 
     def find(self, search: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
         """Each run of lines that equals `search` but for the space around each line."""
@@ -62,8 +72,8 @@ class Document:
         earlier = (self.origins[i] for i in range(index, -1, -1))
         return next((origin + 1 for origin in earlier if origin is not None), 1)
 
-    def splice(self, start: int, end: int, lines: Sequence[int | str]) -> None:
-        """Put these in place of a run: the index of a line to keep, or the text of a new one."""
+    def splice(self, start: int, end: int, lines: Sequence[int | NewLine]) -> None:
+        """Put these in place of a run: the index of a line to keep, or a new one."""
         rows: list[tuple[str, str, str, int | None]] = []
         neighbour = start
         for line in lines:
@@ -75,8 +85,9 @@ class Document:
             else:
                 # In a file of mixed line ends, a new line ends like the one that it replaces.
                 at = min(neighbour, max(end - 1, 0))
-                rows.append((line, line, self._ends[at] if self._ends else "\n", None))
+                rows.append((*line, self._ends[at] if self._ends else "\n", None))
                 neighbour += 1
+        self._masked = None
         self.real[start:end] = [row[0] for row in rows]
         self.shown[start:end] = [row[1] for row in rows]
         self.stripped[start:end] = [row[1].strip() for row in rows]
@@ -88,6 +99,7 @@ class Document:
         text = "".join(map(str.__add__, self.real, ends))
         if text == self._decoded.text:
             return self._data
+        self._check_still_masked()
         if is_notebook(self.path):
             return with_cells(self._data, text)
         encoding = self._decoded.encoding
@@ -100,6 +112,15 @@ class Document:
                 f'The file is saved as {encoding}, which cannot hold "{text[error.start]}". '
                 "Write it as an escape, or convert the file to UTF-8."
             ) from error
+
+    def _check_still_masked(self) -> None:
+        """A value may count as a secret because of a name on another line."""
+        for real, shown, now in zip(self.real, self.shown, self.masked(), strict=True):
+            if real != shown and len(MASK_PATTERN.findall(now)) < len(MASK_PATTERN.findall(shown)):
+                raise EditError(
+                    "It would leave a secret with nothing that marks it as one. Keep the name "
+                    f"that stands near it:\n{fence(shown.strip())}"
+                )
 
     def _round_trips(self) -> bool:
         with suppress(UnicodeEncodeError):

@@ -6,15 +6,14 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from chatcore.edits.diff import align, changed_runs
-from chatcore.edits.document import Document
+from chatcore.edits.document import Document, NewLine
 from chatcore.edits.edit import Block
 from chatcore.edits.elision import stand_ins
-from chatcore.edits.indent import indent
 from chatcore.edits.match import Match, NoMatch, closest, locate, occurs, quote
 from chatcore.edits.names import FENCE, is_prose
 from chatcore.edits.proposal import EditError
 from chatcore.edits.variants import without_numbers
-from chatcore.workspace.secrets import MASK_PATTERN
+from chatcore.workspace.secrets import MASK_PATTERN, restore
 
 _DIVIDER = "======="
 
@@ -127,13 +126,14 @@ def put(document: Document, match: Match) -> list[str]:
                 )
         if not prose:
             _check_dividers(document, match.lines, come)
-    lines = [
-        _unmasked(document, match, line) if origin is None else match.start + origin
-        for line, origin in zip(match.lines, kept, strict=True)
-    ]
     _check_secrets_stay_put(document, match, kept)
     if match.block.final_newline is not None and match.end == len(document.real):
         document.final_newline = match.block.final_newline
+    real = _with_secrets(document, match, kept)
+    lines = [
+        NewLine(real[index], match.lines[index]) if origin is None else match.start + origin
+        for index, origin in enumerate(kept)
+    ]
     document.splice(match.start, match.end, lines)
     return warnings
 
@@ -146,21 +146,19 @@ def _check_dividers(document: Document, lines: Sequence[str], added: range) -> N
             raise EditError(f"The block has a second {_DIVIDER} line. It must have exactly one.")
 
 
-def _unmasked(document: Document, match: Match, line: str) -> str:
-    """A new line, with the real secret back if it is an old line that only moved."""
-    masks = MASK_PATTERN.findall(line)
-    if not masks:
-        return line
-    span = range(match.start, match.end)
-    twins = {document.real[i].strip() for i in span if document.stripped[i] == line.strip()}
-    if len(twins) == 1:
-        return indent(line) + twins.pop()
-    if document.real == document.shown and all(any(m in x for x in document.real) for m in masks):
-        return line  # The file holds no secret, and itself speaks of masks.
-    raise EditError(
-        "It would write a mask in place of a secret. Leave that line as it is, or replace it "
-        f"with one that holds no mask:\n{quote([line])}"
-    )
+def _with_secrets(document: Document, match: Match, kept: list[int | None]) -> list[str]:
+    """The new lines, with the real value in place of each mask."""
+    lines = [
+        line if origin is None else document.real[match.start + origin]
+        for line, origin in zip(match.lines, kept, strict=True)
+    ]
+    text = "\n".join(lines)
+    if not (masks := set(MASK_PATTERN.findall(text))):
+        return lines
+    original = "\n".join(document.real)
+    if document.real == document.shown and all(mask in original for mask in masks):
+        return lines  # The file holds no secret, and itself speaks of masks.
+    return restore(text, original, range(match.start, match.end)).split("\n")
 
 
 def _check_secrets_stay_put(document: Document, match: Match, kept: list[int | None]) -> None:

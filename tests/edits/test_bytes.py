@@ -89,14 +89,28 @@ def test_a_secret_line_can_be_indented_or_replaced(desk, repo):
     assert desk.read("c.py") == b"if a:\n    token = env()\n"
 
 
+def test_a_changed_line_keeps_the_secret_behind_its_mask(desk, repo):
+    repo.write({"c.py": f"{SECRET_LINE}x = 1\n"})
+    renamed = MASKED_LINE.replace("token =", "TOKEN: str =")
+    rename = block("c.py", MASKED_LINE, renamed)
+    assert KEY not in desk.refusal(rename + block("c.py", "TOKEN: str = 1\nx = 1\n", "y\n"))
+    assert KEY not in repr(desk.apply(rename))
+    assert desk.read("c.py") == f'TOKEN: str = "{KEY}"\nx = 1\n'.encode()
+
+
+def test_an_edit_to_a_nearby_name_cannot_unmask_a_secret(desk, repo):
+    repo.write({"pod.yaml": 'env:\n  - name: DB_PASSWORD\n    value: "Winter2024!"\n'})
+    problem = desk.refusal(block("pod.yaml", "  - name: DB_PASSWORD\n", "  - name: SEASON\n"))
+    assert "marks it as one" in problem and "Winter" not in problem
+
+
 def test_a_mask_is_never_written(desk, repo):
     repo.write({"c.py": SECRET_LINE, "d.py": "x = 1\n"})
     for reply in (
-        block("c.py", MASKED_LINE, MASKED_LINE.replace("token =", "TOKEN =")),
         block("d.py", "x = 1\n", MASKED_LINE),
         block("new.py", "", MASKED_LINE),
     ):
-        assert "mask in place of a secret" in desk.refusal(reply)
+        assert "in place of a secret" in desk.refusal(reply)
 
 
 def test_secrets_that_look_alike_are_never_swapped(desk, repo):

@@ -53,7 +53,17 @@ class Gate {
 
 module.exports = Gate
 """
-GO = "package a\n\nfunc (a A) Size() int {\n\treturn a.width\n}\n\nfunc (b Box) Size() int {\n\treturn b.n\n}\n"
+GO = """\
+package a
+
+func (a A) Size() int {
+\treturn a.width
+}
+
+func (b Box) Size() int {
+\treturn b.n
+}
+"""
 TOML = '[server]\nhost = "a"\nport = 8000\n\n[client]\nretries = 3\n'
 FILES = {"park/lot.py": PY, "gate.js": JS, "a.go": GO, "conf.toml": TOML}
 HOURS = PY[PY.index("def hours") : PY.index("\n\nclass")]
@@ -74,30 +84,74 @@ def propose(desk, head, code, wants_change=True):
     ("path", "code", "change"),
     [
         ("park/lot.py", FEE, FEE_CHANGE),
-        ("park/lot.py", "26\t    def fee(self, kind):\n27\t        return FEES.get(kind)\n", FEE_CHANGE),
-        ("park/lot.py", "class Lot:\n    # ...\n\n    def fee(self, kind):\n        return FEES.get(kind)\n", FEE_CHANGE),
+        (
+            "park/lot.py",
+            "26\t    def fee(self, kind):\n27\t        return FEES.get(kind)\n",
+            FEE_CHANGE,
+        ),
+        (
+            "park/lot.py",
+            "class Lot:\n    # ...\n\n    def fee(self, kind):\n        return FEES.get(kind)\n",
+            FEE_CHANGE,
+        ),
         ("park/lot.py", PY.replace(*FEE_CHANGE), FEE_CHANGE),
-        ("park/lot.py", PY.replace(*FEE_CHANGE).replace(HOURS, "").replace("@cached\n", ""), FEE_CHANGE),
-        ("park/lot.py", f"from park.lot import Lot\n\n{FEE}\nlot = Lot()\nprint(lot.fee(1))\n", FEE_CHANGE),
+        (
+            "park/lot.py",
+            PY.replace(*FEE_CHANGE).replace(HOURS, "").replace("@cached\n", ""),
+            FEE_CHANGE,
+        ),
+        (
+            "park/lot.py",
+            f"from park.lot import Lot\n\n{FEE}\nlot = Lot()\nprint(lot.fee(1))\n",
+            FEE_CHANGE,
+        ),
         ("park/lot.py", "return FEES.get(kind)\n", FEE_CHANGE),
-        ("park/lot.py", 'FEES = {"car": 2, "van": 3}\n', ('2}', '2, "van": 3}')),
+        ("park/lot.py", 'FEES = {"car": 2, "van": 3}\n', ("2}", '2, "van": 3}')),
         ("park/lot.py", "class Lot:\n    size = 20\n", ("10", "20")),
-        ("park/lot.py", "def hours(minutes):\n    whole = math.floor(minutes / 60)\n    check(whole)\n    log(whole)\n    return whole\n", ("ceil", "floor")),
-        ("park/lot.py", "def hours(minutes):\n    # igual que antes\n    return whole + 1\n", ("return whole", "return whole + 1")),
-        ("park/lot.py", "def hours(minutes):\n    whole = math.floor(minutes / 60)\n", ("ceil", "floor")),
+        (
+            "park/lot.py",
+            "def hours(minutes):\n" + HOURS[HOURS.index("    whole") :].replace("ceil", "floor"),
+            ("ceil", "floor"),
+        ),
+        (
+            "park/lot.py",
+            "def hours(minutes):\n    # igual que antes\n    return whole + 1\n",
+            ("return whole", "return whole + 1"),
+        ),
+        (
+            "park/lot.py",
+            "def hours(minutes):\n    whole = math.floor(minutes / 60)\n",
+            ("ceil", "floor"),
+        ),
         ("park/lot.py", HOURS.replace("    log(whole)\n", ""), ("    log(whole)\n", "")),
-        ("park/lot.py", "def full(self):\n    return not self.free()\n", ("[kind]\n", "[kind]\n\n    def full(self):\n        return not self.free()\n")),
-        ("park/lot.py", "def days(n):\n    return n // 24\n", ("[kind]\n", "[kind]\n\n\ndef days(n):\n    return n // 24\n")),
+        (
+            "park/lot.py",
+            "def full(self):\n    return not self.free()\n",
+            ("[kind]\n", "[kind]\n\n    def full(self):\n        return not self.free()\n"),
+        ),
+        (
+            "park/lot.py",
+            "def days(n):\n    return n // 24\n",
+            ("[kind]\n", "[kind]\n\n\ndef days(n):\n    return n // 24\n"),
+        ),
         ("park/lot.py", "MAX_STAY = 9\n", ("2}\n", "2}\nMAX_STAY = 9\n")),
-        ("gate.js", "function load (path) {\n    return fs.readFileSync(path, 'utf8')\n}\n", ("c(path)", "c(path, 'utf8')")),
+        (
+            "gate.js",
+            "function load (path) {\n    return fs.readFileSync(path, 'utf8')\n}\n",
+            ("c(path)", "c(path, 'utf8')"),
+        ),
         ("gate.js", "open (code) {\n  return code === 2\n}\n", ("=== 1", "=== 2")),
-        ("gate.js", "shut () {\n  return 0\n}\n", ("1\n  }\n", "1\n  }\n\n  shut () {\n    return 0\n  }\n")),
+        (
+            "gate.js",
+            "shut () {\n  return 0\n}\n",
+            ("1\n  }\n", "1\n  }\n\n  shut () {\n    return 0\n  }\n"),
+        ),
         ("gate.js", "const LIMIT = 6\n", ("= 5", "= 6")),
         ("a.go", "func (b Box) Size() int {\n    return b.n + 1\n}\n", ("b.n", "b.n + 1")),
         ("conf.toml", "[server]\nport = 9000\n", ("8000", "9000")),
         ("conf.toml", "[client]\nretries = 3\nwait = 1\n", ("3\n", "3\nwait = 1\n")),
     ],
-)  # fmt: skip
+)
 def test_a_rewrite_changes_what_it_shows_and_deletes_nothing_else(desk, path, code, change):
     desk.accept(propose(desk, path, code))
     assert desk.read(path).decode() == FILES[path].replace(*change)
