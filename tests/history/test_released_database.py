@@ -6,6 +6,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+from chatcore.edits import Editor
 from chatcore.edits.ledger import Ledger
 from chatcore.history.messages import Usage
 from chatcore.history.recovery import open_record
@@ -13,6 +14,7 @@ from chatcore.history.search import Search
 from chatcore.history.store import Store
 from chatcore.prompt.archive import Archive
 from chatcore.prompt.blocks import as_seen
+from chatcore.workspace.files import Workspace
 
 REPO = "/tmp/project"
 
@@ -62,3 +64,28 @@ def test_look_ups_become_parts_and_every_kept_prompt_reads_as_before(tmp_path):
         for conversation, message, parts in prompts:
             before = [{"role": role, "content": texts[id]} for role, id in json.loads(parts)]
             assert as_seen(Archive(database, conversation).read(message)) == before
+
+
+def test_the_proposals_of_format_1_can_still_be_accepted_and_undone(tmp_path, repo):
+    repo.write({"tax.py": "RATE = 0.2\n", "a.py": "a\n", "b.py": "b\n"})
+    path = Path(shutil.copy(Path(__file__).parents[1] / "fixtures/database-v1.db", tmp_path))
+    with closing(sqlite3.connect(path)) as old, old:
+        [(talk,)] = old.execute("SELECT conversation FROM proposals")
+        passed_over = b'[{"path":"a.py","kind":"change"}]'
+        newest = b'[{"path":"b.py","kind":"rename","new_path":"c.py"}]'
+        proposals = [(2, talk, "m2", 1, passed_over), (3, talk, "m3", 1, newest)]
+        old.executemany("INSERT INTO proposals VALUES (?, ?, ?, ?, ?)", proposals)
+        contents = [
+            (2, "a.py", b"a\n", b"A\n"),
+            (3, "b.py", b"b\n", None),
+            (3, "c.py", None, b"b\n"),
+        ]
+        old.executemany("INSERT INTO edit_contents VALUES (?, ?, ?, ?)", contents)
+    with closing(open_record(path)[0]) as database:
+        changes = Editor(Workspace(repo.root), Store(database, REPO)).changes(talk)
+        changes.undo(changes.history().steps)
+        assert changes.pending().paths == ("b.py", "c.py")
+        changes.bring_back(changes.history().having("rejected").ids, "")
+        changes.accept(changes.pending().ids)
+    texts = {file.name: file.read_text() for file in repo.root.glob("*.py")}
+    assert texts == {"tax.py": "RATE = 0.19\n", "a.py": "A\n", "c.py": "b\n"}
