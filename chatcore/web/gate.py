@@ -28,7 +28,7 @@ _HEADERS = {
 }
 
 
-class Door(Protocol):
+class Admission(Protocol):
     """Who may come in, and as whom."""
 
     def knows_host(self, name: str) -> bool:
@@ -41,12 +41,12 @@ class Door(Protocol):
         """
 
 
-class Gate:
-    """Checks Host and Origin, asks the door, and leaves the viewer in `scope["viewer"]`."""
+class RequestGuard:
+    """Checks Host and Origin, asks who may come in, and leaves the viewer in `scope["viewer"]`."""
 
-    def __init__(self, app: ASGIApp, door: Door) -> None:
+    def __init__(self, app: ASGIApp, admission: Admission) -> None:
         self._app = app
-        self._door = door
+        self._admission = admission
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:
@@ -66,7 +66,7 @@ class Gate:
 
     def _judge(self, connection: HTTPConnection) -> Viewer | Response:
         host = connection.headers.get("host", "").lower()
-        if not self._door.knows_host(_name_of(host)):
+        if not self._admission.knows_host(_name_of(host)):
             return PlainTextResponse(
                 "Chatcore is not served under this name. Open the link that it printed.", 403
             )
@@ -75,7 +75,7 @@ class Gate:
             return PlainTextResponse(
                 "Another site may not use Chatcore. Open the link that it printed.", 403
             )
-        return self._door.admit(connection)
+        return self._admission.admit(connection)
 
 
 def _name_of(host: str) -> str:
@@ -89,7 +89,7 @@ def same_secret(given: str, secret: str) -> bool:
     return hmac.compare_digest(given.encode(errors="replace"), secret.encode())
 
 
-class OwnerDoor:
+class OwnerAdmission:
     """The link's token lasts for this run. The cookie that it earns lasts across runs.
 
     Browsers send a host's cookies to all of its ports. So the page lives in a folder with a

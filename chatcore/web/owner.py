@@ -14,7 +14,7 @@ from chatcore.commands.sharing import resume_links
 from chatcore.errors import ChatcoreError
 from chatcore.web.actions import ALL_ACTIONS
 from chatcore.web.assets import Extension
-from chatcore.web.gate import OwnerDoor
+from chatcore.web.gate import OwnerAdmission
 from chatcore.web.page import Page
 from chatcore.web.server import Server, listen
 from chatcore.web.sharing.dialog import SHARE_ACTIONS, SHARE_EXTENSION
@@ -50,15 +50,15 @@ def serve(
     actions = {**ALL_ACTIONS, **SHARE_ACTIONS, **microphone.actions}
     extensions: list[Extension] = [SHARE_EXTENSION, microphone.extension]
     owner = Owner(OWNER, actions, asked_for=session if session.header or demo else None)
-    door = OwnerDoor(owner)
+    admission = OwnerAdmission(owner)
     ended = threading.Event()
     with listen("127.0.0.1", DEFAULT_PORT if port is None else port) as listener:
         # The browser starts while Gradio loads, and its request waits on the open port.
-        link = f"http://127.0.0.1:{listener.getsockname()[1]}/?token={door.token}"
+        link = f"http://127.0.0.1:{listener.getsockname()[1]}/?token={admission.token}"
         print(f"Chatcore is at {link}", flush=True)
         if open_browser:
             threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
-        page = Page(core, door, actions, extensions, on_exit=ended.set, for_owner=True)
+        page = Page(core, admission, actions, extensions, on_exit=ended.set, for_owner=True)
         if message:
             owner.asked_for = _ask_first(session, message)
         if still_shared := resume_links(core):

@@ -16,7 +16,7 @@ from chatcore.commands import available
 from chatcore.errors import ChatcoreError
 from chatcore.web.actions.turns import MAX_ATTACHMENT_BYTES
 from chatcore.web.assets import Assets, Extension
-from chatcore.web.gate import Door, Gate
+from chatcore.web.gate import Admission, RequestGuard
 from chatcore.web.tab import Tab, Tabs, refuse
 from chatcore.web.viewer import Viewer
 
@@ -33,7 +33,7 @@ class Page:
     def __init__(
         self,
         core: Core,
-        door: Door,
+        admission: Admission,
         actions: Collection[str],
         extensions: Sequence[Extension] = (),
         on_exit: Callable[[], None] = lambda: None,
@@ -53,7 +53,7 @@ class Page:
             Route("/alive", _alive),
             WebSocketRoute("/socket", self._connect),
         ]
-        self.app = Gate(Router(self.routes, redirect_slashes=False), door)
+        self.app = RequestGuard(Router(self.routes, redirect_slashes=False), admission)
 
     def greeting(self, viewer: Viewer, session: Session) -> dict[str, Any]:
         commands = available(session, viewer.actor) if "send" in viewer.actions else []

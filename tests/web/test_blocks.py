@@ -6,7 +6,7 @@ from pathlib import Path
 
 from chatcore.chat.actor import OWNER
 from chatcore.web.actions import ALL_ACTIONS
-from chatcore.web.gate import OwnerDoor
+from chatcore.web.gate import OwnerAdmission
 from chatcore.web.page import Page
 from chatcore.web.server import Server, listen
 from chatcore.web.viewer import Viewer
@@ -31,10 +31,10 @@ def test_stock_components_with_python_handlers_work_and_take_the_theme(
     make_core, monkeypatch, visit
 ):
     monkeypatch.setattr("chatcore.web.blocks.layout.PANEL_CONTROLS", [newcomers_controls])
-    door, listener = OwnerDoor(Viewer(OWNER, ALL_ACTIONS)), listen("127.0.0.1", 0)
-    server = Server(Page(make_core(), door, ALL_ACTIONS, for_owner=True).app, listener)
+    admission, listener = OwnerAdmission(Viewer(OWNER, ALL_ACTIONS)), listen("127.0.0.1", 0)
+    server = Server(Page(make_core(), admission, ALL_ACTIONS, for_owner=True).app, listener)
     try:
-        link = f"http://127.0.0.1:{listener.getsockname()[1]}/?token={door.token}"
+        link = f"http://127.0.0.1:{listener.getsockname()[1]}/?token={admission.token}"
         page = visit(link, color_scheme="dark")
         named(page, "Count").click()
         expect(page.get_by_label("Result")).to_have_value("3")

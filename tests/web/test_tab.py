@@ -16,7 +16,7 @@ from chatcore.web import actions
 from chatcore.web.actions.files import VIEWED_LINES
 from chatcore.web.actions.turns import MAX_ATTACHMENT_BYTES
 from chatcore.web.assets import Extension
-from chatcore.web.gate import OwnerDoor
+from chatcore.web.gate import OwnerAdmission
 from chatcore.web.page import Page
 from chatcore.web.server import MAX_FRAME_BYTES, Server, listen
 from chatcore.web.tab import MAX_OPEN_CALLS, MAX_UNSENT_FRAMES
@@ -39,9 +39,9 @@ def serve_to():
     servers = []
 
     def serve(core, viewer, extensions=()):
-        door, listener = OwnerDoor(viewer), listen("127.0.0.1", 0)
-        servers.append(Server(Page(core, door, viewer.actions, extensions).app, listener))
-        return f"http://127.0.0.1:{listener.getsockname()[1]}/?token={door.token}"
+        admission, listener = OwnerAdmission(viewer), listen("127.0.0.1", 0)
+        servers.append(Server(Page(core, admission, viewer.actions, extensions).app, listener))
+        return f"http://127.0.0.1:{listener.getsockname()[1]}/?token={admission.token}"
 
     yield serve
     for server in servers:
