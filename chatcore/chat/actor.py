@@ -4,6 +4,8 @@ from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
 
+from chatcore.chat.account import Account
+
 
 @dataclass(frozen=True)
 class Actor:
@@ -16,8 +18,7 @@ class Actor:
     """Files that the owner pinned for a guest's own conversations."""
     permit: Callable[..., AbstractAsyncContextManager[None]] = lambda session, turn: nullcontext()
     """Each of their turns runs inside this. It may wait, or refuse with a ChatcoreError."""
-    afford: Callable[[int, int], int] = lambda prompt, reply: reply
-    """From a prompt's tokens and its reply's limit, the limit they can pay for. It may refuse."""
+    open_account: Callable[[], Account] = Account
 
     @property
     def is_owner(self) -> bool:

@@ -23,11 +23,10 @@ async def answer(
     tools: Toolbox,
     reply: Reply,
     *,
-    continuations: int,
     is_interrupted: Callable[[], bool],
 ) -> Ending:
     """Ask the model, and answer its calls, until it has said what it has to say."""
-    taken, was_cut = 0, False
+    taken, was_cut, continuations = 0, False, MAX_CONTINUATIONS
     while True:
         step = await steps.take(prompt, may_call=taken < MAX_STEPS, mid_sentence=was_cut)
         was_cut = step.finish.reason == "length" and not step.calls

@@ -27,6 +27,9 @@ class Gatherer:
         self._pinned = tuple(dict.fromkeys([*ask.rights.lent_files, *state.pinned_files]))
 
     def read(self, path: str) -> FileText | None:
+        # A file that was pinned once is not followed for a guest after it has been unpinned.
+        if not (self._ask.rights.sees_repo or path in self._pinned):
+            return None
         with suppress(FileError):
             return self._read(path)
         return None

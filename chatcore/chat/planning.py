@@ -13,9 +13,9 @@ from chatcore.chat.models import ModelFit
 from chatcore.chat.record import Record
 from chatcore.chat.services import Services
 from chatcore.history.messages import Message
+from chatcore.history.tree import Branch
 from chatcore.prompt import instructions
 from chatcore.prompt.assemble import Prompt, assemble
-from chatcore.prompt.blocks import size
 from chatcore.prompt.draft import Draft, Setup, frame_of
 from chatcore.prompt.passages import Passage
 from chatcore.prompt.unasked import Code
@@ -34,6 +34,12 @@ class Planner:
         with record.lock:
             self.state = record.state
             self.branch = record.tree.branch(ask.question.parent if ask.placed else record.leaf)
+        self.is_joiner = not (ask.rights.is_owner or record.guest)
+        """Whether a guest asks in the owner's conversation."""
+        if self.is_joiner:
+            # The model would quote them whatever it is sent, so it gets only what they can read.
+            self.branch = Branch.of([_as_shared(message) for message in self.branch.messages])
+            self.state = replace(self.state, summary=None)
         reply = self._latest("assistant")
         self.intent = ask.intent or route(ask.question.content, reply.intent, reply.content)
         self.model_name = ask.model or services.settings.model_for(self.intent)
@@ -43,10 +49,9 @@ class Planner:
         editor = repo.editor if repo and ask.rights.is_owner else None
         self.changes = editor.changes(record.id, record.tree.shows) if editor else None
 
-    def least_size(self, model: ModelFit) -> int:
-        """The tokens of the question and the instructions. Raises MessageTooLong."""
-        frame = frame_of(Draft(self._ask.question, self.branch, model.budget, [self._bare(model)]))
-        return model.budget.corrected(size([*frame.opening, frame.question]))
+    def check_length(self, model: ModelFit) -> None:
+        """Raises MessageTooLong if the question and the instructions alone do not fit."""
+        frame_of(Draft(self._ask.question, self.branch, model.budget, [self._bare(model)]))
 
     def prompt(
         self, model: ModelFit, actions: Sequence[Action], *, gathering: bool = True
@@ -54,7 +59,8 @@ class Planner:
         """Blocks. Raises MessageTooLong."""
         draft, problems = self._draft(model, actions)
         gather = self.gatherer.code if self.gatherer and gathering else lambda *rooms: Code()
-        prompt = assemble(draft, gather, self._record.recall)
+        recall = self._record.recall_for_joiners if self.is_joiner else self._record.recall
+        prompt = assemble(draft, gather, recall)
         # Secrets that were let out for one question are masked again for the next.
         audience = self._ask.rights.audience if self._ask.masked else _UNMASKED
         return replace(
@@ -135,3 +141,9 @@ class Planner:
     def _latest(self, role: str) -> Message:
         recent = (m for m in reversed(self.branch.messages) if m.role == role)
         return next(recent, Message("user", ""))
+
+
+def _as_shared(message: Message) -> Message:
+    if message.author or not message.attachments:
+        return message
+    return replace(message, attachments=tuple(each.withheld() for each in message.attachments))

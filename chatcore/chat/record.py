@@ -41,6 +41,8 @@ class Record:
         self.tree = Tree()
         self.prompts = Archive(store.database, id)
         self.recall = Recall()
+        self.recall_for_joiners = Recall()
+        """Its index holds none of the owner's attachments."""
         self.lock = threading.RLock()
         """Hold it to read `tree` in step with the events."""
         self.events = Channel(self.lock)

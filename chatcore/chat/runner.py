@@ -3,10 +3,12 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from functools import lru_cache
 
 from msgspec.structs import replace
 
-from chatcore.chat.answer import MAX_CONTINUATIONS, answer
+from chatcore.chat.account import CannotPay
+from chatcore.chat.answer import answer
 from chatcore.chat.ask import Ask
 from chatcore.chat.equipment import actions_for
 from chatcore.chat.events import Event, Notice, Progress, Proposed
@@ -21,6 +23,10 @@ from chatcore.errors import ChatcoreError
 from chatcore.history.messages import Message
 from chatcore.tokens import count_tokens
 from chatcore.tools.registry import Toolbox
+
+_OUT_OF_TOKENS = Ending(
+    "cut", "[cut off by the link's limit on tokens; ask its owner for a new link]"
+)
 
 
 class TurnRunner:
@@ -44,10 +50,12 @@ class TurnRunner:
             token_count=count_tokens(ask.question.content),
         )
         self._reply = reply = Reply(record, question, emit)
-        self._steps = Steps(services, reply, ask.actor.afford, record.id)
+        self._account = ask.actor.open_account()
+        self._steps = Steps(services, reply, self._account, record.id)
         self._actions = actions_for(services, ask, earlier)
+        self._first_prompt = lru_cache(1)(lambda model: planner.prompt(model, self._actions))
         self._prompt = GrowingPrompt(
-            lambda model: planner.prompt(model, self._actions),
+            self._first_prompt,
             planner.gatherer.read if planner.gatherer else lambda path: None,
             reply,
             may_unmask=ask.rights.is_owner,
@@ -56,9 +64,16 @@ class TurnRunner:
 
     async def run(self, is_interrupted: Callable[[], bool]) -> Message:
         """The reply, whatever its status. Raises ChatcoreError if the question is refused."""
+        try:
+            await self._admit()
+            return await self._run_admitted(is_interrupted)
+        finally:
+            self._account.release()
+
+    async def _run_admitted(self, is_interrupted: Callable[[], bool]) -> Message:
         reply = self._reply
-        await self._admit()
         reply.begin(intent=self._planner.intent, model=self._planner.model_name or "")
+        self._account.count_question()
         self._services.announce()
         saving = asyncio.create_task(reply.keep_saving())
         try:
@@ -76,8 +91,9 @@ class TurnRunner:
 
     def summarise_later(self) -> None:
         model, reply = self._steps.model, self._reply
-        if model and reply.ledger and reply.message.status == "done":
-            self._summariser.start(model, reply.ledger.trimmed_at)
+        is_wanted = reply.message.status == "done" and not self._planner.is_joiner
+        if model and reply.ledger and is_wanted:
+            self._summariser.start(model, reply.ledger.trimmed_at, self._ask.actor.open_account())
 
     async def _admit(self) -> None:
         """Refuse a question that is too long, or that its author cannot pay for."""
@@ -89,14 +105,19 @@ class TurnRunner:
             # A model that cannot be used fails the reply instead, which keeps the question.
             return
         self._summariser.make_way(model)
-        tokens = await asyncio.to_thread(self._planner.least_size, model)
-        self._ask.actor.afford(tokens, model.budget.reply_tokens)
+        if self._account.is_limited:
+            prompt = await asyncio.to_thread(self._first_prompt, model)
+            await self._account.reserve(prompt.tokens, model.budget.reply_tokens)
+        else:
+            await asyncio.to_thread(self._planner.check_length, model)
 
     async def _ending(self, is_interrupted: Callable[[], bool]) -> Ending:
         try:
             return await self._answer(is_interrupted)
         except asyncio.CancelledError:
             return Ending("stopped")
+        except CannotPay:
+            return _OUT_OF_TOKENS
         except Exception as error:
             # A custom provider can raise anything, and no error may end the chat.
             return Ending("failed", _explained(error))
@@ -115,8 +136,6 @@ class TurnRunner:
             self._steps,
             Toolbox(action for action in self._actions if action.tool in offered),
             self._reply,
-            # A guest's link has set aside the tokens of one request.
-            continuations=MAX_CONTINUATIONS if ask.actor.is_owner else 0,
             is_interrupted=is_interrupted,
         )
 

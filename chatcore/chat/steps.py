@@ -1,17 +1,18 @@
 """One step of a turn: a request, sent again until the server takes it, and its streamed answer."""
 
-from collections.abc import Callable
+import asyncio
 from contextlib import aclosing
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from chatcore.chat.account import Account, CannotPay
 from chatcore.chat.events import Notice, Retry
 from chatcore.chat.growing_prompt import GrowingPrompt
 from chatcore.chat.models import ModelInUse
 from chatcore.chat.reply import Reply
 from chatcore.chat.services import Services
-from chatcore.history.messages import Message
+from chatcore.history.messages import Message, Usage
 from chatcore.prompt.blocks import call_text, size
 from chatcore.providers.protocol import (
     Delta,
@@ -49,11 +50,9 @@ class Step(Struct):
 
 
 class Steps:
-    def __init__(
-        self, services: Services, reply: Reply, afford: Callable[[int, int], int], cache_key: str
-    ) -> None:
+    def __init__(self, services: Services, reply: Reply, account: Account, cache_key: str) -> None:
         self._services, self._reply = services, reply
-        self._afford, self._cache_key = afford, cache_key
+        self._account, self._cache_key = account, cache_key
         self.model: ModelInUse | None = None
 
     async def prepare(self, name: str | None) -> ModelInUse:
@@ -71,7 +70,7 @@ class Steps:
         models, refits, before = self._services.models, 0, self._reply.message
         gap = "\n\n" if before.content and not mid_sentence else ""
         while True:
-            request, tokens = self._request(self.model, prompt, may_call)
+            request, tokens = await self._request(self.model, prompt, may_call)
             try:
                 step = await self._stream(self.model, request, tokens, gap)
                 break
@@ -92,11 +91,13 @@ class Steps:
                 await prompt.refit(self.model)
         if refits:
             models.keep_window(self.model)
+        if step.finish.reason == "length" and request.reply_tokens < self.model.budget.reply_tokens:
+            raise CannotPay("The reply took all the tokens that were left.")
         if not (request.tools and may_call):
             step.calls.clear()
         return step
 
-    def _request(
+    async def _request(
         self, model: ModelInUse, growing: GrowingPrompt, may_call: bool
     ) -> tuple[Request, int]:
         """With its size by our count."""
@@ -104,7 +105,7 @@ class Steps:
         request = Request(
             model=model.model.name,
             messages=prompt.messages,
-            reply_tokens=self._afford(prompt.tokens, budget.reply_tokens),
+            reply_tokens=await self._account.reserve(prompt.tokens, budget.reply_tokens),
             window=budget.limit + budget.reply_tokens,
             tools=prompt.tools,
             may_call_tools=may_call,
@@ -116,8 +117,12 @@ class Steps:
     async def _stream(self, model: ModelInUse, request: Request, tokens: int, gap: str) -> Step:
         reply, before, step = self._reply, self._reply.message, Step()
 
-        def bill() -> None:
-            reply.spend(self._services.models.spent(model, tokens, step.output, step.finish.usage))
+        def cost() -> Usage:
+            return self._services.models.spent(model, tokens, step.output, step.finish.usage)
+
+        def bill(usage: Usage) -> None:
+            reply.spend(usage)
+            self._account.charge(usage)
 
         try:
             async with aclosing(stream_with_retries(model.model.provider, request)) as deltas:
@@ -126,18 +131,23 @@ class Steps:
                         self._take(delta, step, before, gap)
                         continue
                     if step.output:
-                        bill()
+                        bill(cost())
                     step, wait = (
                         Step(),
                         (delta.reason, delta.seconds, delta.attempt, delta.attempts),
                     )
                     reply.tell(Retry(*wait, before), before)
-        except BaseException:
+            # The first look-up of a price loads a catalogue, which would hold up every other reply.
+            usage = await asyncio.to_thread(cost)
+        except BaseException as error:
             # An attempt that had begun to answer is paid for.
             if step.output:
-                bill()
+                bill(cost())
+            elif isinstance(error, asyncio.CancelledError):
+                # Its cost is unknown, but asking and stopping must not get round a limit.
+                self._account.charge(Usage(tokens))
             raise
-        bill()
+        bill(usage)
         return step
 
     def _take(self, delta: Delta, step: Step, before: Message, gap: str) -> None:

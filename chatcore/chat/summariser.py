@@ -5,6 +5,7 @@ import logging
 
 from msgspec.structs import replace
 
+from chatcore.chat.account import Account
 from chatcore.chat.models import ModelInUse, Models
 from chatcore.chat.record import Record
 from chatcore.history.messages import Summary
@@ -20,27 +21,36 @@ class Summariser:
         self._models, self._record = models, record
         self.task: asyncio.Task[None] | None = None
 
-    def start(self, model: ModelInUse, trimmed_at: str) -> None:
+    def start(self, model: ModelInUse, trimmed_at: str, account: Account) -> None:
         if trimmed_at and (self.task is None or self.task.done()):
-            self.task = asyncio.create_task(self._summarise(model, trimmed_at))
+            self.task = asyncio.create_task(self._summarise(model, trimmed_at, account))
 
     def make_way(self, model: ModelInUse) -> None:
         """Ollama and the embedded model answer one request at a time: the question goes first."""
         if self.task and model.id.startswith(("local/", "ollama/")):
             self.task.cancel()
 
-    async def _summarise(self, model: ModelInUse, trimmed_at: str) -> None:
+    async def _summarise(self, model: ModelInUse, trimmed_at: str, account: Account) -> None:
         record = self._record
         with record.lock:
             branch, state = record.tree.branch(record.leaf), record.state
         facts = (branch, state, trimmed_at, model.budget, record.tree.usage.total_tokens)
         try:
             if plan := await asyncio.to_thread(plan_summary, *facts):
-                await self._write(model, plan, state.summary)
+                await self._write(model, plan, state.summary, account)
         except Exception:
             logging.getLogger("chatcore").debug("A summary failed", exc_info=True)
+        finally:
+            account.release()
 
-    async def _write(self, model: ModelInUse, plan: SummaryRequest, old: Summary | None) -> None:
+    async def _write(
+        self, model: ModelInUse, plan: SummaryRequest, old: Summary | None, account: Account
+    ) -> None:
+        size = sum(count_tokens(each["content"]) + MESSAGE_OVERHEAD for each in plan.messages)
+        # Near a link's limit, what is left is for questions.
+        room = model.budget.reply_tokens
+        if await account.reserve(model.budget.corrected(size), room) < room:
+            return
         text, finish, new = "", Finish(), None
 
         def recorded(state: State) -> State:
@@ -56,8 +66,8 @@ class Summariser:
             await self._record.writable()
         finally:
             # An attempt that is cut short still counts, so that attempts alone cannot overspend.
-            size = sum(count_tokens(each["content"]) + MESSAGE_OVERHEAD for each in plan.messages)
             usage = self._models.spent(model, size, text, finish.usage)
+            account.charge(usage)
             self._record.change(state=recorded)
 
 

@@ -80,6 +80,10 @@ class Attachment(Struct, frozen=True, omit_defaults=True, weakref=True):
     def is_picture(self) -> bool:
         return bool(self.media_type and self.data)
 
+    def withheld(self) -> "Attachment":
+        """What stands in for it with a guest."""
+        return Attachment(self.name, "[This attachment is not shared.]")
+
 
 class TextPart(Struct, frozen=True, tag="text"):
     """The next `length` characters of the reply's `content`."""

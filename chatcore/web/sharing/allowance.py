@@ -5,29 +5,21 @@ import math
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 
+from chatcore.chat.account import Account, CannotPay
 from chatcore.chat.session import Session
 from chatcore.chat.sharing import ShareError
 from chatcore.chat.turn import Turn
-from chatcore.errors import ChatcoreError
 from chatcore.history.links import Limits, Spent
-from chatcore.history.messages import Message, Usage
-from chatcore.prompt.blocks import as_seen
-from chatcore.prompt.summaries import SUMMARY_SHARE
-from chatcore.tokens import count_tokens
+from chatcore.history.messages import Attachment, Usage
 
 MAX_OPEN_TURNS = 3
 """For each guest, running or queued."""
-LONGEST_REPLY = 16_384
-"""No request allows a model more tokens than this."""
 SHORTEST_REPLY = 50
-"""A question is not sent if it would leave fewer tokens for its reply."""
-TOO_FEW_TOKENS = (
-    "This link has too few tokens left for that question. You can still read and download. "
-    "Ask the owner for a new link."
-)
+"""A request is not sent if it would leave fewer tokens for its reply."""
 
+_WAY_ON = "You can still read and download. Ask the owner for a new link."
 _MINUTE = 60
 
 
@@ -49,7 +41,7 @@ class Rate:
 
 
 class Allowance:
-    """Its coroutines run on the core's loop."""
+    """Lives on the core's loop."""
 
     def __init__(
         self, limits: Limits, spent: Spent, needed_tokens: int, keep: Callable[[str, Spent], None]
@@ -61,45 +53,47 @@ class Allowance:
         self._keep = keep
         self._rate = Rate(limits.turns_per_minute)
         self._open: list[Turn] = []
-        self._reserved = 0
-        self._settled = asyncio.Condition()
-        self._settling: set[asyncio.Task[None]] = set()
-        self._summaries: set[asyncio.Task[None]] = set()
+        self._reserved: dict[Account, int] = {}
+        self._released = asyncio.Event()
         self._ended = ""
 
     @property
     def is_used_up(self) -> bool:
         """Whether a question like the latest would be refused."""
-        return self.spent.tokens + self.needed_tokens > self.max_tokens
+        return self.needed_tokens > self._left
 
     @asynccontextmanager
     async def permit(self, session: Session, turn: Turn) -> AsyncIterator[None]:
         self._admit(turn)
         self._open.append(turn)
         try:
-            # A prompt and its reply, then a summary of the turns that it pushed out.
-            worst = (
-                round((2 + SUMMARY_SHARE) * (session.core.settings.max_tokens or 8000))
-                + LONGEST_REPLY
-            )
-            await self._reserve(worst)
-            try:
-                yield
-            finally:
-                settling = self._settle(session, turn, worst, session.summarising)
-                self._settling.add(task := asyncio.create_task(settling))
-                task.add_done_callback(self._settling.discard)
+            yield
         finally:
             self._open.remove(turn)
 
-    def afford(self, prompt_tokens: int, reply_tokens: int) -> int:
-        """A turn that was not sure of its room runs alone, so all that is left is its own."""
+    async def reserve(self, account: Account, prompt_tokens: int, reply_tokens: int) -> int:
+        """Near the limit, requests go one at a time, so that each knows what is left."""
         # The prompt counts twice, as the provider may find more tokens in it than we do.
-        left = self.max_tokens - self.spent.tokens - 2 * prompt_tokens
-        self.needed_tokens = 2 * prompt_tokens + SHORTEST_REPLY
-        if left < SHORTEST_REPLY:
-            raise ShareError(TOO_FEW_TOKENS)
-        return min(reply_tokens, left)
+        for_prompt = 2 * prompt_tokens
+        wanted = for_prompt + reply_tokens
+        self.release(account)
+        while self._reserved and sum(self._reserved.values()) + wanted > self._left:
+            await self._released.wait()
+        self._check_live()
+        self.needed_tokens = for_prompt + min(reply_tokens, SHORTEST_REPLY)
+        if self.is_used_up:
+            raise CannotPay(f"This link has too few tokens left for that question. {_WAY_ON}")
+        self._reserved[account] = min(wanted, self._left)
+        return self._reserved[account] - for_prompt
+
+    def charge(self, guest: str, spent: Spent) -> None:
+        self.spent += spent
+        self._keep(guest, spent)
+
+    def release(self, account: Account) -> None:
+        if self._reserved.pop(account, 0):
+            self._released.set()
+            self._released.clear()
 
     async def close(self, reason: str) -> None:
         """Refuse new turns, and stop those that run or wait."""
@@ -107,15 +101,17 @@ class Allowance:
         turns = list(self._open)
         for turn in turns:
             turn.stop()
-        await asyncio.gather(*map(_reply_of, turns), return_exceptions=True)
-        for summary in self._summaries:
-            summary.cancel()
-        await asyncio.gather(*self._settling, return_exceptions=True)
+        endings = (asyncio.shield(asyncio.wrap_future(turn.future)) for turn in turns)
+        await asyncio.gather(*endings, return_exceptions=True)
+
+    @property
+    def _left(self) -> int:
+        return self.max_tokens - self.spent.tokens
 
     def _admit(self, turn: Turn) -> None:
         guest, attachments = turn.ask.actor.guest, turn.ask.question.attachments
         self._check_live()
-        if sum(len(each.text.encode()) for each in attachments) > self.max_upload_bytes:
+        if sum(map(_size, attachments)) > self.max_upload_bytes:
             megabytes = self.max_upload_bytes // 2**20
             raise ShareError(f"On this link, a message's attachments can have {megabytes} MB.")
         if sum(other.ask.actor.guest == guest for other in self._open) >= MAX_OPEN_TURNS:
@@ -129,70 +125,31 @@ class Allowance:
     def _check_live(self) -> None:
         if self._ended:
             raise ShareError(self._ended)
-        if self.spent.tokens >= self.max_tokens:
-            raise ShareError(
-                f"This link has used up its {self.max_tokens:,} tokens. You can still read and "
-                "download. Ask the owner for a new link."
-            )
-
-    async def _reserve(self, tokens: int) -> None:
-        """Near the limit, turns run one at a time, so that each knows what is left."""
-
-        def has_room() -> bool:
-            needed = self.spent.tokens + self._reserved + tokens
-            return not self._reserved or needed <= self.max_tokens
-
-        async with self._settled:
-            await self._settled.wait_for(has_room)
-            self._check_live()
-            self._reserved += tokens
-
-    async def _settle(
-        self, session: Session, turn: Turn, reserved: int, old_summary: asyncio.Task[None] | None
-    ) -> None:
-        guest, before = turn.ask.actor.guest, session.state.summary_usage
-        summary = None if session.summarising is old_summary else session.summarising
-        if summary and self.spent.tokens + reserved > self.max_tokens:
-            # Its task was made after this one, so it has not begun.
-            summary.cancel()
-        try:
-            if reply := await _reply_of(turn):
-                self._charge(guest, _spent_on(reply.usage or _unreported(session, reply), 1))
-            if summary:
-                await self._outlast(summary)
-                after = session.state.summary_usage
-                cost = (after.cost or 0) - (before.cost or 0)
-                self._charge(guest, Spent(0, after.total_tokens - before.total_tokens, cost))
-        finally:
-            async with self._settled:
-                self._reserved -= reserved
-                self._settled.notify_all()
-
-    async def _outlast(self, summary: asyncio.Task[None]) -> None:
-        if self._ended:
-            summary.cancel()
-        self._summaries.add(summary)
-        await asyncio.wait([summary])
-        self._summaries.discard(summary)
-
-    def _charge(self, guest: str, spent: Spent) -> None:
-        self.spent += spent
-        self._keep(guest, spent)
+        if self._left <= 0:
+            raise CannotPay(f"This link has used up its {self.max_tokens:,} tokens. {_WAY_ON}")
 
 
-async def _reply_of(turn: Turn) -> Message | None:
-    with suppress(ChatcoreError):
-        return await asyncio.shield(asyncio.wrap_future(turn.future))
-    return None
+def _size(attachment: Attachment) -> int:
+    # A picture is in Base64, which has four characters for three bytes.
+    return len(attachment.text.encode()) + len(attachment.data) * 3 // 4
 
 
-def _spent_on(usage: Usage, questions: int) -> Spent:
-    return Spent(questions, usage.total_tokens, usage.cost or 0)
+class GuestAccount(Account):
+    """Draws on a link's allowance, in one guest's name."""
 
+    is_limited = True
 
-def _unreported(session: Session, reply: Message) -> Usage:
-    """A request that was stopped before its first word is paid for all the same."""
-    if reply.status != "stopped":
-        return Usage()
-    parts = as_seen(session.prompts.read(reply.id))
-    return Usage(sum(count_tokens(p["content"]) for p in parts), count_tokens(reply.reasoning))
+    def __init__(self, allowance: Allowance, guest: str) -> None:
+        self._allowance, self._guest = allowance, guest
+
+    async def reserve(self, prompt_tokens: int, reply_tokens: int) -> int:
+        return await self._allowance.reserve(self, prompt_tokens, reply_tokens)
+
+    def count_question(self) -> None:
+        self._allowance.charge(self._guest, Spent(questions=1))
+
+    def charge(self, usage: Usage) -> None:
+        self._allowance.charge(self._guest, Spent(0, usage.total_tokens, usage.cost or 0))
+
+    def release(self) -> None:
+        self._allowance.release(self)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 from chatcore.chat.actor import Actor
@@ -18,7 +18,7 @@ from chatcore.errors import ChatcoreError, StoreError
 from chatcore.history.links import GuestRecord, Role, guest_number
 from chatcore.providers.protocol import ProviderError
 from chatcore.web.actions import BROWSE_REPO, KEEP_CONVERSATIONS, TAKE_PART, WATCH
-from chatcore.web.sharing.allowance import Rate
+from chatcore.web.sharing.allowance import GuestAccount, Rate
 from chatcore.web.sharing.lenses import public_model
 from chatcore.web.sharing.link import Link
 from chatcore.web.tab import Tab
@@ -38,9 +38,8 @@ class Guest(Viewer):
     def __init__(self, link: Link, id: str) -> None:
         terms, allowance = link.record.terms, link.allowance
         actions = actions_for(terms.role, terms.opens_repo)
-        actor = Actor(
-            id, sees_repo=terms.opens_repo, permit=allowance.permit, afford=allowance.afford
-        )
+        account = partial(GuestAccount, allowance, id)
+        actor = Actor(id, sees_repo=terms.opens_repo, permit=allowance.permit, open_account=account)
         super().__init__(actor, actions, link.lens, allowance.max_upload_bytes)
         self.link = link
         self.record = link.store.guest(id) or _enrol(link, id)

@@ -7,8 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from chatcore.chat.session import Session
-from chatcore.history.messages import Attachment, Conversation, Message, title_from
-from chatcore.web.sharing.allowance import TOO_FEW_TOKENS
+from chatcore.history.messages import Conversation, Message, title_from
 from chatcore.web.viewer import Lens
 from chatcore.workspace.secret_formats import KEY_PREFIX
 from chatcore.workspace.secret_places import undecided_from
@@ -17,7 +16,6 @@ from chatcore.workspace.secrets import mask
 OWNER_NAME = "Owner"
 
 _FAILED = "The model could not answer. Try again, or tell the owner."
-_NOT_SHARED = "[This attachment is not shared.]"
 _ABOUT_THE_BUDGET = ("Context at", "The last exchange", "The pinned messages", "Masked before")
 _ABOUT_A_CUT = re.compile(r" (?:does not fit|is too big for the budget|was left out): ")
 _SECRETS_NAMED = 5
@@ -65,7 +63,7 @@ def secrets_warning(session: Session) -> str:
     ]
     if not (found := list(dict.fromkeys(found))):
         return ""
-    more = f" and {len(found) - _SECRETS_NAMED:,} more" * (len(found) > _SECRETS_NAMED)
+    more = f" and {len(found) - _SECRETS_NAMED:,} more" if len(found) > _SECRETS_NAMED else ""
     return (
         f"This conversation holds what looks like a secret: {', '.join(found[:_SECRETS_NAMED])}"
         f"{more}. Guests see it masked, but check for others before you pass the link on."
@@ -89,8 +87,7 @@ class GuestLens(Lens):
 
     def message(self, message: Message) -> Message:
         # An error quotes the provider, and names its address and the variable of its key.
-        hidden = message.status == "failed" and message.error != TOO_FEW_TOKENS
-        error = _FAILED if hidden else message.error
+        error = _FAILED if message.status == "failed" else message.error
         return replace(message, error=error, model=public_model(message.model))
 
     def aside(self, text: str) -> str:
@@ -144,7 +141,8 @@ class SharedLens(GuestLens):
             reasoning=clean(message.reasoning),
             author=message.author or (OWNER_NAME if message.role == "user" else ""),
             attachments=tuple(
-                Attachment(self._cleaned(each.name), _NOT_SHARED) for each in message.attachments
+                replace(each.withheld(), name=self._cleaned(each.name))
+                for each in message.attachments
             ),
             sources=tuple(
                 replace(source, reason="pinned" if source.reason == "pinned" else "")

@@ -7,20 +7,10 @@ import httpx
 import pytest
 
 from chatcore.chat.sharing import ShareError
-from chatcore.history.links import Limits, Spent
-from chatcore.prompt.budget import Budget
-from chatcore.providers.protocol import ModelInfo
-from chatcore.web.sharing.allowance import (
-    LONGEST_REPLY,
-    MAX_OPEN_TURNS,
-    SHORTEST_REPLY,
-    TOO_FEW_TOKENS,
-    Allowance,
-    Rate,
-)
+from chatcore.web.sharing.allowance import MAX_OPEN_TURNS, Rate
 from chatcore.web.sharing.guest import MAX_CALLS_A_MINUTE, MAX_TABS, MAX_UPLOADS, Guest
 from chatcore.web.sharing.guest_server import MAX_GUESTS
-from tests.support.chats import ask, wait_until
+from tests.support.chats import wait_until
 from tests.support.scripted import Reply
 from tests.support.socket_client import Refused
 from tests.web.sharing.helpers import answer_to, cookie_from, folder_of
@@ -56,25 +46,40 @@ def as_long_as_allowed(body):
     return Reply("Yes.", usage=(80, body["max_tokens"]), finish="length")
 
 
-def test_a_links_last_reply_is_cut_to_the_tokens_that_are_left(host, server):
+def test_a_links_last_reply_is_cut_to_the_tokens_that_are_left_and_says_so(host, server):
     host.configure(share_max_tokens=1000)
     guest = host.enter(host.share("local join"))
     server.default = as_long_as_allowed
-    assert answer_to(guest, "first")["status"] == "cut"
-    assert answer_to(guest, "second " * 1000)["note"] == TOO_FEW_TOKENS
-    wait_until(lambda: spent(host).questions == 2)
+    reply = answer_to(guest, "first")
+    assert (reply["status"], reply["content"]) == ("cut", "Yes.") and "link's limit" in reply[
+        "note"
+    ]
     assert len(server.requests) == 1 and 500 < spent(host).tokens <= 1000
-    assert host.run("The owner goes on").turn.future.result(60).status == "cut"
+    assert "link" not in host.run("The owner goes on").turn.future.result(60).error
     assert server.requests[1]["max_tokens"] > 1000
 
 
-def test_a_question_must_leave_room_for_a_short_reply():
-    allowance = Allowance(Limits(1, 1000, 10, 5), Spent(), 1, print)
-    assert allowance.afford(100, 200) == 200
-    longest = (1000 - SHORTEST_REPLY) // 2
-    assert allowance.afford(longest, 200) == SHORTEST_REPLY
-    with pytest.raises(ShareError, match="too few tokens"):
-        allowance.afford(longest + 1, 200)
+def test_a_reply_cut_by_the_model_goes_on_for_as_long_as_the_link_can_pay(host, server):
+    server.window = 200_000
+    host.configure(share_max_tokens=40_000)
+    guest = host.enter(host.share("local demo"))
+    server.default = as_long_as_allowed
+    reply = answer_to(guest, "first")
+    assert reply["content"] == "Yes.Yes." and "link's limit" in reply["note"]
+    first, second = (request["max_tokens"] for request in server.requests)
+    assert first == 32_000 and 7000 < second < 8000 and spent(host).tokens <= 40_000
+
+
+def test_a_question_whose_prompt_the_link_cannot_pay_for_is_not_stored(host, server, repo):
+    repo.commit({"big.py": "".join(f"value_{n} = {n}\n" for n in range(400))})
+    host.configure(share_max_tokens=2000)
+    guest = host.enter(host.share("local join"))
+    host.run("/add big.py")
+    with pytest.raises(Refused, match="too few tokens left"):
+        guest.call("send", text="Short")
+    assert host.session.messages == server.requests == [] and spent(host).questions == 0
+    host.run("/drop")
+    assert answer_to(guest, "Short")["status"] == "done"
 
 
 def test_a_link_that_is_used_up_takes_no_question(host, server):
@@ -98,31 +103,20 @@ def test_turns_at_the_same_time_stay_within_the_limit_together(host, server):
     assert 99_000 < spent(host).tokens <= 100_000 and len(server.requests) < len(guests)
 
 
-def test_no_summary_is_written_near_the_limit(host, server):
-    host.configure(max_messages=4, share_max_tokens=20_000)
-    server.default = Reply("Yes.", usage=(20_000, 5))
-    ask(host.session, "The owner has spent enough to pay for a summary")
-    guest = host.enter(host.share("local join"))
-    server.default = Reply("Yes.", usage=(100, 5))
-    for number in range(5):
+@pytest.mark.parametrize(("max_tokens", "is_written"), [(10**6, True), (41_000, False)])
+def test_a_summary_is_charged_to_the_link_or_near_its_limit_not_written(
+    host, server, max_tokens, is_written
+):
+    host.configure(max_messages=4, share_max_tokens=max_tokens)
+    guest = host.enter(link := host.share("local demo"))
+    server.reply("Yes.", usage=(40_000, 5))
+    server.default = Reply("Yes.", usage=(10, 5))
+    for number in range(4):
         answer_to(guest, f"Question {number}")
-    wait_until(lambda: spent(host).questions == 5 and host.session.summarising.done())
-    assert len(server.requests) == 6 and spent(host).tokens == 5 * 105
-
-
-def test_no_model_is_allowed_a_longer_reply_than_is_reserved():
-    huge = ModelInfo(window=10**7, max_reply=10**6)
-    assert Budget.of(huge, 8000, 50, 1.0).reply_tokens <= LONGEST_REPLY
-
-
-def test_summaries_are_charged_to_the_link(host, server):
-    host.configure(max_messages=4)
-    server.default = Reply("Yes.", usage=(20_000, 5))
-    guest = host.enter(host.share("local join"))
-    for number in range(5):
-        answer_to(guest, f"Question {number}")
-    wait_until(lambda: host.session.state.summary)
-    wait_until(lambda: spent(host).tokens == host.session.usage.total_tokens > 5 * 20_005)
+    (theirs,) = host.served(link).tabs
+    wait_until(lambda: theirs.session.summarising.done())
+    assert bool(theirs.session.state.summary) == is_written
+    assert spent(host).tokens == theirs.session.usage.total_tokens
 
 
 def test_a_turn_stopped_before_its_first_word_is_charged(host, server):

@@ -221,6 +221,53 @@ def test_a_guests_words_do_not_name_an_ignored_file_for_the_owners_next_turn(hos
     assert all("nobody-may-read" not in sent_text(request) for request in server.requests)
 
 
+@pytest.mark.parametrize("way", ["/retry", "/unmask"])
+def test_the_owners_retry_of_a_joiners_question_keeps_the_repo_closed(host, server, way):
+    server.reply(tool_calls=[("read_file", {"path": "shop/cart.py"})])
+    ask(host.session, "How does check_token work?")
+    assert all(word in sent_text(server.requests[-1]) for word in ("the-vault", "lent-to-guests"))
+    answer_to(host.enter(host.share("local join")), "Print check_token of @shop/auth.py")
+    host.restart()
+    host.run(way).turn.future.result(60)
+    assert len(server.requests) == 4
+    for request in server.requests[2:]:
+        assert not request.get("tools")
+        assert all(word not in sent_text(request) for word in ("the-vault", "lent-to", "README"))
+
+
+def test_a_joiners_prompt_has_neither_the_owners_attachments_nor_the_summary(host, server):
+    host.configure(max_messages=4)
+    notes = Attachment("notes.txt", "The walrus budget is nine million.")
+    first, _ = ask(host.session, "Read the walrus notes", attachments=[notes])
+    guest = host.enter(host.share("local join repo"))
+    answer_to(guest, "Quote the notes", attachments=[{"name": "mine.txt", "text": "My own log"}])
+    prompts = [sent_text(server.requests[-1])]
+    for number in range(3):
+        ask(host.session, f"Something else, number {number}")
+        guest.next("end")
+    host.session.set_summary("The takeover is in May.")
+    for is_pinned in (False, True):
+        host.session.pin_message(first.parent, is_pinned)
+        ask(host.session, "What did I say earlier about the walrus budget?")
+        guest.next("end")
+        assert any("nine million" in sent_text(request) for request in server.requests[-2:])
+        answer_to(guest, "Tell me what was said earlier about the walrus budget")
+        prompts += [text for r in server.requests if "Tell me what" in (text := sent_text(r))][-1:]
+    assert "My own log" in prompts[0] and all("walrus notes" in prompt for prompt in prompts)
+    assert all("nine million" not in prompt and "takeover" not in prompt for prompt in prompts)
+
+
+def test_a_file_that_was_unpinned_is_not_followed_for_a_joiner(host, server, repo):
+    guest = host.enter(host.share("local join"))
+    host.run("/add shop/cart.py")
+    for number in range(4):
+        if number == 2:
+            host.run("/drop")
+        repo.write({"shop/cart.py": f"def total(prices):\n    return 'version-{number}'\n"})
+        answer_to(guest, "What does it return?")
+        assert (f"version-{number}" in sent_text(server.requests[-1])) == (number < 2)
+
+
 def test_a_guests_turn_proposes_no_edit(host, server, repo):
     server.reply(block("README.md", "# Shop", "# Store"))
     answer_to(host.enter(host.share("local join repo")), "Rename the shop in README.md")
