@@ -78,6 +78,9 @@ def _common_parser(name: str, description: str) -> argparse.ArgumentParser:
     add("--max-reply", metavar="N", help="the most that one reply may hold (about 32000)")
     add("--effort", metavar="low|medium|high", help="how hard the model thinks")
     add("--max-messages", metavar="N", help="the most recent messages to send (50)")
+    add("--allow-edits", action="store_true", help="accept the model's edits without asking")
+    add("--allow-run", action="append", default=[], type=_words, metavar="'WORDS'",
+        help="let the model run commands that start so; can be repeated")  # fmt: skip
     add("--resume", nargs="?", const="", metavar="FILE", help="the last conversation, or a file")
     add("--sessions", type=Path, metavar="DIR", help="where /save and /load find a bare name")
     add("--share", nargs="?", const="", type=_reach, metavar="local|network|public",
@@ -97,6 +100,16 @@ def _reach(text: str) -> str:
     return text.lower()
 
 
+def _words(text: str) -> str:
+    from chatcore.tools.permissions import plain_words
+
+    if not plain_words(text):
+        raise argparse.ArgumentTypeError(
+            "give the first words of one command, with no operators or variables"
+        )
+    return text
+
+
 def _port(text: str) -> int:
     if not (text.isdecimal() and int(text) <= 65535):
         raise argparse.ArgumentTypeError("a port is a number from 0 to 65535")
@@ -110,6 +123,7 @@ def _page(args: argparse.Namespace, sessions: Path | None) -> int:
 
     demo = _demo_command(args.share)
     with _core(args, sessions) as core:
+        core.policy = core.policy.asking()
         session, message = _opening(core, args)
         serve(
             core,
@@ -174,6 +188,7 @@ def _config(args: argparse.Namespace) -> int:
 
 @contextmanager
 def _core(args: argparse.Namespace, sessions: Path | None) -> Iterator["Core"]:
+    from chatcore.chat.activity import Policy
     from chatcore.chat.core import Core
     from chatcore.library import load_sharing
     from chatcore.settings import load_settings
@@ -187,6 +202,7 @@ def _core(args: argparse.Namespace, sessions: Path | None) -> Iterator["Core"]:
         max_messages=args.max_messages,
     )
     with closing(Core(settings, args.repo, args.sessions or sessions, None, load_sharing)) as core:
+        core.policy = Policy(allow_run=tuple(args.allow_run), allow_edits=args.allow_edits)
         if args.share_repo:
             core.sharing.opens_repo = True
         yield core

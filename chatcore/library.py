@@ -3,13 +3,13 @@
 import atexit
 import os
 import queue
-from collections.abc import Generator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from pathlib import Path
 from typing import Literal, Self
 
-from chatcore.chat import transfer
+from chatcore.chat import decisions, transfer
 from chatcore.chat.core import Core
-from chatcore.chat.events import End, Event, Notice
+from chatcore.chat.events import Asking, End, Event, Notice, Proposed
 from chatcore.chat.report import preview
 from chatcore.chat.sharing import Sharing
 from chatcore.commands import CommandError, Outcome, submit
@@ -17,6 +17,7 @@ from chatcore.history.messages import Message
 from chatcore.prompt.assemble import Prompt
 from chatcore.providers.protocol import Provider, ProviderError
 from chatcore.settings import Effort, load_settings
+from chatcore.tools.approval import Decision, Request
 
 StrPath = str | os.PathLike[str]
 
@@ -44,7 +45,9 @@ class Chat:
         effort: Effort | None = None,
         system_prompt: str | None = None,
         providers: Mapping[str, Provider] | None = None,
+        approve: Callable[[Request], bool | str] | None = None,
     ) -> None:
+        """`approve` returns True for a yes. A string is a no, with a reason for the model."""
         settings = load_settings(
             chosen_model=model,
             base_url=base_url,
@@ -58,6 +61,9 @@ class Chat:
         root = None if repo is None else Path(repo).expanduser()
         self._core = Core(settings, root, self._sessions, providers, load_sharing)
         self._session = self._core.new()
+        self._approve = approve
+        if approve:
+            self._core.policy = self._core.policy.asking()
         # Later than this, the loop's thread is frozen, and whatever waits for it waits forever.
         atexit.register(self._core.close)
 
@@ -100,7 +106,8 @@ class Chat:
             return
         outcome.turn.future.add_done_callback(lambda _: events.put(None))
         try:
-            yield from iter(events.get, None)
+            for event in iter(events.get, None):
+                yield self._decided(event)
         finally:
             outcome.turn.stop()
             outcome.turn.future.exception()
@@ -120,6 +127,22 @@ class Chat:
     @property
     def _folder(self) -> Path:
         return self._sessions or Path.cwd()
+
+    def _decided(self, event: Event) -> Event:
+        """Put a request, or the edits that end a reply, to `approve` on the caller's thread."""
+        session = self._session
+        if self._approve is None:
+            return event
+        if isinstance(event, Asking):
+            decision = Decision.of(self._approve(event.request))
+            session.activity.decide(event.request.id, decision)
+        elif isinstance(event, Proposed) and (edits := event.proposal.having("pending")).files:
+            is_whole = session.message(edits.message).status == "done"
+            is_whole &= not event.proposal.having("failed").files
+            if is_whole and Decision.of(self._approve(Request.of("", edits))).allowed:
+                decisions.accept(session, edits.ids)
+                return Proposed(decisions.proposals_of(session, [edits.message])[edits.message])
+        return event
 
     def _apply(self, outcome: Outcome) -> Outcome:
         if outcome.confirm or outcome.must_choose:

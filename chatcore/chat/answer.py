@@ -1,6 +1,6 @@
 """The loop of a turn."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from chatcore.chat.growing_prompt import GrowingPrompt
 from chatcore.chat.reply import Ending, Reply
@@ -24,6 +24,7 @@ async def answer(
     reply: Reply,
     *,
     is_interrupted: Callable[[], bool],
+    take_edits: Callable[[], Awaitable[None]],
 ) -> Ending:
     """Ask the model, and answer its calls, until it has said what it has to say."""
     taken, was_cut, continuations = 0, False, MAX_CONTINUATIONS
@@ -34,6 +35,7 @@ async def answer(
             taken += 1
             prompt.add_step(step.text, step.calls, step.finish.echo)
             reply.add_calls(step.calls)
+            await take_edits()
             await tools.run(step.calls, prompt.room_for_each(len(step.calls)), prompt.add_result)
             if is_interrupted():
                 return Ending("done", "[paused to read your next message]")

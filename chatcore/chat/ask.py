@@ -13,6 +13,15 @@ MAX_ATTACHED_CHARACTERS = 5_000_000
 MAX_ATTACHMENTS = 20
 
 
+class OwnCommand(Struct, frozen=True):
+    """A shell command that the owner runs. It is never stored in a form that could run again."""
+
+    line: str
+    is_test: bool = False
+    asks_first: bool = False
+    """The owner has not typed it just now, so it needs their yes."""
+
+
 class Ask(Struct, frozen=True):
     question: Message
     actor: Actor
@@ -23,6 +32,8 @@ class Ask(Struct, frozen=True):
     masked: bool = True
     interrupts: bool = False
     """A reply that is using tools gives way to it after its current step."""
+    command: OwnCommand | None = None
+    """Run this, instead of asking a model."""
 
     @property
     def rights(self) -> Actor:

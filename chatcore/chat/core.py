@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 
 from msgspec.structs import replace
 
+from chatcore.chat.activity import Policy
 from chatcore.chat.events import call_back
 from chatcore.chat.loop import Loop
 from chatcore.chat.models import Models
@@ -43,6 +44,7 @@ class Core:
         load_sharing: Callable[["Core"], Sharing] | None = None,
     ) -> None:
         self.settings = settings
+        self.policy = Policy()
         self.models = Models(settings, providers or {})
         self.sessions_folder = (sessions or user_folder("data") / "sessions").absolute()
         workspace = Workspace(repo) if repo is not None else None
@@ -82,6 +84,7 @@ class Core:
         if self.repo:
             self.repo.retriever.start()
             self.loop.submit(asyncio.to_thread(self.repo.picker.refresh))
+            self.loop.submit(self._start_servers(self.repo))
         self.search.start()
         self.loop.submit(self._follow_store())
 
@@ -162,7 +165,7 @@ class Core:
         for session in self._sessions():
             session.stop_all()
             session.save_unsaved()
-        self.loop.close(self.models.registry.aclose)
+        self.loop.close(self._disconnect)
         if self.repo:
             self.repo.retriever.close()
         self.search.close()
@@ -170,9 +173,19 @@ class Core:
             self.store.purge()
         self.store.database.close()
 
+    async def _disconnect(self) -> None:
+        if self.repo:
+            await self.repo.servers.aclose()
+        await self.models.registry.aclose()
+
     def _sessions(self) -> list[Session]:
         with self._lock:
             return list(self._open.values())
+
+    async def _start_servers(self, repo: Repo) -> None:
+        """So that the budget shows their tools before the first question."""
+        if await repo.servers.start():
+            self.announce()
 
     async def _follow_store(self) -> None:
         seen = None

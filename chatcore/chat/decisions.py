@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from chatcore.chat.pins import repo_of
 from chatcore.chat.session import Session
 from chatcore.edits import ChangeSet, EditError, Proposal
+from chatcore.tools.permissions import Permissions
+from chatcore.tools.testing import proposed_test_command
 
 
 def changes_of(session: Session) -> ChangeSet | None:
@@ -60,6 +62,12 @@ def bring_back(session: Session, ids: Collection[int]) -> Proposal:
     replies = (message.id for message in reversed(session.messages) if message.role == "assistant")
     with _deciding(session) as changes:
         return changes.bring_back(ids, next(replies, ""))
+
+
+def tests_on_offer(session: Session) -> str:
+    """The command that /test would run or propose. Empty if there is none."""
+    workspace = repo_of(session).workspace
+    return Permissions(workspace.root).read().test or proposed_test_command(workspace)
 
 
 def _changes(session: Session) -> ChangeSet:

@@ -12,8 +12,12 @@ from chatcore.edits import Proposal
 from chatcore.history.messages import Message, Usage
 from chatcore.prompt.assemble import Prompt
 from chatcore.providers.protocol import Progress, Reasoning, Text
+from chatcore.tools.approval import Request
+from chatcore.tools.shell import Printed
 
 __all__ = [
+    "Answered",
+    "Asking",
     "Calling",
     "Changed",
     "Context",
@@ -22,6 +26,7 @@ __all__ = [
     "Listener",
     "Lookup",
     "Notice",
+    "Printed",
     "Progress",
     "Proposed",
     "Reasoning",
@@ -80,6 +85,20 @@ class Lookup(Struct, frozen=True):
     reply: Message
 
 
+class Asking(Struct, frozen=True):
+    """The turn waits until the owner has decided, through the conversation's `activity`."""
+
+    request: Request
+    reply: str
+    """Its id."""
+
+
+class Answered(Struct, frozen=True):
+    """The request with this id waits no longer."""
+
+    request: str
+
+
 class Written(Struct, frozen=True):
     """For subscribers: the reply's text is final. It has yet to be stored and checked for edits."""
 
@@ -110,6 +129,9 @@ Event = (
     | Reasoning
     | Text
     | Calling
+    | Asking
+    | Answered
+    | Printed
     | Lookup
     | Written
     | Proposed

@@ -116,9 +116,12 @@ class Planner:
         if not self._ask.rights.is_owner:
             return [setup(()), bare]
         in_text = edits.instructions()
-        every = tuple(action.tool for action in actions if model.info.tools)
-        reading = tuple(action.tool for action in actions if action.only_reads and every)
-        setups = [setup(every, edits.instructions(tools=True))] if every != reading else []
+        usable = actions if model.info.tools else ()
+        every = tuple(action.tool for action in usable)
+        own = tuple(action.tool for action in usable if not action.server)
+        reading = tuple(action.tool for action in usable if action.only_reads)
+        with_edits = [every] if every == own else [every, own]
+        setups = [setup(tools, edits.instructions(tools=True)) for tools in with_edits if tools]
         setups += [setup(reading, in_text)] if reading else []
         return [*setups, setup((), in_text), bare]
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from msgspec import Struct
 from msgspec.structs import replace
 
+from chatcore.chat.activity import Activity
 from chatcore.chat.channel import Channel, Subscriber
 from chatcore.chat.events import Changed
 from chatcore.errors import ChatcoreError, StoreError
@@ -41,6 +42,7 @@ class Record:
         self.tree = Tree()
         self.prompts = Archive(store.database, id)
         self.recall = Recall()
+        self.activity = Activity()
         self.recall_for_joiners = Recall()
         """Its index holds none of the owner's attachments."""
         self.lock = threading.RLock()

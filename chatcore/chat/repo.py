@@ -3,6 +3,7 @@
 from chatcore.edits import Editor
 from chatcore.history.store import Store
 from chatcore.retrieval import Retriever
+from chatcore.tools.mcp_servers import McpServers
 from chatcore.workspace.files import Workspace
 from chatcore.workspace.picker import Picker
 
@@ -13,3 +14,4 @@ class Repo:
         self.retriever = Retriever(workspace)
         self.picker = Picker(workspace)
         self.editor = Editor(workspace, store)
+        self.servers = McpServers(workspace.root)

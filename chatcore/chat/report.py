@@ -63,7 +63,9 @@ def preview(
     session.sync()
     planner = Planner(core, session, ask)
     model = core.loop.run(core.models.pick(core.settings, planner.model_name))
-    return planner.prompt(model, actions_for(core, ask, planner.branch.messages))
+    if core.repo and actor.is_owner:
+        core.loop.run(core.repo.servers.start())
+    return planner.prompt(model, actions_for(core, session, ask, planner.branch.messages))
 
 
 def rehearse(session: Session) -> None:
@@ -92,7 +94,7 @@ def context_report(
     except ChatcoreError:
         model = ModelFit("", ModelInfo(), Budget.of(ModelInfo(), limits_of(core.settings)))
     try:
-        prompt = planner.prompt(model, actions_for(core, ask, messages), gathering=False)
+        prompt = planner.prompt(model, actions_for(core, session, ask, messages), gathering=False)
     except MessageTooLong as error:
         # The panel must still open, for the limit is raised there.
         prompt = Prompt(Ledger(), model.budget, (), [], (), (str(error),), "", len(messages), ())

@@ -10,10 +10,11 @@ from msgspec.structs import replace
 from chatcore.chat.account import CannotPay
 from chatcore.chat.answer import answer
 from chatcore.chat.ask import Ask
-from chatcore.chat.equipment import actions_for
-from chatcore.chat.events import Event, Notice, Progress, Proposed
+from chatcore.chat.equipment import Bench, actions_for, consent_for
+from chatcore.chat.events import Event, Notice, Progress
 from chatcore.chat.growing_prompt import GrowingPrompt
 from chatcore.chat.planning import Planner
+from chatcore.chat.proposing import Proposer
 from chatcore.chat.record import Record
 from chatcore.chat.reply import Ending, Reply
 from chatcore.chat.services import Services
@@ -22,7 +23,7 @@ from chatcore.chat.summariser import Summariser
 from chatcore.errors import ChatcoreError
 from chatcore.history.messages import Message
 from chatcore.tokens import count_tokens
-from chatcore.tools.registry import Toolbox
+from chatcore.tools.registry import Action, Toolbox
 
 _OUT_OF_TOKENS = Ending(
     "cut", "[cut off by the link's limit on tokens; ask its owner for a new link]"
@@ -52,7 +53,8 @@ class TurnRunner:
         self._reply = reply = Reply(record, question, emit)
         self._account = ask.actor.open_account()
         self._steps = Steps(services, reply, self._account, record.id)
-        self._actions = actions_for(services, ask, earlier)
+        self._actions: list[Action] = []
+        self._proposer: Proposer | None = None
         self._first_prompt = lru_cache(1)(lambda model: planner.prompt(model, self._actions))
         self._prompt = GrowingPrompt(
             self._first_prompt,
@@ -127,37 +129,45 @@ class TurnRunner:
         model = await self._steps.prepare(self._planner.model_name)
         if repo and ask.rights.sees_repo and not repo.retriever.status.ready:
             self._reply.tell(Progress("Looking through the repo"))
+        await self._equip(is_interrupted)
         await self._prompt.open(model)
         if changes := self._planner.changes:
             changes.mark_told(self._reply.message.id)
         offered = self._prompt.prompt.tools
+        if left_out := {a.server for a in self._actions if a.server and a.tool not in offered}:
+            why = "the budget has no room for them" if model.info.tools else "the model takes none"
+            self._reply.notify(f"The tools of {', '.join(sorted(left_out))} are left out: {why}.")
         return await answer(
             self._prompt,
             self._steps,
             Toolbox(action for action in self._actions if action.tool in offered),
             self._reply,
             is_interrupted=is_interrupted,
+            take_edits=self._take_edits,
         )
 
-    async def _propose_edits(self) -> None:
-        changes, message = self._planner.changes, self._reply.message
-        if not (changes and self._reply.ledger and message.status in ("done", "cut")):
+    async def _equip(self, is_interrupted: Callable[[], bool]) -> None:
+        services, record, reply = self._services, self._record, self._reply
+        if not ((repo := services.repo) and (changes := self._planner.changes)):
             return
+        reply.notify(*await repo.servers.connect())
+        bench = Bench(reply.message.id, reply.tell, lambda: self._prompt.seen, is_interrupted)
+        earlier = self._planner.branch.messages
+        self._actions = actions_for(services, record, self._ask, earlier, bench)
+        consent = consent_for(services, repo, record, bench)
+        self._proposer = Proposer(changes, consent, reply, bench.seen)
+
+    async def _take_edits(self) -> None:
+        if self._proposer:
+            await self._proposer.take_step()
+
+    async def _propose_edits(self) -> None:
         try:
-            proposal = await asyncio.to_thread(
-                changes.take_reply,
-                message.id,
-                message.content,
-                self._prompt.seen,
-                wants_change=message.intent == "edit",
-                cut_off=message.status == "cut",
-            )
+            if self._proposer:
+                await self._proposer.conclude()
         except Exception as error:
             reason = _explained(error)
             self._reply.tell(Notice(f"This reply could not be checked for edits. {reason}"))
-        else:
-            if proposal:
-                self._reply.tell(Proposed(proposal))
 
 
 def _explained(error: Exception) -> str:

@@ -2,6 +2,7 @@
 
 from typing import Protocol
 
+from chatcore.chat.activity import Policy
 from chatcore.chat.loop import Loop
 from chatcore.chat.models import Models
 from chatcore.chat.repo import Repo
@@ -10,6 +11,7 @@ from chatcore.settings import Settings
 
 class Services(Protocol):
     settings: Settings
+    policy: Policy
     models: Models
     repo: Repo | None
     loop: Loop

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from chatcore.chat.actor import OWNER, Actor
-from chatcore.chat.ask import Ask, question_from, storable
+from chatcore.chat.ask import Ask, OwnCommand, question_from, storable
 from chatcore.chat.events import Listener
 from chatcore.chat.record import Record
 from chatcore.chat.turn import Turn, TurnQueue
@@ -16,6 +16,7 @@ from chatcore.errors import ChatcoreError, NotAllowed
 from chatcore.history.messages import Attachment, Intent, Summary
 from chatcore.history.store import State
 from chatcore.prompt.blocks import as_seen
+from chatcore.tools.shell import check_command
 
 if TYPE_CHECKING:
     from chatcore.chat.core import Core
@@ -71,6 +72,12 @@ class Session(Record):
         question = replace(question, parent=old.parent, attachments=attached)
         return self._enqueue(Ask(question, actor, placed=True, intent=intent), listener)
 
+    def run(self, command: OwnCommand, listener: Listener | None = None) -> Turn:
+        """Queue a command of the owner's. Its output becomes the reply."""
+        check_command(command.line)
+        question = question_from(f"{'/test' if command.is_test else '/run'} {command.line}", OWNER)
+        return self._enqueue(Ask(question, OWNER, command=command), listener)
+
     def retry(
         self,
         message: str | None = None,
@@ -86,11 +93,16 @@ class Session(Record):
             raise NotAllowed("Only the owner can change the model or send secrets.")
         self.sync()
         id = message or self.leaf
+        line = self.message(id).own_command if id else ""
         while id and self.message(id).role != "user":
             id = self.message(id).parent
         if id is None:
             raise ChatcoreError("There is no question to retry yet.")
         ask = Ask(self.message(id), actor, placed=True, model=model, intent=intent, masked=masked)
+        if line and ask.rights.is_owner and self.core.repo:
+            # The line may have come in a loaded file.
+            check_command(line)
+            ask = replace(ask, command=OwnCommand(line, asks_first=True))
         return self._enqueue(ask, listener)
 
     def stop(self, actor: Actor = OWNER) -> None:

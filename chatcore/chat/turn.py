@@ -9,6 +9,7 @@ from functools import partial
 from chatcore.chat.ask import Ask
 from chatcore.chat.events import End, Listener, Progress
 from chatcore.chat.loop import ChatClosed, Loop
+from chatcore.chat.own_command import CommandRunner
 from chatcore.chat.record import Record
 from chatcore.chat.runner import TurnRunner
 from chatcore.chat.services import Services
@@ -29,7 +30,7 @@ class Turn:
     def __init__(self, ask: Ask, loop: Loop) -> None:
         self.ask = ask
         self.task: asyncio.Task[Message] | None = None
-        self.runner: TurnRunner | None = None
+        self.runner: TurnRunner | CommandRunner | None = None
         self._loop = loop
 
     def stop(self) -> None:
@@ -60,6 +61,8 @@ class TurnQueue:
         with self._record.lock:
             turn.future = loop.submit(self._run(turn, permit, listener))
             self.turns.append(turn)
+        if ask.interrupts:
+            self._record.activity.give_way()
         return turn
 
     def stop_all(self) -> None:
@@ -78,9 +81,7 @@ class TurnQueue:
         try:
             try:
                 async with permit(turn), self._in_turn(turn):
-                    turn.runner = TurnRunner(
-                        self._services, record, self.summariser, turn.ask, emit
-                    )
+                    turn.runner = self._runner_for(turn.ask, emit)
                     reply = await turn.runner.run(self._is_interrupted)
             finally:
                 with record.lock:
@@ -92,6 +93,11 @@ class TurnQueue:
             raise ChatcoreError("Stopped before the question was sent.") from None
         finally:
             stop_listening()
+
+    def _runner_for(self, ask: Ask, emit: Listener) -> TurnRunner | CommandRunner:
+        if ask.command:
+            return CommandRunner(self._services, self._record, ask, emit)
+        return TurnRunner(self._services, self._record, self.summariser, ask, emit)
 
     @asynccontextmanager
     async def _in_turn(self, turn: Turn) -> AsyncIterator[None]:

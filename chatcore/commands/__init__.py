@@ -9,7 +9,7 @@ from chatcore.chat.ask import storable
 from chatcore.chat.events import Listener
 from chatcore.chat.session import Session
 from chatcore.chat.transfer import saved_names
-from chatcore.commands import connect, context, conversations, edits, sharing, turns
+from chatcore.commands import connect, context, conversations, edits, running, sharing, turns
 from chatcore.commands.call import Call, Choice, Command, CommandError, Outcome, columns
 from chatcore.errors import NotAllowed
 from chatcore.history.messages import Attachment
@@ -80,7 +80,15 @@ COMMANDS = {command.name: command for command in (
     Command("undo", "Take back the last accepted edits", edits.undo),
     Command("changes", "List this conversation's edits, or show one file's",
             edits.changes, "[path]", "path"),
-    Command("fix", "Have the model redo the edits that failed", edits.fix),
+    Command("fix", "Have the model redo failed edits, or mend your failed command", edits.fix),
+    Command("run", "Run a shell command; its output joins the conversation",
+            running.run, "command"),
+    Command("test", "Run this repo's tests, or set the command that does",
+            running.test, "[command]"),
+    Command("permissions", "List what the model may run without asking", running.permissions),
+    Command("allow", "Let the model run commands that begin so, in this repo",
+            running.allow, "words"),
+    Command("withdraw", "Withdraw a permission; alone, withdraw all", running.withdraw, "[words]"),
     Command("share", "Make a link for teammates; alone, also list the links and their guests",
             sharing.share, "[reach] [role]"),
     Command("unshare", "Revoke every link, or one", sharing.unshare, "[id]"),
@@ -121,7 +129,9 @@ def submit(
         raise CommandError(f"Unknown command: /{match[1]} (type /help for available commands)")
     if command not in available(session, actor):
         raise NotAllowed(f"Only the owner can use /{command.name} here.")
-    argument = storable(_unquoted((match[2] or "").strip()))
+    typed = (match[2] or "").strip()
+    # To a shell, quotes around a whole line mean a program with spaces in its name.
+    argument = storable(typed if command.run in (running.run, running.test) else _unquoted(typed))
     if argument and not command.argument:
         raise CommandError(f"/{command.name} takes nothing after it.")
     if not argument and command.argument[:1].isalpha():

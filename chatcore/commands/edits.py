@@ -1,7 +1,8 @@
 """Commands that decide on the model's edits."""
 
 from chatcore.chat import decisions
-from chatcore.commands.call import Call, CommandError, Outcome, columns
+from chatcore.chat.own_command import fix_request
+from chatcore.commands.call import Call, Choice, CommandError, Outcome, columns
 from chatcore.edits import Proposal
 
 
@@ -10,8 +11,8 @@ def accept(call: Call) -> Outcome:
     if changes and not _waits(changes.undecided(), call.argument) and (decided := _last(call)):
         if decided.having("rejected").files:
             decisions.bring_back(call.session, decided.ids)
-        return _states(decisions.accept(call.session, decided.ids, again=True))
-    return _states(decisions.accept(call.session, _chosen(call).ids))
+        return _written(call, decisions.accept(call.session, decided.ids, again=True))
+    return _written(call, decisions.accept(call.session, _chosen(call).ids))
 
 
 def reject(call: Call) -> Outcome:
@@ -25,9 +26,11 @@ def undo(call: Call) -> Outcome:
 def fix(call: Call) -> Outcome:
     changes = decisions.changes_of(call.session)
     proposal = changes.undecided() if changes else None
-    if not (proposal and proposal.retry_request):
-        raise CommandError("No edit has failed.")
-    turn = call.session.send(proposal.retry_request, intent="edit", listener=call.listener)
+    last = call.session.messages[-1:]
+    request = (fix_request(last[0]) if last else "") or (proposal and proposal.retry_request)
+    if not request:
+        raise CommandError("No edit has failed, and no command of yours just now.")
+    turn = call.session.send(request, intent="edit", listener=call.listener)
     return Outcome(turn=turn)
 
 
@@ -61,6 +64,12 @@ def _last(call: Call) -> Proposal | None:
     card = decisions.proposals_of(call.session, [history.message]).get(history.message)
     undone = card.having("undone") if card else None
     return undone if undone and undone.files else None
+
+
+def _written(call: Call, proposal: Proposal) -> Outcome:
+    tests = decisions.tests_on_offer(call.session)
+    choices = (Choice("Run the tests", "/test", tests),) if tests else ()
+    return Outcome(_states(proposal).text, choices=choices)
 
 
 def _states(proposal: Proposal) -> Outcome:

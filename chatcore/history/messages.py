@@ -148,6 +148,14 @@ class Message(Struct, frozen=True, omit_defaults=True):
         """The title of each tool's result."""
         return tuple(part.title for part in self.parts if isinstance(part, ResultPart))
 
+    @property
+    def own_command(self) -> str:
+        """The command whose output this reply is, if the owner ran one in place of a question."""
+        match self.parts:
+            case (CallPart("run", {"command": str(line)}), *_) if not self.model:
+                return line
+        return ""
+
     def in_order(self) -> Iterator[tuple[Part, str]]:
         """Each part, with its text if it has any."""
         left = {TextPart: self.content, ReasoningPart: self.reasoning}

@@ -88,7 +88,12 @@ def _exchange(span: Sequence[Message], draft: Draft) -> list[Block]:
         if message.content.strip():
             passage = Passage.masked(spoken_text(message), "an earlier message")
             blocks.append(Block.of("user", "question", passage, exchange=id))
-    replies = join(_words(message) for message in span if message.role == "assistant")
+    # What a command printed is data, and must not pass for the model's own words.
+    for message in span:
+        if message.own_command:
+            output = Attachment("the output of my command", message.content or "It did not finish.")
+            blocks.append(attachment_block(output, draft, id))
+    replies = join(_words(m) for m in span if m.role == "assistant" and not m.own_command)
     words = replies if replies.text else Passage.plain(NO_REPLY)
     return [*blocks, Block.of("assistant", "step", words, exchange=id)] if blocks else []
 

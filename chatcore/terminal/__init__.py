@@ -45,6 +45,7 @@ def run(session: Session, *, message: str | None, as_json: bool) -> int:
 
 
 def _interact(session: Session, message: str | None) -> int:
+    session.core.policy = session.core.policy.asking()
     first: Exchange | str | None = message
     if message and message.strip() and not is_command(message):
         # The model can read the question while the drawing libraries load.

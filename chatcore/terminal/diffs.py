@@ -16,6 +16,13 @@ _CONTROL = re.compile(f"[{CONTROLS}]")
 
 
 def proposal_lines(proposal: Proposal) -> Iterator[Text]:
+    yield from file_lines(proposal)
+    if decision := decision_line(proposal):
+        yield Text()
+        yield Text(decision, "bold", overflow="fold")
+
+
+def file_lines(proposal: Proposal) -> Iterator[Text]:
     for file in proposal.files:
         yield Text()
         yield Text(printable(file_line(file)), "bold red" if file.problems else "bold")
@@ -24,9 +31,6 @@ def proposal_lines(proposal: Proposal) -> Iterator[Text]:
         if file.undecided:
             yield from (Text(printable(warning), "yellow") for warning in file.warnings)
             yield from _diff(file)
-    if decision := decision_line(proposal):
-        yield Text()
-        yield Text(decision, "bold", overflow="fold")
 
 
 def _diff(file: FileChange) -> Iterator[Text]:

@@ -20,8 +20,10 @@ from chatcore.terminal.completion import ChatCompleter
 from chatcore.terminal.exchange import Exchange
 from chatcore.terminal.keyboard import Keyboard
 from chatcore.terminal.live import LiveTurn
+from chatcore.terminal.running import answer_label, decision_from
 from chatcore.terminal.transcript import Transcript, choice_lines, plain, question_lines, write
 from chatcore.terminal.wording import printable
+from chatcore.tools.approval import Request
 
 _FRAME_SECONDS = 0.04
 _INDEX_POLL_SECONDS = 0.2
@@ -161,12 +163,25 @@ class Interactive:
     def _frame(self, exchange: Exchange, view: LiveTurn) -> None:
         try:
             view.draw(exchange.take(_FRAME_SECONDS))
-            if exchange.running:
+            if view.asking:
+                self._ask(exchange, view, view.asking.request)
+            elif exchange.running:
                 if self._keyboard.wants_stop():
                     exchange.stop()
                 time.sleep(_FRAME_SECONDS)
         except KeyboardInterrupt:
             exchange.stop()
+
+    def _ask(self, exchange: Exchange, view: LiveTurn, request: Request) -> None:
+        view.asking = None
+        answer: str | None = ""
+        with view.paused():
+            while answer is not None and not answer.strip():
+                answer = self._keyboard.answer(answer_label(request))
+        if answer is None:
+            exchange.stop()
+        else:
+            self._session.activity.decide(request.id, decision_from(answer))
 
     def _watch(self, session: Session) -> None:
         def hear(number: int, event: Event) -> None:

@@ -10,7 +10,7 @@ from prompt_toolkit import PromptSession
 from prompt_toolkit.application import run_in_terminal
 from prompt_toolkit.completion import Completer
 from prompt_toolkit.history import FileHistory
-from prompt_toolkit.input.typeahead import clear_typeahead, store_typeahead
+from prompt_toolkit.input.typeahead import clear_typeahead, get_typeahead, store_typeahead
 from prompt_toolkit.key_binding import KeyBindings
 from prompt_toolkit.keys import Keys
 
@@ -94,6 +94,21 @@ class Keyboard:
             answer = PromptSession[str]().prompt(f"{printable(question)} [y/N] ")
             return answer.strip().lower() in ("y", "yes")
         return False
+
+    def answer(self, label: str) -> str | None:
+        """A line that is typed after the question shows. None for Ctrl+C or Ctrl+D.
+
+        Keys that were typed ahead are no answer to it, and go on waiting for the next prompt.
+        """
+        source = self._prompt.app.input
+        ahead = [*get_typeahead(source), *source.read_keys()]
+        try:
+            return PromptSession[str]().prompt([("bold", label)])
+        except (KeyboardInterrupt, EOFError):
+            return None
+        finally:
+            store_typeahead(source, ahead)
+            self._prompt.app.output.enable_bracketed_paste()
 
     def secret(self, question: str) -> str:
         """Asked for unseen, and kept out of the history. Empty if the user backs out."""

@@ -1,7 +1,8 @@
 """A turn while it runs. Final lines scroll away above a small area that is redrawn."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Self
 
 from rich.console import Console, Group
@@ -10,10 +11,12 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from chatcore.chat import events
+from chatcore.chat.own_command import fix_request
 from chatcore.history.messages import Message
 from chatcore.terminal import transcript
 from chatcore.terminal.diffs import proposal_lines
 from chatcore.terminal.markdown import MarkdownStream
+from chatcore.terminal.running import CommandOutput, request_lines
 from chatcore.terminal.transcript import Transcript, plain
 from chatcore.terminal.wording import progress_line, retry_line
 
@@ -36,6 +39,9 @@ class LiveTurn:
         self._reasoning = ""
         self._retry: tuple[events.Retry, float] | None = None
         self._context: list[Text] = []
+        self._output = CommandOutput()
+        self.asking: events.Asking | None = None
+        """The request that is on the screen, while it waits for an answer."""
 
     def __enter__(self) -> Self:
         self._live.start()
@@ -44,6 +50,15 @@ class LiveTurn:
     def __exit__(self, *exception: object) -> None:
         self._live.update(Group())
         self._live.stop()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Leave the screen to a prompt."""
+        self.__exit__()
+        try:
+            yield
+        finally:
+            self._live.start()
 
     def draw(self, batch: Iterable[events.Event]) -> None:
         """One frame, however many events it takes in."""
@@ -75,6 +90,14 @@ class LiveTurn:
                 self._show_context(reply)
             case events.Notice(text):
                 self._add([plain(text, "yellow")])
+            case events.Asking(request):
+                self._add(request_lines(request))
+                self.asking = event
+            case events.Answered():
+                self.asking = None
+            case events.Printed():
+                self._add(self._output.take(event))
+                self._status = "Running. Ctrl+C stops it."
             case events.Lookup(title):
                 self._add([transcript.lookup_line(title)])
             case events.Retry(""):
@@ -87,7 +110,8 @@ class LiveTurn:
             case events.Proposed(proposal):
                 self._add(proposal_lines(proposal))
             case events.End(reply):
-                self._add([*transcript.ending_lines(reply), Text()])
+                fix = [plain("/fix has the model fix it.", "bold")] if fix_request(reply) else []
+                self._add([*transcript.ending_lines(reply), *fix, Text()])
 
     def _show_context(self, reply: Message) -> None:
         """A turn may make several requests. What look-ups add has lines of its own."""
@@ -115,7 +139,8 @@ class LiveTurn:
     def _moving_part(self) -> Group:
         """Lower than the screen: rows that scroll off its top can never be erased."""
         console = self._console
-        rows = [row for line in self._stream.preview() for row in line.wrap(console, console.width)]
+        lines = [*self._stream.preview(), *self._output.open_line]
+        rows = [row for line in lines for row in line.wrap(console, console.width)]
         status = self._status
         if self._retry and (left := self._retry[1] - time.monotonic()) > 0:
             status = retry_line(self._retry[0], left)

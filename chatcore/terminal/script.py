@@ -11,12 +11,14 @@ from chatcore.chat.events import (
     Event,
     Lookup,
     Notice,
+    Printed,
     Progress,
     Proposed,
     Retry,
     Text,
     ending_note,
 )
+from chatcore.chat.own_command import fix_request
 from chatcore.chat.session import Session
 from chatcore.commands import CommandError, Outcome, is_command
 from chatcore.edits import Proposal
@@ -79,7 +81,8 @@ class Script:
     def _drain(self, exchange: Exchange, printer: "_Printer") -> None:
         while exchange.running:
             for event in exchange.take(_WAIT_SECONDS):
-                self._failed |= isinstance(event, End) and event.reply.status == "failed"
+                if isinstance(event, End):
+                    self._failed |= event.reply.status == "failed" or bool(fix_request(event.reply))
                 printer.show(event)
 
     def _apply(self, outcome: Outcome) -> None:
@@ -107,6 +110,9 @@ class _Printer:
                 self._line_is_open = not text.endswith("\n")
             case Notice(text) | Lookup(text):
                 self._aside(text)
+            case Printed(new=text) if text and os.isatty(2):
+                self._aside("")
+                _write(sys.stderr, text)
             case Progress(label, fraction):
                 step = (label, int((fraction or 0) * _PROGRESS_STEPS))
                 if step != self._step and (fraction is not None or os.isatty(2)):
@@ -122,7 +128,8 @@ class _Printer:
                 self._aside(_describe(self._proposal) if self._proposal else "")
 
     def _print(self, reply: Message) -> None:
-        if reply.content and not self._live:
+        was_shown = self._live and (os.isatty(2) or not reply.own_command)
+        if reply.content and not was_shown:
             _write(sys.stdout, reply.content.removesuffix("\n") + "\n")
 
     def _aside(self, text: str) -> None:
@@ -152,7 +159,13 @@ class _JsonPrinter(_Printer):
             "sources": [msgspec.structs.asdict(source) for source in reply.sources],
             "lookups": reply.lookups,
             "edits": [
-                {"path": file.path, "kind": file.kind, "problems": file.problems} for file in files
+                {
+                    "path": file.path,
+                    "kind": file.kind,
+                    "state": file.state,
+                    "problems": file.problems,
+                }
+                for file in files
             ],
         }
         _write(sys.stdout, msgspec.json.encode(record).decode() + "\n")

@@ -1,6 +1,7 @@
 """The owner's yes, without which nothing is run or written."""
 
 import asyncio
+import inspect
 from collections.abc import Awaitable, Callable, Sequence
 
 from msgspec import Struct, field
@@ -22,13 +23,23 @@ class Request(Struct, frozen=True):
     always: str = ""
     """The words that "Always allow" would permit. Empty where that is not on offer."""
     proposal: Proposal | None = None
+    is_test: bool = False
+    """A yes also makes it the command that /test runs."""
     id: str = field(default_factory=new_id)
+
+    @classmethod
+    def of(cls, command: str, edits: Proposal | None, always: str = "") -> "Request":
+        if edits is None:
+            return cls(command, always=always)
+        return cls(command, edits.paths, edits.diff_text, always, edits)
 
     @property
     def question(self) -> str:
         files = "this file" if len(self.paths) == 1 else f"these {len(self.paths)} files"
         if not self.command:
             return f"Apply {files}?"
+        if self.is_test:
+            return "Run the tests with this, now and for every /test here?"
         return f"Apply {files} and run this?" if self.paths else "Run this?"
 
 
@@ -38,6 +49,15 @@ class Decision(Struct, frozen=True):
     """For the model, with a no."""
     always: bool = False
 
+    @classmethod
+    def of(cls, answer: object) -> "Decision":
+        """From what a program's `approve` returned. A string is a no with its reason."""
+        if inspect.isawaitable(answer):
+            raise TypeError("approve must be a plain function, not an async one.")
+        return cls(False, answer) if isinstance(answer, str) else cls(bool(answer))
+
+
+MESSAGE_FIRST = Decision(False, "read my next message first")
 
 Approve = Callable[[Request], Awaitable[Decision]]
 
@@ -70,31 +90,22 @@ class Consent(Struct, frozen=True, kw_only=True):
         """For an MCP tool. A permission covers it with any arguments."""
         await self._obtain(f"{tool} {arguments}", tool, tool, None)
 
-    async def offer_edits(self) -> None:
-        """At a turn's end. Edits that get no yes go on waiting."""
-        if edits := await asyncio.to_thread(self.pending):
-            try:
-                await self._obtain("", "", "", edits)
-            except Refused:
-                return
+    async def accept_if_allowed(self) -> None:
+        """At a reply's end, for --allow-edits."""
+        may_write = self.allow_edits and not self.guests_can_write()
+        if may_write and (edits := await asyncio.to_thread(self.pending)):
             await asyncio.to_thread(self.accept, edits)
 
     async def _obtain(self, shown: str, words: str, always: str, edits: Proposal | None) -> None:
         is_private = not self.guests_can_write()
         standing = [*self.allow_run, *self.permissions.read().commands]
-        may_run = not shown or is_covered(words, standing)
+        may_run = is_covered(words, standing)
         if is_private and may_run and (self.allow_edits or not edits):
             return
         if self.approve is None:
             why = "your edits wait for the user to accept them" if may_run else "it is not allowed"
             raise Refused(f"Not run: {why}, and nobody can be asked. Say what the user should run.")
-        request = Request(
-            shown,
-            edits.paths if edits else (),
-            edits.diff_text if edits else "",
-            always if is_private and not may_run else "",
-            edits,
-        )
+        request = Request.of(shown, edits, always if is_private and not may_run else "")
         decision = await self.approve(request)
         if not decision.allowed:
             reason = (

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from chatcore.edits import ChangeSet, EditError, FileChange, Proposal
+from chatcore.edits import ChangeSet, EditError, FileChange
 from chatcore.edits.edit import Block, Edit, plain
 from chatcore.tools.calls import tool
 from chatcore.tools.registry import Action, Result
@@ -28,17 +28,12 @@ WRITE_FILE = tool(
 
 
 def editing_actions(
-    changes: ChangeSet,
-    reply: str,
-    seen: Mapping[str, str],
-    changed: Callable[[Proposal], None] = lambda card: None,
+    changes: ChangeSet, reply: str, seen: Callable[[], Mapping[str, str]]
 ) -> list[Action]:
-    """`seen` has the digest of each file that the model read. `changed` gets the reply's card."""
+    """`seen` gives the digest of each file that the model has read."""
 
     async def take(edit: Edit, verb: str, seen: Mapping[str, str]) -> Result:
         change = await asyncio.to_thread(changes.take_edit, reply, edit, seen)
-        cards = await asyncio.to_thread(changes.cards, [reply])
-        changed(cards.get(reply) or Proposal(reply, ()))
         return _result(change, verb, edit.path)
 
     async def edit_file(arguments: dict[str, Any], tokens: int) -> Result:
@@ -47,12 +42,12 @@ def editing_actions(
             raise EditError('"old" and "new" are the same, so nothing would change.')
         edit = Edit(_path(path), readings=(Block.of(old, new),), texts=(old, new))
         # `old` must match the file as it is now, so an earlier read cannot mislead.
-        return await take(edit, "Edited", dict.fromkeys(seen, ""))
+        return await take(edit, "Edited", dict.fromkeys(seen(), ""))
 
     async def write_file(arguments: dict[str, Any], tokens: int) -> Result:
         path, content = _texts(arguments, "path", "content")
         edit = Edit(_path(path), kind="create", readings=(Block.of("", content),), overwrites=True)
-        return await take(edit, "Wrote", dict(seen))
+        return await take(edit, "Wrote", seen())
 
     return [
         Action(EDIT_FILE, edit_file, only_reads=False),

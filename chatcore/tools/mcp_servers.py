@@ -39,18 +39,27 @@ _SHORTEST_SECRET = 12
 
 
 class McpServers:
-    """Lives on one event loop. Servers start with the first question, and stay until `aclose`."""
+    """Lives on one event loop. Servers start when first needed, and stay until `aclose`."""
 
     def __init__(self, root: Path) -> None:
         self._root = root
         self._servers: dict[str, _Server] = {}
+        self._notices: list[str] = []
         self._told: set[str] = set()
 
     async def connect(self) -> list[str]:
-        """Bring the servers in line with the file. Returns the notices that are new."""
+        """Start them for a question. Returns the notices that are new."""
+        await self.start()
+        fresh = [notice for notice in self._notices if notice not in self._told]
+        self._told = set(self._notices)
+        return fresh
+
+    async def start(self) -> bool:
+        """Bring the servers in line with the file. Returns whether there are any."""
         configs, notices = configured_servers(self._root)
         for name, server in list(self._servers.items()):
-            if server.config != configs.get(name) or server.is_due_again:
+            is_stale = server.config != configs.get(name) or server.is_due_again
+            if is_stale and self._servers.get(name) is server:
                 notices += [server.problem] if server.config == configs.get(name) else []
                 await self._servers.pop(name).aclose()
         if new := [name for name in configs if name not in self._servers]:
@@ -61,14 +70,13 @@ class McpServers:
         for server in list(self._servers.values()):
             await server.settled()
             notices.append(server.problem)
-        fresh = [notice for notice in dict.fromkeys(notices) if notice and notice not in self._told]
-        self._told = set(notices)
-        return fresh
+        self._notices = [*dict.fromkeys(filter(None, notices))]
+        return bool(self._servers)
 
     def actions(self, consent: Consent, outputs: list[Attachment]) -> list[Action]:
         return [
-            Action(tool, partial(_call, server, tool.name, own_name, consent, outputs), False)
-            for _, server in sorted(self._servers.items())
+            Action(tool, partial(_call, server, tool.name, own_name, consent, outputs), False, name)
+            for name, server in sorted(self._servers.items())
             for own_name, tool in server.tools.items()
         ]
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from chatcore.errors import ChatcoreError
 from chatcore.history.messages import Source
 from chatcore.providers.protocol import Tool, ToolCall
-from chatcore.workspace.lookups import cut_to
+from chatcore.tokens import count_tokens, head
 from chatcore.workspace.secrets import mask
 
 _TITLE_LENGTH = 120
@@ -42,6 +42,8 @@ class Action(Struct, frozen=True):
     The text of a ChatcoreError that it raises is the model's answer.
     """
     only_reads: bool = True
+    server: str = ""
+    """The MCP server that it comes from, if any."""
 
 
 class Toolbox:
@@ -76,3 +78,17 @@ class Toolbox:
             result = Result(f"{call.name} failed: {reason}", f"Error: {reason}", failed=True)
         title = " ".join(mask(result.title).text.split())[:_TITLE_LENGTH]
         return replace(result, title=title, text=cut_to(result.text, tokens))
+
+
+def cut_to(text: str, tokens: int) -> str:
+    """`text` within `tokens`, ending in a note of the lines left out."""
+    if head(text, tokens) == text:
+        return text
+    lines = text.removesuffix("\n").count("\n") + 1
+    for room in range(tokens - 10, 0, -4):
+        start = head(text, room)
+        start = start[: start.rfind("\n") + 1]
+        left_out = lines - start.count("\n")
+        if count_tokens(cut := f"{start}… cut: {left_out:,} more lines left out") <= tokens:
+            return cut
+    return head("… cut", tokens)

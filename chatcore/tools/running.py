@@ -48,14 +48,12 @@ def run_action(
             return Result(f"Did not run {command}", mask(str(refusal)).text, failed=True)
         ran = await run_command(workspace, command, show)
         preface = f"Written first: {listed(written)}.\n" if written else ""
-        return await asyncio.to_thread(report, workspace, ran, outputs, tokens, preface)
+        return await asyncio.to_thread(report, ran, outputs, tokens, preface)
 
     return Action(_RUN, run, only_reads=False)
 
 
-def report(
-    workspace: Workspace, ran: Ran, outputs: list[Attachment], tokens: int, preface: str = ""
-) -> Result:
+def report(ran: Ran, outputs: list[Attachment], tokens: int, preface: str = "") -> Result:
     last, name = ran.last, f"output-{ran.last.id[:6]}.log"
     # The command may have written a file of secrets.
     look_again()

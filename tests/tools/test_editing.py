@@ -19,8 +19,7 @@ CODE = (
 def call(desk, repo):
     repo.write({"src/net.py": CODE})
     seen = desk.digests(["src/net.py"])
-    cards = []
-    box = Toolbox(editing_actions(desk.changes, "reply", seen, cards.append))
+    box = Toolbox(editing_actions(desk.changes, "reply", lambda: seen))
 
     def call(name, **arguments):
         results = []
@@ -28,7 +27,7 @@ def call(desk, repo):
         asyncio.run(box.run(calls, 2_000, lambda _, result: results.append(result)))
         return results[0]
 
-    call.cards, call.tools = cards, box.tools
+    call.tools = box.tools
     return call
 
 
@@ -100,7 +99,8 @@ def test_rounds_of_edit_and_accept_share_a_card_and_are_undone_together(desk, ca
         desk.changes.accept(desk.changes.pending().ids)
     assert desk.read("src/net.py") == CODE.replace("3", "5").encode()
     assert desk.read("new/deep/n.py") == b"n = 4\n"
-    assert [file.state for file in call.cards[-1].files] == ["accepted"] * 2 + ["pending"] * 2
+    card = desk.changes.cards(["reply"])["reply"]
+    assert [file.state for file in card.files] == ["accepted"] * 2 + ["pending"] * 2
     desk.changes.undo(desk.changes.history().steps)
     assert snapshot(desk.root) == before
 
