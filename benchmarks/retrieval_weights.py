@@ -1,92 +1,85 @@
-"""The ranking's weights, fitted with each project left out in turn and scored on that project.
+"""Fits the ranking's weights on some projects, and writes chatcore/retrieval/weights.json.
 
-python -m benchmarks.retrieval_weights DATA CORPORA
+    python -m benchmarks.retrieval_weights DATA:CORPORA ... [--only CORPUS ...]
+
+Set CHATCORE_HOME to keep the indexes between runs: embedding is the slow part.
 """
 
 import argparse
-import os
-import tempfile
-import threading
-from collections import Counter
-from dataclasses import dataclass
+import json
+import math
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from pathlib import Path
 
-import numpy as np
-
-from benchmarks.retrieval import print_table, read_questions
-from chatcore.retrieval import Need
-from chatcore.retrieval.inquiry import Inquiry
-from chatcore.retrieval.keeper import Keeper
-from chatcore.retrieval.ranking import SIGNALS
+from benchmarks.fitting import Example, fit
+from benchmarks.retrieval_data import read_sets
+from chatcore.retrieval import CodeRequest, ranking
+from chatcore.retrieval.gather import Search
+from chatcore.retrieval.live_index import LiveIndex
+from chatcore.retrieval.meaning import Meaning
+from chatcore.retrieval.named import names_in
 from chatcore.workspace.files import Workspace
 
-
-@dataclass(frozen=True)
-class Case:
-    """One query, with a row for each candidate file."""
-
-    corpus: str
-    kind: str
-    signals: np.ndarray
-    priors: np.ndarray
-    right: np.ndarray
-
-    def scores(self, weights: np.ndarray) -> np.ndarray:
-        return self.signals @ weights + self.priors
-
-    def hits(self, weights: np.ndarray) -> list[bool]:
-        ranked = self.right[np.argsort(-self.scores(weights))]
-        return [ranked[:1].any(), ranked[:5].any()]
+CAUTION = 0.3
+ROUNDS = 2
+"""Some signals depend on the ranking itself, so it is fitted again on its own results."""
 
 
-def cases_of(root: Path, questions: list[dict]) -> list[Case]:
-    view = Keeper(Workspace(root), threading.Event()).view()
-    cases = []
+def rankers(root: Path, questions: list[dict], meaning: Meaning) -> Iterator[Callable]:
+    workspace = Workspace(root)
+    with closing(LiveIndex(workspace)) as index:
+        view = index.wait(index.view(), math.inf)
+    if problem := view.problem or meaning.catch_up(view, hurry=True):
+        raise SystemExit(problem)
     for question in questions:
-        files = Inquiry(view, Need(text=question["query"], subject_tokens=0, extra_tokens=0)).files
-        signals = np.array([[file.signals[name] for name in SIGNALS] for file in files])
-        priors = np.array([file.prior for file in files])
-        right = np.array([file.path in question["gold"] for file in files])
-        cases.append(Case(root.name, question["kind"], signals, priors, right))
-    return cases
+        request = CodeRequest(text=question["query"], tokens=0)
+        names = names_in(request, workspace, workspace.paths(fresh=False))
+
+        def ranked(model: str, request=request, names=names) -> ranking.Ranking:
+            closeness = meaning.closeness if model == "meaning" else lambda text: None
+            return Search(view, request, names, closeness, math.inf).ranking
+
+        yield ranked
 
 
-def fit(cases: list[Case]) -> np.ndarray:
-    """Softmax regression from zero. A project counts by the root of its number of queries."""
-    sizes = Counter(case.corpus for case in cases)
-    weights = np.zeros(len(SIGNALS))
-    for _ in range(300):
-        slope = np.zeros(len(SIGNALS))
-        for case in (case for case in cases if case.right.any()):
-            odds = np.exp(case.scores(weights))
-            error = case.right / case.right.sum() - odds / odds.sum()
-            slope += error @ case.signals / sizes[case.corpus] ** 0.5
-        weights += 3 * slope / sum(size**0.5 for size in sizes.values())
-    return weights
+def file_example(question: dict, found: ranking.Ranking) -> Example:
+    gold = question["gold"]
+    wanted = [(file.entry.path in gold) / len(gold) for file in found.files]
+    return [file.signals for file in found.files], wanted
+
+
+def unit_example(question: dict, found: ranking.Ranking) -> Example:
+    lines = {(path, n) for path, changed in question.get("lines", {}).items() for n in changed}
+    lines |= {(each["path"], each["lines"][0]) for each in question.get("definitions", ())}
+    is_right = [
+        any(
+            path == each.file.entry.path and each.unit.start <= n <= each.unit.end
+            for path, n in lines
+        )
+        for each in found.units
+    ]
+    return [each.signals for each in found.units], [x / (sum(is_right) or 1) for x in is_right]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("corpora", type=Path)
+    parser.add_argument("sets", nargs="+", metavar="DATA:CORPORA")
+    parser.add_argument("--only", nargs="+", default=(), metavar="CORPUS")
     options = parser.parse_args()
-    questions = read_questions(options.data)
-    with tempfile.TemporaryDirectory() as home:
-        os.environ["CHATCORE_HOME"] = home
-        cases = [c for name, qs in questions.items() for c in cases_of(options.corpora / name, qs)]
-    held_out = {name: fit([c for c in cases if c.corpus != name]) for name in questions}
-    shipped = dict.fromkeys(questions, np.array(list(SIGNALS.values())))
-    rows = []
-    for label, weights in (("As shipped", shipped), ("Fitted without the project", held_out)):
-        shares = [
-            np.mean(
-                [case.hits(weights[case.corpus]) for case in cases if case.kind == kind], axis=0
-            )
-            for kind in ("issue", "question")
-        ]
-        rows.append([label, *(f"{share:.0%}" for share in np.concatenate(shares))])
-    print_table(["Weights", "Issues: first", "in five", "Questions: first", "in five"], rows)
-    print("Fitted on all:", dict(zip(SIGNALS, fit(cases).round(1).tolist(), strict=True)))
+    asked, meanings = [], []
+    for root, questions in read_sets(options.sets, options.only).items():
+        meanings.append(Meaning(LiveIndex(Workspace(root)).storage.folder))
+        asked += zip(questions, rankers(root, questions, meanings[-1]), strict=True)
+    weights = ranking.weights()
+    for model in [*weights] * ROUNDS:
+        found = [(question, ranked(model)) for question, ranked in asked]
+        weights[model]["files"] = fit([file_example(*each) for each in found], CAUTION)
+        weights[model]["units"] = fit([unit_example(*each) for each in found], CAUTION)
+    for meaning in meanings:
+        meaning.close()
+    ranking.WEIGHTS_FILE.write_text(json.dumps(weights, indent=1) + "\n")
+    print(json.dumps(weights))
 
 
 if __name__ == "__main__":

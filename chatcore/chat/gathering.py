@@ -1,5 +1,6 @@
 """Reading the repo for one question, with the rights of whoever wrote it."""
 
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -9,7 +10,7 @@ from chatcore.errors import FileError
 from chatcore.history.messages import Source
 from chatcore.history.store import State
 from chatcore.prompt.unasked import Code, cost
-from chatcore.retrieval import Need
+from chatcore.retrieval import CodeRequest
 from chatcore.workspace.changes import changes_asked_for
 from chatcore.workspace.reading import FileText
 from chatcore.workspace.snippets import Snippet, snippet_of
@@ -24,6 +25,7 @@ class Gatherer:
     def __init__(self, repo: Repo, ask: Ask, state: State, earlier_question: str) -> None:
         self._repo, self._ask, self._state = repo, ask, state
         self._earlier_question = earlier_question
+        self._asked_at = time.monotonic()
         self._pinned = tuple(dict.fromkeys([*ask.rights.lent_files, *state.pinned_files]))
 
     def read(self, path: str) -> FileText | None:
@@ -45,9 +47,7 @@ class Gatherer:
         return files, problems
 
     def layout(self, tokens: int) -> str:
-        from chatcore.retrieval.overview import layout
-
-        return "Its layout:\n" + layout(self._repo.workspace.files(), tokens).text
+        return "Its layout:\n" + self._repo.retriever.layout(tokens, self._asked_at)
 
     def code(self, for_found: int, for_asked: int, held: Sequence[Source]) -> Code:
         question, rights = self._ask.question, self._ask.rights
@@ -65,21 +65,19 @@ class Gatherer:
         left = for_found + for_asked - cost(changes.snippets)
         for_found = min(for_found, left)
         for_asked = left - for_found
-        need = Need(
+        request = CodeRequest(
             text=question.content,
             pasted="\n".join(attached),
-            subject_tokens=for_found // 2,
-            extra_tokens=for_found // 2,
+            tokens=for_found,
             named_tokens=for_asked,
-            subject=tuple(held[-8:]),
+            held=held,
+            asked_at=self._asked_at,
             earlier=self._earlier_question,
             skip=frozenset([*self._pinned, *self._state.dropped_files]),
             by_owner=rights.is_owner,
         )
-        gathered = self._repo.retriever.gather(need)
-        snippets = [*map(self._as_allowed, gathered.ranked)]
-        named = [s for s in snippets if s.reason.startswith("named")]
-        found = [s for s in snippets if s not in named and s.form != "diff"]
+        gathered = self._repo.retriever.gather(request)
+        named, found = ([*map(self._as_allowed, s)] for s in (gathered.named, gathered.snippets))
         notes = tuple(dict.fromkeys([*changes.notes, *gathered.notes]))
         return Code([*changes.snippets, *named], found, notes)
 

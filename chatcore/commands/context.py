@@ -98,9 +98,10 @@ def summary(call: Call) -> Outcome:
 
 def refresh(call: Call) -> Outcome:
     retriever = repo_of(call.session).retriever
-    retriever.refresh()
+    problem = retriever.refresh()
     call.core.announce()
-    return Outcome(f"Refreshed the index of {retriever.status.total:,} files.")
+    said = f"Refreshed the index of {retriever.status.total:,} files."
+    return Outcome(f"{said} Code is found by its words alone. {problem}" if problem else said)
 
 
 def _pinned_rows(report: ContextReport) -> list[tuple[str, str]]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from chatcore.history.words import STOP_WORDS, fold, root, skeleton, stems, word_spans, words
+from chatcore.search.words import STOP_WORDS, fold, root, skeleton, stems, word_spans, words
 
 MAX_QUERY_CHARACTERS = 200
 """The rest of a query is ignored."""

@@ -9,13 +9,13 @@ from msgspec import Struct
 
 from chatcore.errors import ChatcoreError, StoreError
 from chatcore.history.database import Database
-from chatcore.history.embeddings import Embedder
 from chatcore.history.messages import Role
 from chatcore.history.query import Marks, Query, excerpt_at
 from chatcore.history.store import Store
 from chatcore.history.titles import matching_titles
-from chatcore.history.vectors import Neighbour, VectorIndex, is_readable
+from chatcore.history.vectors import Neighbour, VectorIndex
 from chatcore.history.word_index import WordIndex
+from chatcore.search.embeddings import Embedder, is_readable
 
 _POLL_SECONDS = 2
 _CATCH_UP_SECONDS = 0.5

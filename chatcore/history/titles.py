@@ -4,7 +4,7 @@ from itertools import islice
 
 from chatcore.history.database import Database
 from chatcore.history.query import Query
-from chatcore.history.words import skeleton
+from chatcore.search.words import skeleton
 
 _MOST = 100
 

@@ -6,8 +6,8 @@ from itertools import islice
 from msgspec import Struct
 
 from chatcore.history.database import Database
-from chatcore.history.embeddings import DIMENSIONS, SCALE, Embedder
 from chatcore.history.word_index import HIDDEN_MESSAGES, scope_token
+from chatcore.search.embeddings import DIMENSIONS, SCALE, Embedder, is_readable
 
 MAX_EMBEDDED_PASSAGES = 24
 """How much of a message search by meaning reads: about 6,000 characters of prose."""
@@ -26,12 +26,6 @@ class Neighbour(Struct, frozen=True, order=True):
     similarity: float
     key: int
     start: int
-
-
-def is_readable(text: str) -> bool:
-    """MiniLM knows English. To it, all texts in another script look alike."""
-    letters = [character for character in text if character.isalpha()]
-    return sum(letter.isascii() for letter in letters) * 2 > len(letters)
 
 
 class VectorIndex:

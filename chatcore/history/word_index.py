@@ -5,7 +5,7 @@ import sys
 
 from chatcore.history.database import Database
 from chatcore.history.query import Query
-from chatcore.history.words import identifiers, skeleton, stems, words
+from chatcore.search.words import identifiers, skeleton, stems, words
 
 RANKED_MATCHES = 1000
 """Where more messages match, the newest this many are ranked."""

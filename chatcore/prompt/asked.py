@@ -13,6 +13,7 @@ from chatcore.prompt.held import passage_of
 from chatcore.prompt.passages import Passage, join, message_passage
 from chatcore.prompt.past import attachment_block
 from chatcore.prompt.summaries import SUMMARY_SHARE
+from chatcore.retrieval import excerpt
 from chatcore.tokens import MESSAGE_OVERHEAD, count_tokens
 from chatcore.workspace.long_text import shortened
 from chatcore.workspace.reading import FileText
@@ -54,7 +55,7 @@ def fit_asked(draft: Draft, room: int, newest_exchange: int) -> Asked:
     rooms = [tokens - MESSAGE_OVERHEAD for tokens in share(for_pins, needs)]
     messages = _pinned_messages(draft.branch.pinned, quotes, rooms, notices)
     files = {
-        file.path: [whole] if whole.tokens <= tokens else _cut_file(file, tokens, notices)
+        file.path: [whole] if whole.tokens <= tokens else _cut_file(file, draft, tokens, notices)
         for file, whole, tokens in zip(
             draft.pinned_files, whole_files, rooms[len(quotes) :], strict=True
         )
@@ -85,17 +86,15 @@ def _pinned_messages(
     ]
 
 
-def _cut_file(file: FileText, tokens: int, notices: list[str]) -> list[Snippet]:
-    cut = snippet_of(file, reason="pinned", max_tokens=tokens)
-    if cut.tokens > tokens:
+def _cut_file(file: FileText, draft: Draft, tokens: int, notices: list[str]) -> list[Snippet]:
+    parts = excerpt(file, draft.question.content, tokens, reason="pinned")
+    if parts:
+        notices.append(
+            f"{file.path} is too big for the budget: cut to its outline and the parts asked about."
+        )
+    else:
         notices.append(f"{file.path} is pinned, but there is no room for it.")
-        return []
-    kept = f"lines {cut.start}-{cut.end} of {len(file.lines):,}"
-    if file.is_tail:
-        # Only its end was read, so the numbers are not the file's own.
-        kept = f"its last {cut.end - cut.start + 1:,} lines"
-    notices.append(f"{file.path} is too big for the budget: cut to {kept}.")
-    return [cut]
+    return parts
 
 
 def _attachments(draft: Draft, room: int, notices: list[str]) -> list[Block]:

@@ -51,13 +51,14 @@ def passage_of(snippets: Iterable[Snippet]) -> Passage:
 
 
 def _of_one_file(parts: Sequence[Snippet]) -> Iterator[Passage]:
-    plain = sorted((s for s in parts if s.form == "lines" and not s.cut), key=lambda s: s.start)
+    plain = sorted((s for s in parts if s.form == "lines"), key=lambda s: s.start)
     if len(plain) > 1:
         code = numbered(plain[0].text, plain[0].start)
         for above, part in pairwise(plain):
             gap = "\n…\n" if part.start > above.end + 1 else "\n"
             code += gap + numbered(part.text, part.start)
         text = f"{plain[0].path}, in parts\n" + fence(code + "\n")
+        text += "".join(dict.fromkeys(f"\n… cut: {s.cut} left out" for s in plain if s.cut))
         yield Passage(text, count_tokens(text), tuple(n for s in plain for n in s.held_back))
         parts = [part for part in parts if part not in plain]
     yield from (Passage(part.rendered, part.tokens, part.held_back) for part in parts)

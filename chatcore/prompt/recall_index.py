@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chatcore.history.messages import Message
-from chatcore.history.words import fold
 from chatcore.prompt.recall_question import KINDS, terms
 from chatcore.prompt.recall_quotes import Quote, quotes_of
+from chatcore.search.words import fold
 
 FAMILY_LETTERS = 4
 

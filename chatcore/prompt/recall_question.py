@@ -7,8 +7,8 @@ from datetime import date
 
 from msgspec import Struct
 
-from chatcore.history.words import STOP_WORDS, character_pairs, fold, identifiers, stems, words
 from chatcore.prompt.recall_quotes import MONTHS
+from chatcore.search.words import STOP_WORDS, character_pairs, fold, identifiers, stems, words
 
 MAX_QUESTION_CHARACTERS = 2000
 """Of a longer question, the start and the end guide recall."""

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from chatcore.history.words import fold, root, stems
 from chatcore.prompt.recall_index import FAMILY_LETTERS, Index
 from chatcore.prompt.recall_question import KINDS, Question, terms
+from chatcore.search.words import fold, root, stems
 
 Scores = NDArray[np.floating[Any]]
 

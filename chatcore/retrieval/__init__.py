@@ -1,6 +1,7 @@
 """Finding the code that a message is about."""
 
-from chatcore.retrieval.needs import Gathered, IndexStatus, Need
+from chatcore.retrieval.packing import excerpt
+from chatcore.retrieval.request import CodeRequest, Gathered, IndexStatus
 from chatcore.retrieval.retriever import Retriever
 
-__all__ = ["Gathered", "IndexStatus", "Need", "Retriever"]
+__all__ = ["CodeRequest", "Gathered", "IndexStatus", "Retriever", "excerpt"]

@@ -1,258 +1,326 @@
-"""From a message to its snippets: a new subject, the last one again, the diff, or nothing."""
+"""From a message to its snippets."""
 
-from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+import math
+import re
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import zip_longest
 
 from msgspec.structs import replace
 
 from chatcore.errors import FileError
-from chatcore.retrieval import overview, wording
-from chatcore.retrieval.inquiry import Inquiry
-from chatcore.retrieval.keeper import View
-from chatcore.retrieval.needs import Gathered, Need
-from chatcore.retrieval.packing import Bin, Run, pack
-from chatcore.retrieval.query import subject_terms
-from chatcore.retrieval.relevance import shows, stays_on
-from chatcore.retrieval.roles import module_name
-from chatcore.retrieval.selection import LEADING_FILES, Reader
-from chatcore.retrieval.subject import Anchors
-from chatcore.workspace.paths import is_log
+from chatcore.retrieval import overview
+from chatcore.retrieval.direct import direct_index
+from chatcore.retrieval.documents import Entry
+from chatcore.retrieval.index import Index
+from chatcore.retrieval.live_index import View
+from chatcore.retrieval.named import BRIEF, Names
+from chatcore.retrieval.packing import Packer, excerpt
+from chatcore.retrieval.ranking import (
+    MOST_HOMONYMS,
+    Closeness,
+    Clues,
+    RankedUnit,
+    Ranking,
+    rank,
+    used_by,
+)
+from chatcore.retrieval.request import CodeRequest, Gathered
+from chatcore.retrieval.roles import Role, module_name
+from chatcore.retrieval.units import Unit
+from chatcore.search.query import Query, query_of
+from chatcore.search.terms import terms
+from chatcore.workspace.reading import FileText
 from chatcore.workspace.snippets import Snippet, snippet_of
 
-FOLLOW_UP_TOKENS = 1000
-"""For more code on the same subject, unless the message names what it wants."""
 INSTRUCTIONS_TOKENS = 1000
+LEADING_FILES = 5
+"""Each of the best files gets its best unit in before any gets a second."""
 
-_INSTRUCTIONS_REASON = "the repo's instructions for assistants"
 _NAMED_REASON = "named in the message"
-_EDITED_TOKENS = 650
-_WIDE_MARGIN = 9.0
-_NARROW_MARGIN = 2.0
-_CLOSEST_NEIGHBOURS = 5
+_SELF_CONTAINED = 0.8
+"""A question whose terms' rarities add up to this needs no help from the one before."""
+_LEAST_COSINE = 0.3
+_HOPELESS = 9.0
+"""Log-odds below the best."""
+_THRIFT = 0.6
+"""At 1, units are chosen by their chance for each token; at 0, by their chance alone."""
+_SMALL_FILE = 800
+_CHARACTERS_A_TOKEN = 4
+_LEAST_TOKENS = 20
+_MOST_FRAMES = 4
+_MOST_USERS = 3
+_MOST_NEIGHBOURS = 8
+_USE = re.compile(r"\w+(?=\s*\()|(?<=\{)\w+(?=\})|\b[A-Z]\w*(?=\.\w)")
+"""A name as in `f(…)`, `{f}` or `Type.member`. An import or a link in a comment is no use."""
 
 
-def search(view: View, text: str, max_tokens: int) -> list[Snippet]:
-    need = Need(text=text, subject_tokens=max_tokens, extra_tokens=0, by_owner=False)
-    inquiry, bin = Inquiry(view, need), Bin(max_tokens)
-    pack(chain(inquiry.definitions(), inquiry.matches(_WIDE_MARGIN, LEADING_FILES)), [bin])
-    return _best_first(bin.snippets(), inquiry.order)
+class Search:
+    """One question's search of one view of the repo."""
 
+    def __init__(
+        self,
+        view: View,
+        request: CodeRequest,
+        names: Names,
+        closeness: Callable[[str], Closeness | None],
+        deadline: float,
+        within: str = "",
+    ) -> None:
+        self._view, self._request, self._names, self._within = view, request, names, within
+        self._closeness = closeness
+        self._own = query_of(f"{request.text}\n{request.pasted}")
+        self._files: dict[str, FileText | None] = {}
+        self._asked: list[str] = []
+        self._indexes = [view.index] if view.index else []
+        if view.pending and self._own.topic:
+            named = [path for each in (*names.asked, *names.mentioned) for path in each.paths]
+            self._indexes.append(direct_index(view, self._own, named, deadline))
 
-def gather(view: View, need: Need, anchors: Anchors) -> Gathered:
-    inquiry = Inquiry(view, need)
-    follows = _follows(inquiry)
-    about_changes = any(source.reason == overview.CHANGES_REASON for source in need.subject)
-    gathered = None
-    if wording.wants_changes(need.text) or (follows and about_changes):
-        gathered = _changes(inquiry)
-    elif follows:
-        gathered = _follow_up(inquiry, anchors)
-    elif wording.wants_overview(need.text) and not inquiry.named.is_explicit:
-        gathered = _overview(inquiry)
-    gathered = gathered or _new_subject(inquiry)
-    for snippet in gathered.subject:
-        if snippet.digest and (file := inquiry.reader.read(snippet.path)):
-            anchors.remember(snippet, file)
-    notes = [*inquiry.named.notes, *gathered.notes]
-    if view.workspace.is_capped and not follows and gathered.ranked:
-        notes.append(
-            f"Only {len(view.files):,} files nearest the top of this folder were searched. "
-            "Start in a project's own folder to search all of it."
-        )
-    return replace(gathered, notes=tuple(dict.fromkeys(notes)))
+    def gathered(self) -> Gathered:
+        request, notes = self._request, list(self._names.notes)
+        named, spent = self._named_files(notes)
+        packer = Packer(min(request.tokens, request.tokens + request.named_tokens - spent))
+        instructions = self._instructions(packer.room)
+        packer.room -= sum(snippet.tokens for snippet in instructions)
+        if not named and (overview.wants_overview(self._own) or self._is_lost()):
+            self._add_overview(packer)
+        self._add_definitions(packer)
+        searches = not named or bool(self._own.topic - set(terms(" ".join(self._asked))))
+        if searches and not named:
+            self._add_leading(packer)
+        self._add_frames(packer)
+        self._add_neighbours(packer)
+        if searches:
+            self._add_others(packer)
+        found = packer.snippets()
+        return Gathered((*found, *instructions) if found or named else (), (*named,), (*notes,))
 
+    def found(self) -> list[Snippet]:
+        packer = Packer(self._request.tokens)
+        self._add_definitions(packer)
+        self._add_leading(packer)
+        self._add_others(packer)
+        return packer.snippets()
 
-def _follows(inquiry: Inquiry) -> bool:
-    need = inquiry.need
-    subject = [source for source in need.subject if source.reason != _INSTRUCTIONS_REASON]
-    if not subject or wording.wants_overview(need.text):
-        return False
-    if inquiry.asked_paths:
-        names = [*map(module_name, inquiry.asked_paths), *inquiry.query.names]
-        # A file that came along as a dependency is a new subject once it is asked about.
-        defined = () if inquiry.asked_files else inquiry.named.definitions
-        is_held = subject[0].path in inquiry.asked_paths or any(
-            shows(subject, path, (found.start, found.end)) for path, found in defined
-        )
-        return is_held or wording.refers_back_before(need.text, names)
-    if need.pasted:
-        return any(file.path == source.path for file in inquiry.files[:1] for source in subject)
-    return stays_on(inquiry.view.index, subject, need.text, inquiry.strength, inquiry.files)
+    @cached_property
+    def ranking(self) -> Ranking:
+        if not self._own.topic and (self._request.held or not self._request.earlier):
+            return Ranking([], [])
+        clues = self._clues()
+        rankings = [rank(index, clues, self._is_usable, self._text_of) for index in self._indexes]
+        files = [file for ranking in rankings for file in ranking.files]
+        units = [unit for ranking in rankings for unit in ranking.units]
+        files.sort(key=lambda file: -round(file.score, 3))
+        return Ranking(files, sorted(units, key=lambda unit: -round(unit.score, 3)))
 
+    def _is_lost(self) -> bool:
+        """Whether an opening question, as in another language, matches nothing at all."""
+        return len(self._own.topic) > 2 and not (self._request.earlier or self.ranking.units)
 
-def _bins(inquiry: Inquiry) -> list[Bin]:
-    """The subject's bin, with the repo's instructions in it, and the bin for the rest."""
-    need, view = inquiry.need, inquiry.view
-    subject = Bin(need.subject_tokens)
-    paths = overview.instruction_files(view.files, view.workspace.start)
-    for path in paths:
-        if path not in need.skip and (file := inquiry.reader.read(path)):
-            room = min(INSTRUCTIONS_TOKENS, need.subject_tokens // 3) // len(paths)
-            snippet = snippet_of(file, reason=_INSTRUCTIONS_REASON, max_tokens=room)
-            if snippet.tokens <= room and snippet.text:
-                subject.put(snippet)
-    return [subject, Bin(need.extra_tokens)]
+    def _rarity(self, term: str) -> float:
+        return max((index.rarity(term) for index in self._indexes), default=0)
 
+    def _clues(self) -> Clues:
+        request, names, versions = self._request, self._names, self._view.versions
+        said = sum(map(self._rarity, self._own.topic))
+        leaning = 0 if names.asked else max(1 - said / _SELF_CONTAINED, 0)
+        query = _leaning_on(self._own, query_of(request.earlier), leaning)
+        surely = {source.path: leaning for source in request.held[-40:] if leaning}
+        for each in (*names.mentioned, *names.asked):
+            surely.update(dict.fromkeys(each.paths[:40], 1 / math.sqrt(len(each.paths))))
+        for depth, frame in reversed(list(enumerate(names.frames, 1))):
+            surely[frame.paths[0]] = 1 + 1 / depth
+        mentioned = {versions[path]: value for path, value in surely.items() if path in versions}
+        closeness = self._closeness(query.plain)
+        # Something is always nearest, however far it is from the question.
+        if closeness and closeness.cosine < _LEAST_COSINE:
+            closeness = None
+        folders = [folder for folder in names.folders or [self._view.workspace.start] if folder]
+        return Clues(query, closeness, mentioned, folders, self._within)
 
-def _put(snippet: Snippet, bins: Sequence[Bin]) -> bool:
-    return any(bin.put(snippet) for bin in bins)
+    def _is_usable(self, entry: Entry) -> bool:
+        is_within = not self._within or f"{entry.path}/".startswith(f"{self._within}/")
+        return is_within and self._view.is_current(entry)
 
+    def _read(self, path: str) -> FileText | None:
+        if path not in self._files:
+            self._files[path] = None
+            with suppress(FileError):
+                is_unlocked = path in self._names.unlocked
+                self._files[path] = self._view.workspace.read(path, named_by_owner=is_unlocked)
+        return self._files[path]
 
-def _pack_named(inquiry: Inquiry, bins: Sequence[Bin], open_bins: Sequence[Bin], loan: int) -> None:
-    """Logs by their tails, then the other files and definitions that the message asks about."""
-    loan = loan if inquiry.asked_files else 0
-    open_bins[0].grow(loan)
-    logs = [path for path in inquiry.asked_paths if is_log(path) and path not in inquiry.need.skip]
-    for path in logs:
-        taken = any(bin.holding(path) for bin in bins)
-        if not taken and (file := inquiry.reader.read(path)):
-            room = (open_bins[0].room or open_bins[-1].room) // len(logs)
-            _put(snippet_of(file, reason=_NAMED_REASON, max_tokens=room), open_bins)
-    pack(inquiry.asked_for(sum(bin.room for bin in bins)), bins)
-    open_bins[0].room = max(open_bins[0].room - loan, 0)
+    def _sendable(self, path: str) -> FileText | None:
+        return None if path in self._request.skip or path in self._asked else self._read(path)
 
+    def _text_of(self, path: str, unit: Unit) -> str:
+        lines = file.lines if (file := self._read(path)) else []
+        return "\n".join(line for start, end in unit.folded for line in lines[start - 1 : end])
 
-def _new_subject(inquiry: Inquiry) -> Gathered:
-    named = inquiry.named
-    pointed = named.files or named.folders or named.definitions
-    if not (pointed or inquiry.calls_for_code):
-        return Gathered()
-    bins = _bins(inquiry)
-    _pack_named(inquiry, bins, bins, inquiry.need.named_tokens)
-    if inquiry.asks_about_a_log:
-        pack(inquiry.mentioned(), bins)
-    if wording.is_instruction(inquiry.need.text) and not inquiry.asked_files:
-        pack(inquiry.just_edited(_EDITED_TOKENS), bins)
-    if named.is_explicit:
-        lead = LEADING_FILES if inquiry.asks_more else 0
-        neighbours = inquiry.neighbours()
-        runs = chain(
-            islice(neighbours, _CLOSEST_NEIGHBOURS if inquiry.asked_files else 0),
-            inquiry.matches(_WIDE_MARGIN, lead, only_leading=True),
-            inquiry.mentioned(),
-            neighbours,
-            inquiry.matches(_WIDE_MARGIN / 2, 0) if inquiry.asks_more else (),
-        )
-    else:
-        runs = chain(
-            inquiry.matches(_WIDE_MARGIN, LEADING_FILES, only_leading=True),
-            inquiry.mentioned(),
-            inquiry.matches(_WIDE_MARGIN, 0),
-        )
-    pack(runs, bins)
-    return _result(inquiry, bins)
+    def _likeliest(self, paths: Sequence[str]) -> str:
+        if len(paths) == 1:
+            return paths[0]
+        ranked = (file.entry.path for file in self.ranking.files if file.entry.path in paths)
+        return next(ranked, min(paths, key=lambda path: path.count("/")))
 
-
-def _restored(inquiry: Inquiry, anchors: Anchors, room: int) -> Iterator[Snippet]:
-    need, reader = inquiry.need, inquiry.reader
-    # A stored subject may come from an uploaded file, so only our own memory unlocks a path.
-    if need.by_owner:
-        reader.unlocked.update(source.path for source in need.subject if anchors.knows(source))
-    for source in need.subject:
-        if source.path in need.skip:
-            continue
-        if source.path == overview.LAYOUT_PATH:
-            yield overview.layout(inquiry.view.files, need.subject_tokens // 4)
-        elif (file := reader.read(source.path)) and (snippet := anchors.again(source, file)):
-            if snippet.tokens > room:
-                snippet = snippet_of(
-                    file, snippet.start, snippet.end, reason=source.reason, max_tokens=room
+    def _named_files(self, notes: list[str]) -> tuple[list[Snippet], int]:
+        """Small files stay whole, and the large ones share what is left equally."""
+        request, files = self._request, {}
+        for each in self._names.asked:
+            path = self._likeliest(each.paths)
+            if each.marked or path not in request.skip:
+                try:
+                    is_unlocked = path in self._names.unlocked
+                    files[path] = self._view.workspace.read(path, named_by_owner=is_unlocked)
+                except FileError as error:
+                    notes.append(str(error))
+        self._asked = list(files)
+        room = total = request.tokens + request.named_tokens
+        parts: dict[str, list[Snippet]] = {}
+        for place, file in enumerate(sorted(files.values(), key=lambda file: len(file.text))):
+            share, lines = room // (len(files) - place), self._names.lines_of(file.path)
+            kept = excerpt(file, request.text, share, reason=_NAMED_REASON, lines=lines)
+            if [snippet.text for snippet in kept] != ["\n".join(file.lines)]:
+                fate = (
+                    "The parts that bear on the question were sent" if kept else "It was left out"
                 )
-            yield snippet
+                notes.append(f"{file.path} does not fit whole. {fate}.")
+            parts[file.path] = kept
+            room -= sum(snippet.tokens for snippet in kept)
+        return [snippet for path in files for snippet in parts[path]], total - room
+
+    def _instructions(self, room: int) -> list[Snippet]:
+        paths = overview.instruction_files(self._view.versions, self._view.workspace.start)
+        files = [file for path in paths if (file := self._sendable(path))]
+        self._request = replace(self._request, skip=self._request.skip.union(paths))
+        each = min(INSTRUCTIONS_TOKENS, room // 6) // max(len(files), 1)
+        reason = "the repo's instructions for assistants"
+        snippets = (snippet_of(file, reason=reason, max_tokens=each) for file in files)
+        return [snippet for snippet in snippets if snippet.text and snippet.tokens <= each]
+
+    def _add_overview(self, packer: Packer) -> None:
+        room, view = packer.room, self._view
+        for place, (path, reason) in enumerate(
+            overview.overview_files(view.versions, view.workspace.start)
+        ):
+            if file := self._sendable(path):
+                start = snippet_of(file, reason=reason, max_tokens=room // (10 if place else 3))
+                packer.add(file, [(1, start.end)], reason)
+
+    def _entries(self, paths: Iterable[str]) -> list[tuple[Index, Entry]]:
+        versions = [self._view.versions[path] for path in paths if path in self._view.versions]
+        return [(i, entry) for v in versions for i in self._indexes for entry in i.entries([v])]
+
+    def _add_definitions(self, packer: Packer) -> None:
+        """The definitions that a brief message names."""
+        if len(self._request.text) <= BRIEF:
+            for entry, name, unit in self._named_definitions():
+                if file := self._sendable(entry.path):
+                    packer.add_unit(file, unit, f"defines {name}", fold=False)
+                    self._add_rest(packer, file, entry, unit, f"defines {name}")
+
+    def _add_frames(self, packer: Packer) -> None:
+        for frame in self._names.frames[:_MOST_FRAMES]:
+            for _, entry in self._entries(frame.paths):
+                if frame.lines and (file := self._sendable(entry.path)):
+                    packer.add_around(file, entry.units, frame.lines, "holds a line that is named")
+
+    def _named_definitions(self) -> Iterable[tuple[Entry, str, Unit]]:
+        """In `Class.method`, the class picks among the methods of that name."""
+        spoken, found = set(re.findall(r"\w+", self._request.text)), []
+        for name in sorted(query_of(self._request.text).names):
+            places = [
+                (entry, name, entry.units[number])
+                for index in self._indexes
+                for entry in index.find({"symbols": {name: 1}}, 40)
+                for number in entry.defined.get(name, ())
+                if self._is_usable(entry)
+            ]
+            owned = [p for p in places if not (spoken - {name}).isdisjoint(p[2].name.split("."))]
+            places = owned or [place for place in places if place[0].role is Role.SOURCE] or places
+            found += places if len(places) <= MOST_HOMONYMS else []
+        order = {file.entry.path: place for place, file in enumerate(self.ranking.files)}
+        return sorted(found, key=lambda place: order.get(place[0].path, len(order)))
+
+    def _add_rest(self, packer: Packer, file: FileText, entry: Entry, unit: Unit, why: str) -> None:
+        """The other pieces of a long function, if they leave room for other code."""
+        pieces = [other for other in entry.units if other.name == unit.name]
+        size = sum(piece.size for piece in pieces)
+        if unit.name and size < packer.room * _CHARACTERS_A_TOKEN / 4:
+            packer.add(file, [span for piece in pieces for span in piece.folded], why)
+
+    def _add_neighbours(self, packer: Packer) -> None:
+        """What a named file uses, and what uses it."""
+        for index, entry in self._entries(self._asked):
+            if not entry.defined or not (file := self._read(entry.path)):
+                continue
+            # Without types, a name alone proves little. An import spells the other file's name.
+            spelled = set(terms(file.text))
+            used = [
+                (other, other.units[number], f"defines {other.units[number].name or 'a name'}")
+                for other, number in used_by(index, entry, file.text)
+                if other.path != entry.path
+            ]
+            used.sort(key=lambda each: spelled.isdisjoint(terms(module_name(each[0].path))))
+            users = self._users(index, entry)
+            in_turn = [each for pair in zip_longest(used, users) for each in pair if each]
+            for other, unit, reason in in_turn[:_MOST_NEIGHBOURS]:
+                if self._is_usable(other) and (text := self._sendable(other.path)):
+                    packer.add_unit(text, unit, reason)
+
+    def _users(self, index: Index, entry: Entry) -> list[tuple[Entry, Unit, str]]:
+        rare = [n for n in entry.defined if index.files_with(n, "symbols") <= MOST_HOMONYMS]
+        names = {term: name for name in rare[:100] for term in terms(name)[-1:]}
+        fields = {"body": {term: index.rarity(term) for term in names}}
+        others = {each.version: each for each in index.find(fields, 10, [Role.SOURCE])}
+        others.pop(entry.version, None)
+        found: dict[int, tuple[Entry, Unit, str]] = {}
+        for version, number in index.unit_scores(fields, others, 20):
+            other = others[version]
+            text = self._text_of(other.path, other.units[number])
+            used = set(_USE.findall(text))
+            name = next((n for n in rare if n in used and n not in other.defined), "")
+            if name:
+                found.setdefault(version, (other, other.units[number], f"uses {name}"))
+        return list(found.values())[:_MOST_USERS]
+
+    def _add_leading(self, packer: Packer) -> None:
+        files = self.ranking.files
+        bests = {each.file.entry.path: each for each in reversed(self.ranking.units)}
+        likely = (file.entry.path for file in files if file.score > files[0].score - _HOPELESS)
+        paths = [path for path in likely if path in bests and path not in self._request.skip]
+        for path in paths[:LEADING_FILES]:
+            best, reason = bests[path], _reason(bests[path])
+            if file := self._sendable(path):
+                if len(file.text) > _SMALL_FILE or not packer.add(
+                    file, [(1, len(file.lines))], reason
+                ):
+                    packer.add_unit(file, best.unit, reason)
+                if path == paths[0]:
+                    self._add_rest(packer, file, best.file.entry, best.unit, reason)
+
+    def _add_others(self, packer: Packer) -> None:
+        units = self.ranking.units
+        likely = [each for each in units if each.score > units[0].score - _HOPELESS]
+        for each in sorted(likely, key=lambda u: _THRIFT * math.log(u.unit.size + 100) - u.score):
+            may_fit = each.unit.size < (packer.room - _LEAST_TOKENS) * _CHARACTERS_A_TOKEN
+            if may_fit and (file := self._sendable(each.file.entry.path)):
+                packer.add_unit(file, each.unit, _reason(each))
 
 
-def _follow_up(inquiry: Inquiry, anchors: Anchors) -> Gathered | None:
-    """None if nothing is left of the subject."""
-    need = inquiry.need
-    was_named = any(source.reason == _NAMED_REASON for source in need.subject)
-    subject = Bin(need.subject_tokens + need.named_tokens * was_named)
-    kept = [each for each in _restored(inquiry, anchors, subject.room) if subject.put(each)]
-    if all(snippet.reason == _INSTRUCTIONS_REASON for snippet in kept):
-        return None
-    loan = min(need.named_tokens, subject.room) if was_named else need.named_tokens
-    subject.room = 0
-    extra = Bin(need.extra_tokens)
-    bins = [subject, extra]
-    explicit = inquiry.named.is_explicit or need.pasted
-    leans_back = wording.refers_back(need.text) and not explicit
-    asker = inquiry.in_context([snippet.path for snippet in kept]) if leans_back else inquiry
-    # After "explain big.py", "fix it" also needs the part that the subject had no room for.
-    _pack_named(asker, bins, [extra], loan)
-    pack(inquiry.mentioned(), bins)
-    extra.room = min(extra.room, FOLLOW_UP_TOKENS)
-    if leans_back or wording.is_instruction(need.text):
-        pack(asker.just_edited(min(_EDITED_TOKENS, extra.room)), bins)
-    if subject_terms(need.text) and asker.calls_for_code:
-        pack(asker.matches(_NARROW_MARGIN, 1), bins)
-    added = extra.snippets()
-    order = [
-        *inquiry.asked_paths,
-        *(file.path for file in asker.files[:1] if added),
-        *(s.path for s in kept),
-    ]
-    return Gathered(tuple(kept), tuple(added), tuple(_best_first([*kept, *added], order)))
+def _reason(ranked: RankedUnit) -> str:
+    signals, name = ranked.signals, ranked.unit.name
+    if signals.get("used") and signals["words"] < 0.5:
+        return f"{name or 'this'} is used by the best match"
+    by_meaning = signals.get("meaning", 0) > 0.5 > 2 * signals["words"]
+    return f"{name or 'this'} matches the question" + (" in meaning" if by_meaning else "")
 
 
-def _changes(inquiry: Inquiry) -> Gathered:
-    bins = _bins(inquiry)
-    try:
-        diffs, incomplete = overview.changes(inquiry.view.workspace, [bin.room for bin in bins])
-    except FileError as error:
-        return replace(_new_subject(inquiry), notes=(str(error),))
-    if not diffs and not incomplete:
-        return replace(_new_subject(inquiry), notes=("There are no uncommitted changes.",))
-    for diff in diffs:
-        if not _put(diff, bins):
-            incomplete.append(diff.path)
-    _pack_named(inquiry, bins, bins, inquiry.need.named_tokens)
-    gathered = _result(inquiry, bins, [diff.path for diff in diffs])
-    if not incomplete:
-        return gathered
-    names = ", ".join(incomplete[:5]) + (f" and {len(incomplete) - 5} more" * (len(incomplete) > 5))
-    return replace(gathered, notes=(f"Not all changes fit the budget. Cut or left out: {names}.",))
-
-
-def _overview_runs(reader: Reader, tokens: int) -> Iterator[Run]:
-    view = reader.view
-    for place, (path, reason) in enumerate(
-        overview.overview_files(view.files, view.workspace.start)
-    ):
-        if path not in reader.skip and (file := reader.read(path)):
-            start = snippet_of(file, reason=reason, max_tokens=tokens // (8 if place else 2))
-            yield Run(file, 1, start.end, reason)
-
-
-def _overview(inquiry: Inquiry) -> Gathered:
-    need, bins = inquiry.need, _bins(inquiry)
-    layout = overview.layout(inquiry.view.files, need.subject_tokens // 4)
-    if layout.text and layout.path not in need.skip:
-        _put(layout, bins)
-    runs = list(_overview_runs(inquiry.reader, need.subject_tokens))
-    pack(runs, bins)
-    return _result(inquiry, bins, [run.file.path for run in runs])
-
-
-def _best_first(snippets: Sequence[Snippet], order: Sequence[str]) -> list[Snippet]:
-    """Each file's first snippet in the files' order, then their others; instructions last."""
-    places = {path: place for place, path in enumerate(dict.fromkeys(order))}
-    firsts = {snippet.path: snippet for snippet in reversed(snippets)}
-    return sorted(
-        snippets,
-        key=lambda snippet: (
-            snippet.reason == _INSTRUCTIONS_REASON and snippet.path not in order[:1],
-            snippet is not firsts[snippet.path],
-            places.get(snippet.path, len(places)),
-        ),
-    )
-
-
-def _result(inquiry: Inquiry, bins: Sequence[Bin], first: Sequence[str] = ()) -> Gathered:
-    subject, extra = (bin.snippets() for bin in bins)
-    ranked = _best_first([*subject, *extra], [*first, *inquiry.order])
-    places = {snippet.path: -place for place, snippet in enumerate(reversed(ranked))}
-
-    def for_reading(snippets: list[Snippet]) -> tuple[Snippet, ...]:
-        return tuple(sorted(snippets, key=lambda snippet: (places[snippet.path], snippet.start)))
-
-    notes = tuple(inquiry.cut_notes(ranked))
-    return Gathered(for_reading(subject), for_reading(extra), tuple(ranked), notes)
+def _leaning_on(query: Query, earlier: Query, leaning: float) -> Query:
+    if not (leaning and earlier.topic):
+        return query
+    weights = {term: weight * leaning for term, weight in earlier.weights.items()}
+    plain = f"{query.plain} {earlier.plain}" if leaning > 0.5 else query.plain
+    return replace(query, weights=weights | query.weights, plain=plain)

@@ -1,178 +1,119 @@
-"""The files and definitions that a message names, under the rules on ignored files."""
+"""The files that a message names, under the rules on ignored files."""
 
 import glob
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 
 from msgspec import Struct, field
 
 from chatcore.errors import FileError
-from chatcore.retrieval.chunks import Span
-from chatcore.retrieval.keeper import View
-from chatcore.retrieval.mentions import Mention, mentions_in, typed_words
-from chatcore.retrieval.needs import Need
-from chatcore.retrieval.outline import Definition
-from chatcore.retrieval.query import clipped, code_names, subject_terms
-from chatcore.retrieval.wording import is_brief
+from chatcore.retrieval.request import CodeRequest
+from chatcore.retrieval.units import Span
+from chatcore.search.query import clipped
+from chatcore.workspace.files import Workspace
+from chatcore.workspace.listing import is_attachable
+from chatcore.workspace.mentions import Named, RepoPaths
 from chatcore.workspace.paths import is_log
 
-MOST_HOMONYMS = 3
-"""A name with more definitions than this picks none of them."""
+BRIEF = 400
+"""A longer message is a report. It mentions files in passing, unless it marks them with an @."""
 
-_MOST_CANDIDATES = 40
-_FEW_WORDS = 2
-_MAIN_FILES = 2
+_MOST_GUESSES = 20
 _TRACED_LINES = 100
-_HAS_SUFFIX = re.compile(r"\w\.[A-Za-z]\w{0,5}$")
+_PATH_LIKE = re.compile(r"(?<![\w./\\~-])[\w./\\~-]{0,300}\.[A-Za-z]\w*+(?![/\\(])", re.ASCII)
+_MACHINE_LINE = re.compile(
+    r"""^\s|^(File\ ["']|at\ |from\ \S+:\d|\#\d+\ |-->|[>$]|\S+:\d+(:\d+)?:\s|\[?\d{4}-\d\d-\d\d)
+    |^[\w.]*(Error|Exception|Warning)\b.*:|^(?i:error|warning|fatal|panic|info|debug)\b\S*:
+    |^\[?(ERROR|WARN|INFO|DEBUG|FATAL|FAILED|E\ \ )|File\ ["'].*["'],\ line\ \d""",
+    re.VERBOSE,
+)
+_OUTPUT_BEGINS = re.compile(r"Traceback \(most recent|goroutine \d+ \[|stack backtrace:")
 
 
-class NamedFile(Struct, frozen=True):
-    paths: tuple[str, ...]
-    """The files that it could be; the ranking decides between them."""
-    lines: Span | None
-    asked_for: bool
-    """Whether the message is about this file, and does not only mention it."""
-
-
-class Named(Struct):
-    files: list[NamedFile] = field(default_factory=list)
+class Names(Struct):
+    asked: list[Named] = field(default_factory=list)
+    """Files that the message is about."""
+    mentioned: list[Named] = field(default_factory=list)
+    """Files that it names in passing, as a traceback does."""
+    frames: list[Named] = field(default_factory=list)
+    """Those of `mentioned` that point to lines of one file, the innermost frame first."""
     folders: list[str] = field(default_factory=list)
-    definitions: list[tuple[str, Definition]] = field(default_factory=list)
     unlocked: set[str] = field(default_factory=set)
     """Files outside the listing that the owner's own words name."""
     notes: list[str] = field(default_factory=list)
 
-    @property
-    def is_explicit(self) -> bool:
-        return bool(self.definitions) or any(file.asked_for for file in self.files)
+    def lines_of(self, path: str) -> list[Span]:
+        found = (each for each in (*self.asked, *self.mentioned) if path in each.paths)
+        return list(dict.fromkeys(each.lines for each in found if each.lines))
 
 
-def _on_disk(view: View, spelled: str) -> str | None:
-    """The file with just this path, listed or not. A log may also lie a little deeper."""
-    workspace = view.workspace
-    relative = spelled.removeprefix(workspace.root.as_posix() + "/")
-    if os.path.isabs(relative) or relative.startswith("~"):
-        return None
-    for base in (workspace.start, ""):
-        path = os.path.normpath(os.path.join(base, relative)).replace(os.sep, "/")
-        if not path.startswith("../") and os.path.lexists(workspace.root / path):
-            return path
-    if is_log(spelled) and not view.paths.files(spelled):
-        patterns = (prefix + glob.escape(relative) for prefix in ("*/", "*/*/"))
-        found = (sorted(glob.glob(pattern, root_dir=workspace.root)) for pattern in patterns)
-        return next((paths[0].replace(os.sep, "/") for paths in found if paths), None)
-    return None
+def typed_lines(text: str) -> Iterator[str]:
+    """The message's lines, with those of code blocks, tracebacks and logs emptied."""
+    fenced = in_output = False
+    for number, line in enumerate(text.split("\n")):
+        fenced ^= line.count("```") % 2 == 1
+        in_output = bool(line.strip()) and (in_output or bool(_OUTPUT_BEGINS.search(line)))
+        is_question = number == 0 and line.rstrip().endswith("?") and 'File "' not in line
+        is_printed = not is_question and _MACHINE_LINE.search(line[:300])
+        yield "" if fenced or in_output or is_printed or "```" in line else line
 
 
-def _unlock(view: View, path: str, named: Named) -> list[str]:
-    try:
-        file = view.workspace.read(path, named_by_owner=True)
-    except FileError as error:
-        named.notes.append(str(error))
-        return []
-    named.unlocked.add(file.path)
-    return [file.path]
-
-
-def _note_missing(view: View, mention: Mention, named: Named) -> None:
-    leaves_repo = mention.spelled.startswith(("/", "../", "~/")) and _HAS_SUFFIX.search(
-        mention.spelled
-    )
-    if leaves_repo or (mention.marked and _HAS_SUFFIX.search(mention.spelled)):
-        try:
-            view.workspace.read(mention.spelled)
-        except FileError as error:
-            named.notes.append(str(error))
-
-
-def _paths_of(view: View, mention: Mention, by_owner: bool, named: Named) -> list[str]:
-    exact = _on_disk(view, mention.spelled) if mention.typed else None
-    if exact and exact in view.files:
-        return [exact]
-    if exact and os.path.isdir(view.workspace.root / exact):
-        named.folders.append(exact + "/")
-        return []
-    listed = view.paths.matching(mention)
-    # Where the disk ignores letter case, a listed file exists under other spellings too.
-    if exact and by_owner and exact.lower() not in map(str.lower, listed):
-        return _unlock(view, exact, named)
-    return listed
-
-
-def _definitions(view: View, text: str) -> list[tuple[str, Definition]]:
-    """What the names define. In `Class.method`, the class picks among methods of that name."""
-    spoken = set(re.findall(r"\w+", text))
-    found = []
-    for name in sorted(code_names(text, capitalised=False)):
-        places = [
-            (entry.path, definition, entry.outline.definitions)
-            for entry in view.index.find({"symbols": {name: 1}}, _MOST_CANDIDATES)
-            for definition in entry.outline.definitions
-            if definition.name == name
-        ]
-        owned = [
-            (path, inner, others)
-            for path, inner, others in places
-            if any(o.name in spoken - {name} and o.start <= inner.start <= o.end for o in others)
-        ]
-        if len({path for path, *_ in owned or places}) <= MOST_HOMONYMS:
-            found += [
-                (path, definition) for path, definition, _ in (owned or places)[:MOST_HOMONYMS]
-            ]
-    # A method says more than the class around it, so the smallest comes first.
-    return sorted(found, key=lambda place: place[1].end - place[1].start)
-
-
-def _defined_in_subject(view: View, text: str, need: Need) -> list[tuple[str, Definition]]:
-    """While config.py is the subject, "what does read do?" means its `read` and no other."""
-    names = code_names(text, capitalised=False)
-    if len(subject_terms(text)) <= _FEW_WORDS:
-        names.update(word for word in re.findall(r"\w+", text) if subject_terms(word))
-    main_paths = list(dict.fromkeys(source.path for source in need.subject))[:_MAIN_FILES]
-    return [
-        (entry.path, definition)
-        for entry in view.index.entries(main_paths)
-        for definition in entry.outline.definitions
-        if definition.name in names
-    ][:MOST_HOMONYMS]
-
-
-def _traced_by_logs(view: View, named: Named) -> list[NamedFile]:
-    """The lines that the end of a named log points to. Like pasted text, it unlocks nothing."""
-    logs = [file.paths[0] for file in named.files if file.asked_for and is_log(file.paths[0])]
-    mentions = []
-    for path in dict.fromkeys(logs):
+def names_in(request: CodeRequest, workspace: Workspace, paths: RepoPaths) -> Names:
+    text = clipped(request.text.strip())
+    typed = list(typed_lines(text))
+    own_words = "\n".join(filter(None, typed))
+    is_brief = len(text) <= BRIEF or (len(own_words) <= BRIEF and own_words.count("\n") < 3)
+    names, mentions = Names(), paths.named_in(text)
+    for each in mentions.named:
+        if each.paths[0].endswith("/"):
+            names.folders += [path.removesuffix("/") for path in each.paths]
+        else:
+            is_asked = each.marked or (is_brief and bool(typed[each.line]))
+            (names.asked if is_asked else names.mentioned).append(each)
+    known = {each.spelled for each in mentions.named}
+    marked = [spelled for spelled in mentions.unknown if spelled in own_words]
+    guesses = [word for word in _PATH_LIKE.findall(own_words) if word not in known]
+    for spelled in list(dict.fromkeys([*marked, *guesses]))[:_MOST_GUESSES]:
+        if not is_attachable(spelled):
+            _unlisted(spelled, spelled in marked, request.by_owner, workspace, paths, names)
+    names.mentioned += paths.named_in(clipped(request.pasted)).named
+    logs = []
+    for log in {each.paths[0] for each in names.asked if is_log(each.paths[0])}:
         with suppress(FileError):
-            log = view.workspace.read(path, named_by_owner=path in named.unlocked)
-            mentions += mentions_in(clipped("\n".join(log.lines[-_TRACED_LINES:])), pasted=True)
-    return [
-        NamedFile(tuple(paths), mention.lines, asked_for=False)
-        for mention in mentions
-        if mention.lines and len(paths := view.paths.matching(mention)) == 1
-    ]
+            end = workspace.read(log, named_by_owner=log in names.unlocked).lines[-_TRACED_LINES:]
+            logs.append(clipped("\n".join(end)))
+            names.mentioned += [each for each in paths.named_in(logs[-1]).named if each.lines]
+    names.frames = [each for each in names.mentioned if each.lines and len(each.paths) == 1]
+    if "most recent call last" in " ".join([text, request.pasted, *logs]):
+        names.frames.reverse()
+    return names
 
 
-def named_in(view: View, need: Need) -> Named:
-    named = Named()
-    text = clipped(need.text)
-    own_words = typed_words(text)
-    brief = is_brief(own_words) and (is_brief(text) or own_words.count("\n") < 3)
-    mentions = mentions_in(text) + mentions_in(clipped(need.pasted), pasted=True)
-    for mention in mentions:
-        paths = _paths_of(view, mention, need.by_owner, named)
-        if not paths and mention.typed and (brief or mention.marked):
-            _note_missing(view, mention, named)
-        if 0 < len(paths) <= _MOST_CANDIDATES or (paths and brief and mention.typed):
-            asked_for = mention.typed and (brief or mention.marked or paths[0] in named.unlocked)
-            named.files.append(NamedFile(tuple(paths[:_MOST_CANDIDATES]), mention.lines, asked_for))
-    named.files += _traced_by_logs(view, named)
-    if brief:
-        for mention in mentions:
-            if view.paths.files(mention.spelled) or mention.spelled in named.unlocked:
-                own_words = own_words.replace(mention.spelled, " ")
-        nearby = [] if named.files else _defined_in_subject(view, own_words, need)
-        settled = {definition.name for _, definition in nearby}
-        others = [place for place in _definitions(view, own_words) if place[1].name not in settled]
-        named.definitions = nearby + others
-    return named
+def _unlisted(
+    spelled: str, marked: bool, by_owner: bool, workspace: Workspace, paths: RepoPaths, names: Names
+) -> None:
+    """It may be ignored, secret, outside the repo, mistyped or no path at all."""
+    path = _on_disk(workspace, spelled.replace("\\", "/")) if by_owner else None
+    if not (path or marked or spelled.startswith(("../", "~/"))):
+        return
+    try:
+        file = workspace.read(path or spelled, named_by_owner=by_owner)
+    except FileError as error:
+        closest = None if path else paths.closest(spelled)
+        names.notes.append(f"{error} Did you mean {closest}?" if closest else str(error))
+    else:
+        names.unlocked.add(file.path)
+        names.asked.append(Named(spelled, (file.path,), 0, marked=marked))
+
+
+def _on_disk(workspace: Workspace, spelled: str) -> str | None:
+    """The file with just this path. A log may also lie a little deeper."""
+    relative = spelled.removeprefix(workspace.root.as_posix() + "/")
+    if os.path.isabs(relative) or relative.startswith(("~", "../")):
+        return None
+    places = [glob.escape(workspace.start), "", *(("*", "*/*") if is_log(spelled) else ())]
+    patterns = (os.path.join(place, glob.escape(relative)) for place in places)
+    found = (path for each in patterns for path in sorted(glob.glob(each, root_dir=workspace.root)))
+    return next((path for path in found if not (workspace.root / path).is_dir()), None)

@@ -1,106 +1,182 @@
 """The one object that the rest of Chatcore uses to find code."""
 
+import math
 import threading
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from chatcore.errors import StoreError
-from chatcore.retrieval.needs import Gathered, IndexStatus, Need
-from chatcore.retrieval.subject import Anchors
+from chatcore.retrieval import overview
+from chatcore.retrieval.named import Names, names_in
+from chatcore.retrieval.request import CodeRequest, Gathered, IndexStatus
 from chatcore.workspace.files import Workspace
+from chatcore.workspace.mentions import RepoPaths
 from chatcore.workspace.snippets import Snippet
 
 if TYPE_CHECKING:
-    from chatcore.retrieval.keeper import Keeper, View
+    from chatcore.retrieval.gather import Search
+    from chatcore.retrieval.live_index import LiveIndex, View
+    from chatcore.retrieval.meaning import Meaning
+    from chatcore.retrieval.ranking import Closeness
 
 REFRESH_SECONDS = 300
+PATIENCE_SECONDS = 2.0
+"""How long after it was asked a question goes on without a complete index."""
+MEANING_FROM_UNITS = 300
+"""Most of a smaller repo fits in a prompt, so only /refresh starts the model for it."""
 
-_AHEAD_SECONDS = 1
-_IDLE_SECONDS = 0.3
+_QUICKLY_INDEXED_BYTES = 6_000_000
+_PROGRESS_SECONDS = 0.5
 
 
 class Retriever:
-    """Safe to use from several threads. `refresh`, `search` and `gather` block."""
+    """Safe to use from several threads. All but `status` and `start` block."""
 
     def __init__(self, workspace: Workspace, refresh_seconds: float = REFRESH_SECONDS) -> None:
         self._workspace = workspace
-        self._keeper: Keeper | None = None
+        self._refresh_seconds = refresh_seconds
         self._lock = threading.Lock()
-        self._ahead: tuple[float, Future[View]] | None = None
-        self._anchors = Anchors()
-        self._closed = threading.Event()
-        self._refresher = threading.Thread(
-            target=self._keep_fresh, args=[refresh_seconds], name="chatcore-index", daemon=True
-        )
+        self._index: LiveIndex | None = None
+        self._meaning: Meaning | None = None
+        self._paths = RepoPaths([])
+        self._listed: object = None
+        self._has_gathered = self._is_closed = False
+        self._changed = threading.Event()
+        self._keeper = threading.Thread(target=self._keep_up, name="chatcore-index", daemon=True)
 
     @property
     def status(self) -> IndexStatus:
-        return self._keeper.status if self._keeper else IndexStatus()
+        return self._index.status if self._index else IndexStatus()
 
     def start(self) -> None:
-        """Build or refresh the index in the background, now and then at intervals."""
-        if self._refresher.ident is None:
-            self._refresher.start()
+        """Keep both indexes, by words and by meaning, up to date in the background."""
+        with self._lock:
+            if self._keeper.ident is None:
+                self._keeper.start()
 
-    def look_ahead(self) -> None:
-        """A question is on its way: let git list the files while the process is still loading."""
-        beside = ThreadPoolExecutor(1)
-        self._ahead = time.monotonic(), beside.submit(lambda: self._kept().view())
-        beside.shutdown(wait=False)
-
-    def refresh(self) -> None:
-        self._kept().view(relist=True)
+    def refresh(self) -> str:
+        """Returns once both indexes are complete, with why there is none by meaning, if so."""
+        index = self._live_index()
+        view = index.wait(index.view(relist=True), math.inf)
+        if view.problem:
+            raise StoreError(view.problem)
+        # This look sets up the quick checks for changes, so that no question pays for it.
+        view = index.view()
+        self._repo_paths(view)
+        problem = self._by_meaning().catch_up(view, hurry=True) if view.index else ""
+        self.start()
+        return problem
 
     def close(self) -> None:
-        """Stops any indexing. The index on disk stays as it was last completed."""
-        self._closed.set()
-        if self._keeper:
-            self._keeper.stop()
-        if self._refresher.is_alive():
-            self._refresher.join()
+        """Stops any indexing. What was done so far is kept."""
+        self._is_closed = True
+        self._changed.set()
+        for part in (self._meaning, self._index):
+            if part:
+                part.close()
 
-    def search(self, query: str, max_tokens: int) -> list[Snippet]:
-        """The best code for these words, best first. It never reads an ignored file."""
-        from chatcore.retrieval.gather import search
+    def layout(self, max_tokens: int, asked_at: float = math.inf) -> str:
+        """The repo's main folders and files, one a line."""
+        return overview.layout(self._live_index().view(since=asked_at).versions, max_tokens)
 
-        return search(self._kept().view(), query, max_tokens)
+    def search(self, query: str, max_tokens: int, path: str = "") -> list[Snippet]:
+        """The best code for these words, best first, in the file or folder `path`."""
+        request = CodeRequest(text=query, tokens=max_tokens, by_owner=False)
+        return self._search(self._view(request), request, Names(), path).found()
 
-    def gather(self, need: Need) -> Gathered:
+    def gather(self, request: CodeRequest) -> Gathered:
         """The code that a message calls for, as it is on disk now."""
-        from chatcore.retrieval.wording import is_small_talk
+        # A script that asks one question would only pay for the model, and never use it.
+        if self._has_gathered:
+            self.start()
+        self._has_gathered = True
+        view = self._view(request)
+        names = names_in(request, self._workspace, self._repo_paths(view))
+        gathered = self._search(view, request, names).gathered()
+        notes = [*gathered.notes, *_caveats(view)]
+        return Gathered(gathered.snippets, gathered.named, tuple(dict.fromkeys(notes)))
 
-        ahead, self._ahead = self._ahead, None
-        if not need.pasted and is_small_talk(need.text):
-            return Gathered()
-        from chatcore.retrieval.gather import gather
+    def _search(self, view: "View", request: CodeRequest, names: Names, path: str = "") -> "Search":
+        from chatcore.retrieval.gather import Search
 
-        try:
-            if ahead and time.monotonic() - ahead[0] < _AHEAD_SECONDS:
-                view = ahead[1].result()
-            else:
-                view = self._kept().view()
-        except StoreError as error:
-            return Gathered(notes=(f"No code was looked up. {error}",))
-        return gather(view, need, self._anchors)
+        deadline = request.asked_at + PATIENCE_SECONDS
+        return Search(view, request, names, self._closeness, deadline, path.strip("/"))
 
-    def _kept(self) -> "Keeper":
-        from chatcore.retrieval.keeper import Keeper
+    def _closeness(self, text: str) -> "Closeness | None":
+        return self._meaning.closeness(text) if self._meaning else None
+
+    def _view(self, request: CodeRequest) -> "View":
+        index = self._live_index()
+        view = index.view(since=request.asked_at)
+        if view.pending and sum(view.pending.values()) <= _QUICKLY_INDEXED_BYTES:
+            view = index.wait(view, request.asked_at + PATIENCE_SECONDS)
+        self._changed.set()
+        return view
+
+    def _repo_paths(self, view: "View") -> RepoPaths:
+        with self._lock:
+            paths, versions = self._paths.paths, view.versions
+            is_known = versions is self._listed or (
+                len(paths) == len(versions) and all(map(versions.__contains__, paths))
+            )
+            self._paths = self._paths if is_known else RepoPaths(versions)
+            self._listed = versions
+            return self._paths
+
+    def _live_index(self) -> "LiveIndex":
+        from chatcore.retrieval.live_index import LiveIndex
 
         with self._lock:
-            self._keeper = self._keeper or Keeper(self._workspace, self._closed)
-            return self._keeper
+            self._index = self._index or LiveIndex(self._workspace)
+            if self._is_closed:
+                self._index.close()
+            return self._index
 
-    def _keep_fresh(self, seconds: float) -> None:
-        relist = False
-        while not self._closed.is_set():
-            # The next question meets the same fault, and reports it.
-            with suppress(StoreError):
-                self._kept().view(relist=relist)
-                # The first two checks of a listing set up the quick ones. No question should pay.
-                for _ in range(2):
-                    if not self._closed.wait(_IDLE_SECONDS):
-                        self._kept().view()
-            relist = True
-            self._closed.wait(seconds)
+    def _by_meaning(self) -> "Meaning":
+        from chatcore.retrieval.meaning import Meaning
+
+        folder = self._live_index().storage.folder
+        with self._lock:
+            self._meaning = self._meaning or Meaning(folder)
+            if self._is_closed:
+                self._meaning.close()
+            return self._meaning
+
+    def _keep_up(self) -> None:
+        from chatcore.retrieval.storage import remove_orphans
+
+        index, relist = self._live_index(), False
+        embedded: object = None
+        remove_orphans()
+        while not self._is_closed:
+            self._changed.clear()
+            view = index.view(relist=relist)
+            if view.pending and not view.problem:
+                index.wait(view, time.monotonic() + _PROGRESS_SECONDS)
+                relist = False
+                continue
+            self._repo_paths(index.view())
+            is_worth_it = self._meaning or (
+                view.index and view.index.unit_count >= MEANING_FROM_UNITS
+            )
+            # After a fault, as without a network, the next try waits for the next listing.
+            if is_worth_it and view.versions is not embedded and (relist or embedded is not False):
+                embedded = False if self._by_meaning().catch_up(view) else view.versions
+            relist = not self._changed.wait(self._refresh_seconds)
+
+
+def _caveats(view: "View") -> list[str]:
+    total, notes = len(view.versions), []
+    if view.problem:
+        notes.append(view.problem)
+    elif view.pending:
+        notes.append(
+            f"Indexing goes on: {total - len(view.pending):,} of {total:,} files are done, "
+            "so some code may have been missed. /refresh waits for the rest."
+        )
+    if view.workspace.is_capped:
+        notes.append(
+            f"Only {total:,} files nearest the top of this folder were searched. "
+            "Start in a project's own folder to search all of it."
+        )
+    return notes

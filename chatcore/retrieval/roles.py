@@ -1,7 +1,11 @@
 """What a file is for, told from its path."""
 
 import re
+from collections.abc import Collection
 from enum import IntEnum
+from functools import lru_cache
+
+from chatcore.search.terms import terms
 
 MAIN_FILES = ("__init__", "index", "mod")
 
@@ -18,10 +22,17 @@ class Role(IntEnum):
     """Vendored, built, translated or historical."""
 
 
+_NAMES = {
+    Role.TEST: frozenset(terms("test unittest")),
+    Role.DOC: frozenset(terms("docs documentation readme guide tutorial")),
+    Role.EXAMPLE: frozenset(terms("example demo benchmark")),
+    Role.CONFIG: frozenset(terms("ci workflow docker dockerfile makefile dependencies css yaml")),
+    Role.FOREIGN: frozenset(terms("changelog license licence vendored")),
+}
 _CODE = re.compile(
     r"\.(py[xi]?|[cm]?[jt]sx?|go|rs|java|kts?|scala|[ch](c|h|pp|xx)?|inl|ipp|rb|rake|php|cs|fs|swift"
     r"|mm?|lua|exs?|erl|hs|ml|clj[sc]?|dart|zig|nim|jl|r|p[lm]|(ba|z)?sh|ps1|sql|vue|svelte|tcl"
-    r"|groovy|cu|sol|proto|tf|el|vim|y|f90)$"
+    r"|groovy|cu|sol|proto|tf|el|vim|y|f90|ipynb|pas|vb|lisp|scm|rkt|elm|cr|gd|d|v|ad[ab])$"
 )
 _FOREIGN = re.compile(
     r"(^|/)(_?vendor(ed)?|third[_-]?party|3rdparty|node_modules|site-packages|__generated__)/"
@@ -59,10 +70,16 @@ def is_generated(text: str) -> bool:
     return "generated" in header.lower() and bool(re.search(_GENERATED, header))
 
 
+def roles_named(said: Collection[str]) -> list[Role]:
+    """The roles that these terms ask for. Otherwise they rank below source."""
+    return [role for role, names in _NAMES.items() if not names.isdisjoint(said)]
+
+
 def is_code(path: str) -> bool:
     return bool(_CODE.fullmatch(path, max(path.rfind("."), 0)))
 
 
+@lru_cache(1 << 17)
 def role_of(path: str) -> Role:
     lower = path.lower()
     if _FOREIGN.search(lower):

@@ -1,5 +1,6 @@
 """The tools that search, read and list files."""
 
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,8 +12,9 @@ from msgspec import Struct
 
 from chatcore.errors import ChatcoreError, FileError
 from chatcore.history.messages import Attachment
+from chatcore.prompt.held import passage_of
 from chatcore.retrieval import Retriever
-from chatcore.retrieval.outline import outline_of
+from chatcore.retrieval.outline import definitions_of
 from chatcore.tokens import count_tokens
 from chatcore.tools.calls import Call, Pending, fitting, reading_action, tool
 from chatcore.tools.registry import Action, Result
@@ -155,7 +157,7 @@ def _search(files: _Files, retriever: Retriever, call: Call) -> Result:
     # Where the text itself was found, the model mostly wants those places.
     room = min(call.tokens - count_tokens(listed) - 10, _RANKED_TOKENS // (2 if matches else 1))
     ranked = _ranked(retriever, query, set(on_disk), room, narrowed=bool(where)) if ranks else []
-    parts = [listed, *(["Related code:"] if ranked else []), *(each.rendered for each in ranked)]
+    parts = [listed, "Related code:", passage_of(ranked).text] if ranked else [listed]
     title = f'Searched for "{query}"' + (f" in {where}" if where else "")
     return _result(title, "\n\n".join(parts), ranked, held_back)
 
@@ -193,12 +195,9 @@ def _rows(grep: Grep, files: Iterator[FileText]) -> Iterator[tuple[str, list[str
 def _ranked(
     retriever: Retriever, query: str, paths: set[str], room: int, *, narrowed: bool
 ) -> list[Snippet]:
-    kept = []
-    for snippet in retriever.search(query, room * 6 if narrowed else room) if room > 0 else ():
-        if snippet.path in paths and snippet.tokens < room:
-            kept.append(snippet)
-            room -= snippet.tokens + 1
-    return kept
+    within = posixpath.commonpath(list(paths)) if narrowed else ""
+    found = retriever.search(query, room, within) if room > 0 else []
+    return [snippet for snippet in found if snippet.path in paths]
 
 
 def _read(files: _Files, call: Call) -> Result:
@@ -228,7 +227,7 @@ def _read(files: _Files, call: Call) -> Result:
 def _outline(file: FileText, tokens: int) -> Result | None:
     rows: list[tuple[int, str]] = []
     open_ends: list[int] = []
-    for found in outline_of(file.path, file.text).definitions:
+    for found in definitions_of(file.path, file.text):
         open_ends = [end for end in open_ends if end >= found.start]
         rows.append(
             (len(open_ends), f"{' ' * len(open_ends)}{found.start}-{found.end} {found.name}")

@@ -58,7 +58,7 @@ def embedders():
     for child in psutil.Process().children():
         # It may end, or be a zombie, by the time it is asked.
         with suppress(psutil.NoSuchProcess):
-            if "chatcore.history.embedder" in child.cmdline():
+            if "chatcore.search.embedder" in child.cmdline():
                 found.append(child)
     return found
 

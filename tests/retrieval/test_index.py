@@ -8,11 +8,17 @@ import psutil
 import pytest
 
 from chatcore.errors import StoreError
-from chatcore.retrieval.chunks import MINIFIED_LINE_LENGTH
-from chatcore.retrieval.documents import MAX_INDEXED_BYTES, terms_of_file
-from chatcore.retrieval.freshness import WATCHED_FROM
+from chatcore.retrieval import CodeRequest
+from chatcore.retrieval.documents import (
+    MAX_INDEXED_BYTES,
+    MINIFIED_LINE_LENGTH,
+    document_of,
+    searchable,
+)
+from chatcore.retrieval.storage import Storage
+from chatcore.retrieval.watcher import WATCHED_FROM
 from tests.support.chats import wait_until
-from tests.support.retrieving import paths_of, text_of
+from tests.support.retrieving import paths_of, snippets_of, text_of
 
 QUOKKA = "def feed_quokka():\n    pass\n"
 WHERE = "where is the quokka fed?"
@@ -45,7 +51,7 @@ def test_files_made_edited_moved_and_deleted_a_moment_ago_are_followed(shop, ask
     assert paths_of(ask("where is the wombat?")) == ["full/inner/zoo.py"]
     settle(ask)
     (shop.root / "full/inner/zoo.py").unlink()
-    assert ask("where is the wombat?").ranked == ()
+    assert snippets_of(ask("where is the wombat?")) == []
 
 
 def test_a_branch_switch_is_followed(shop, ask_shop):
@@ -54,7 +60,7 @@ def test_a_branch_switch_is_followed(shop, ask_shop):
     settle(ask_shop)
     assert paths_of(ask_shop(WHERE)) == ["zoo.py"]
     shop.git("switch", "-q", "main")
-    assert ask_shop(WHERE).ranked == ()
+    assert snippets_of(ask_shop(WHERE)) == []
 
 
 @pytest.mark.parametrize("rules", [".gitignore", ".git/info/exclude"])
@@ -62,7 +68,7 @@ def test_a_file_that_becomes_ignored_is_no_longer_found(shop, ask_shop, rules):
     shop.write({"zoo.py": QUOKKA})
     settle(ask_shop)
     shop.write({rules: "zoo.py\n"})
-    assert ask_shop(WHERE).ranked == ()
+    assert snippets_of(ask_shop(WHERE)) == []
 
 
 def test_it_builds_in_the_background_and_refreshes_at_intervals(shop, asker):
@@ -90,7 +96,9 @@ def test_closing_mid_build_leaves_an_index_that_the_next_run_finishes(shop, aske
 def test_a_first_index_leaves_no_child_behind(shop, asker, more):
     before = set(psutil.Process().children())
     shop.write(more | {"zoo.py": QUOKKA})
-    assert paths_of(asker(shop.root)(WHERE)) == ["zoo.py"]
+    ask = asker(shop.root)
+    assert paths_of(ask(WHERE)) == ["zoo.py"]
+    ask.retriever.close()
     assert set(psutil.Process().children()) <= before
 
 
@@ -101,7 +109,7 @@ def test_indexing_writes_nothing_into_the_repo_and_runs_none_of_it(shop, asker, 
     assert shop.git("status", "--porcelain", "--ignored") == b""
 
 
-@pytest.mark.parametrize("pattern", ["manifest", "meta.json", ".managed.json", "*.idx", "*.store"])
+@pytest.mark.parametrize("pattern", ["seal", "meta.json", ".managed.json", "*.idx", "*.store"])
 @pytest.mark.parametrize("damage", ["overwrite", "delete"])
 def test_a_damaged_index_rebuilds_itself(shop, ask_shop, asker, home, pattern, damage):
     ask_shop(WHERE)
@@ -117,7 +125,9 @@ def test_a_damaged_index_rebuilds_itself(shop, ask_shop, asker, home, pattern, d
 def test_an_index_that_cannot_be_written_is_reported(ask_shop, home):
     (home / "cache").mkdir(exist_ok=True)
     (home / "cache/index").write_text("in the way")
-    assert "could not be built" in ask_shop(WHERE).notes[0]
+    gathered = ask_shop("explain the session cookie")
+    assert "could not be built" in gathered.notes[0]
+    assert paths_of(gathered)[0] == "shop/sessions.py"
     with pytest.raises(StoreError, match="/refresh"):
         ask_shop.retriever.refresh()
 
@@ -158,13 +168,13 @@ def test_links_out_of_the_repo_and_submodules_do_no_harm(shop, ask_shop, tmp_pat
 @pytest.mark.parametrize(("over", "found"), [(0, True), (1, False)])
 def test_a_huge_file_is_not_searched(shop, ask_shop, over, found):
     shop.write({"data.txt": "quokka\n".ljust(MAX_INDEXED_BYTES + over, "\n")})
-    assert bool(ask_shop("where is the quokka?").ranked) == found
+    assert bool(snippets_of(ask_shop("where is the quokka?"))) == found
 
 
 @pytest.mark.parametrize(("over", "found"), [(0, True), (1, False)])
 def test_a_minified_file_is_not_searched(shop, ask_shop, over, found):
     shop.write({"app.js": ("quokka".ljust(MINIFIED_LINE_LENGTH - 1 + over, ";") + "\n") * 20})
-    assert bool(ask_shop("where is the quokka?").ranked) == found
+    assert bool(snippets_of(ask_shop("where is the quokka?"))) == found
 
 
 def test_importing_retrieval_loads_no_heavy_library():
@@ -187,6 +197,34 @@ def test_importing_retrieval_loads_no_heavy_library():
 def test_secrets_stay_out_of_the_index(tmp_path, path, text, term):
     (tmp_path / "app").mkdir()
     (tmp_path / path).write_text(f"# quokka\n{text}\n")
-    kept = repr(terms_of_file(str(tmp_path), path)).lower()
+    kept = repr(document_of(searchable(str(tmp_path), path), 1)).lower()
     assert "quokka" in kept
     assert term not in kept
+
+
+def test_a_question_does_not_wait_for_another_process_that_is_indexing(shop, asker):
+    shop.write(MANY | {"zoo.py": QUOKKA})
+    retriever = asker(shop.root).retriever
+    with Storage(shop.root).locked(1):
+        gathered = retriever.gather(CodeRequest(text=f"{WHERE} See views.py", tokens=2000))
+    assert {"shop/views.py", "zoo.py"} <= set(paths_of(gathered))
+    assert gathered.notes[0].startswith(f"Indexing goes on: 0 of {retriever.status.total}")
+
+
+@pytest.mark.parametrize("more", [{}, MANY], ids=["polled", "watched"])
+def test_a_write_is_followed_without_listing_the_repo(shop, asker, monkeypatch, more):
+    ask = asker(shop.write(more).root)
+    settle(ask)
+    monkeypatch.setattr("chatcore.workspace.files.Workspace.stamps", None)
+    shop.write({"new/zoo.py": QUOKKA, "error.log": "quokka", "local/zoo.py": QUOKKA})
+    assert paths_of(ask(WHERE)) == ["new/zoo.py"]
+
+
+def test_the_index_of_a_folder_that_is_gone_is_removed(shop, asker, tmp_path):
+    gone = type(shop)(tmp_path / "gone").commit({"zoo.py": QUOKKA})
+    asker(gone.root)(WHERE)
+    folder = Storage(gone.root).folder
+    assert folder.exists()
+    shutil.rmtree(gone.root)
+    asker(shop.root)(WHERE)
+    assert not folder.exists()

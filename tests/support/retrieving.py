@@ -36,12 +36,16 @@ SHOP = {
 }
 
 
+def snippets_of(gathered):
+    return [*gathered.named, *gathered.snippets]
+
+
 def paths_of(gathered):
-    return list(dict.fromkeys(snippet.path for snippet in gathered.ranked))
+    return list(dict.fromkeys(snippet.path for snippet in snippets_of(gathered)))
 
 
 def text_of(gathered):
-    return "\n".join(snippet.text for snippet in gathered.ranked)
+    return "\n".join(snippet.text for snippet in snippets_of(gathered))
 
 
 class Asker:
@@ -51,13 +55,15 @@ class Asker:
 
         self.retriever = Retriever(Workspace(start), **options)
 
-    def __call__(self, text, *, after=None, **need):
-        """`after` is what the previous turn gathered."""
-        from chatcore.retrieval import Need
+    def __call__(self, text, **request):
+        """On a busy machine a question may not wait for the index, so it is asked again."""
+        from chatcore.retrieval import CodeRequest
 
-        subject = tuple(snippet.source for snippet in after.subject) if after else ()
-        defaults = {"subject_tokens": 3000, "extra_tokens": 4000, "subject": subject}
-        return self.retriever.gather(Need(text=text, **defaults | need))
+        request = CodeRequest(text=text, **{"tokens": 7000} | request)
+        while True:
+            gathered = self.retriever.gather(request)
+            if not any(note.startswith("Indexing goes on") for note in gathered.notes):
+                return gathered
 
 
 @pytest.fixture

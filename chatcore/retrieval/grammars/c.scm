@@ -7,4 +7,3 @@
 (enum_specifier name: (_) @name body: (_)) @type
 (type_definition declarator: (type_identifier) @name) @type
 (preproc_def name: (_) @name value: (_)) @value
-(preproc_include path: (_) @import)

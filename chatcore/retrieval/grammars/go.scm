@@ -3,4 +3,3 @@
 (type_spec name: (_) @name) @type
 (source_file (const_declaration (const_spec name: (identifier) @name) @value))
 (source_file (var_declaration (var_spec name: (identifier) @name) @value))
-(import_spec path: (_) @import)

@@ -5,4 +5,3 @@
 (enum_declaration name: (_) @name) @type
 (record_declaration name: (_) @name) @type
 (annotation_type_declaration name: (_) @name) @type
-(import_declaration (scoped_identifier) @import)

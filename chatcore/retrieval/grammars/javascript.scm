@@ -9,8 +9,3 @@
   left: (member_expression property: (_) @name)
   right: [(arrow_function) (function_expression)]) @function
 (export_statement (lexical_declaration (variable_declarator name: (identifier) @name) @value))
-(import_statement source: (string (string_fragment) @import))
-(export_statement source: (string (string_fragment) @import))
-(call_expression
-  function: (identifier) @callee (#eq? @callee "require")
-  arguments: (arguments (string (string_fragment) @import)))

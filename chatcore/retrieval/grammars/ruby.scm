@@ -3,6 +3,3 @@
 (class name: (_) @name) @type
 (module name: (_) @name) @type
 (assignment left: (constant) @name) @value
-(call
-  method: (identifier) @callee (#match? @callee "^require(_relative)?$")
-  arguments: (argument_list (string (string_content) @import)))

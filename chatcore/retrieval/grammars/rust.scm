@@ -6,6 +6,4 @@
 (type_item name: (_) @name) @type
 (const_item name: (_) @name) @value
 (static_item name: (_) @name) @value
-(use_declaration argument: (_) @import)
-(mod_item name: (_) @import !body)
-(mod_item name: (_) @module (#match? @module "^tests?$") body: (_)) @tests
+(impl_item type: (_) @name) @extension

@@ -1,4 +1,4 @@
-"""The process that runs MiniLM: `python -m chatcore.history.embedder MODEL TOKENIZER`.
+"""The process that runs MiniLM: `python -m chatcore.search.embedder MODEL TOKENIZER NICENESS`.
 
 Each line on stdin is a JSON list of texts, and is answered with one signed byte for each dimension
 of each text's vector. The process ends when stdin closes.
@@ -12,14 +12,14 @@ import numpy as np
 import onnxruntime
 from tokenizers import Tokenizer
 
-from chatcore.history.embeddings import SCALE
+from chatcore.search.embeddings import SCALE
 
 _MAX_TOKENS = 128
 
 
-def serve(model_path: str, tokenizer_path: str) -> None:
+def serve(model_path: str, tokenizer_path: str, niceness: str) -> None:
     if sys.platform != "win32":
-        os.nice(5)
+        os.nice(int(niceness))
     tokenizer = Tokenizer.from_file(tokenizer_path)
     tokenizer.enable_truncation(_MAX_TOKENS)
     tokenizer.no_padding()

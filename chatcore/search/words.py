@@ -94,7 +94,7 @@ def character_pairs(text: str) -> list[str]:
 
 
 def stems(folded: Iterable[str]) -> list[str]:
-    return list(map(_stem, folded))
+    return list(map(stem, folded))
 
 
 def root(stem: str) -> str:
@@ -102,8 +102,8 @@ def root(stem: str) -> str:
     return stem.rstrip("ie") or stem
 
 
-@lru_cache(maxsize=8192)
-def _stem(word: str) -> str:
+@lru_cache(maxsize=1 << 16)
+def stem(word: str) -> str:
     with _stemmer_lock:
-        stem: str = _stemmer.stemWord(word)
-    return stem
+        stemmed: str = _stemmer.stemWord(word)
+    return stemmed

@@ -23,8 +23,15 @@ class EmbeddingError(ChatcoreError):
     """The embedding model does not run."""
 
 
+def is_readable(text: str) -> bool:
+    """MiniLM knows English. To it, all texts in another script look alike."""
+    letters = [character for character in text if character.isalpha()]
+    return sum(letter.isascii() for letter in letters) * 2 > len(letters)
+
+
 class Embedder:
-    def __init__(self) -> None:
+    def __init__(self, niceness: int = 0) -> None:
+        self._niceness = niceness
         self._paths: list[str] = []
         self._process: subprocess.Popen[bytes] | None = None
         self._closed = False
@@ -64,6 +71,9 @@ class Embedder:
 
     def close(self) -> None:
         self._closed = True
+        # At the lowest priority, the batch in hand could take long on a busy machine.
+        if process := self._process:
+            process.kill()
         self.rest()
 
     def _ask(self, texts: Sequence[str]) -> bytes:
@@ -83,7 +93,7 @@ class Embedder:
         if self._closed:
             raise EmbeddingError("Search is closed.")
         return subprocess.Popen(
-            child_command("chatcore.history.embedder", *self._paths),
+            child_command("chatcore.search.embedder", *self._paths, str(self._niceness)),
             stderr=subprocess.DEVNULL,
             # ONNX Runtime reports to Microsoft unless it is told not to.
             **child_options(ORT_DISABLE_TELEMETRY="1", OPENBLAS_NUM_THREADS="1"),

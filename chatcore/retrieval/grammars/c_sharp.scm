@@ -1,0 +1,10 @@
+(method_declaration name: (_) @name) @function
+(constructor_declaration name: (_) @name) @function
+(local_function_statement name: (_) @name) @function
+(property_declaration name: (_) @name) @value
+(class_declaration name: (_) @name) @type
+(struct_declaration name: (_) @name) @type
+(record_declaration name: (_) @name) @type
+(interface_declaration name: (_) @name) @type
+(enum_declaration name: (_) @name) @type
+(delegate_declaration name: (_) @name) @type
