@@ -183,8 +183,9 @@ def test_guests_cannot_touch_the_disk_the_model_or_the_server(session):
 
 def test_any_command_line_gives_an_outcome_or_a_clear_error(session, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    # These would start a turn or a server, or write wherever the text points.
-    names = sorted({*COMMANDS} - {"retry", "unmask", "save", "share", "search", "model"})
+    # These would start a turn, a program or a server, or write wherever the text points.
+    active = {"retry", "unmask", "save", "share", "search", "model", "run", "test"}
+    names = sorted({*COMMANDS} - active)
 
     @given(st.sampled_from(names), st.text(st.characters(), max_size=20) | st.just("x" * 5000))
     def check(name, argument):

@@ -100,7 +100,7 @@ def test_rounds_of_edit_and_accept_share_a_card_and_are_undone_together(desk, ca
     assert desk.read("src/net.py") == CODE.replace("3", "5").encode()
     assert desk.read("new/deep/n.py") == b"n = 4\n"
     card = desk.changes.cards(["reply"])["reply"]
-    assert [file.state for file in card.files] == ["accepted"] * 2 + ["pending"] * 2
+    assert [file.state for file in card.files] == ["accepted"] * 4
     desk.changes.undo(desk.changes.history().steps)
     assert snapshot(desk.root) == before
 
