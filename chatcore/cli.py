@@ -81,6 +81,8 @@ def _common_parser(name: str, description: str) -> argparse.ArgumentParser:
     add("--allow-edits", action="store_true", help="accept the model's edits without asking")
     add("--allow-run", action="append", default=[], type=_words, metavar="'WORDS'",
         help="let the model run commands that start so; can be repeated")  # fmt: skip
+    add("--attach", action="append", default=[], metavar="FILE",
+        help="a log, picture, PDF or notebook for the first question (repeatable)")  # fmt: skip
     add("--resume", nargs="?", const="", metavar="FILE", help="the last conversation, or a file")
     add("--sessions", type=Path, metavar="DIR", help="where /save and /load find a bare name")
     add("--share", nargs="?", const="", type=_reach, metavar="local|network|public",
@@ -125,6 +127,7 @@ def _page(args: argparse.Namespace, sessions: Path | None) -> int:
     with _core(args, sessions) as core:
         core.policy = core.policy.asking()
         session, message = _opening(core, args)
+        _attach(session, args.attach)
         serve(
             core,
             session,
@@ -144,6 +147,7 @@ def _chat(args: argparse.Namespace, sessions: Path | None) -> int:
     demo = _demo_command(args.share)
     with _core(args, sessions) as core:
         session, message = _opening(core, args)
+        _attach(session, args.attach)
         if demo:
             from chatcore.commands import submit
 
@@ -208,6 +212,17 @@ def _core(args: argparse.Namespace, sessions: Path | None) -> Iterator["Core"]:
         yield core
         if core.links():
             print("Your links work again when Chatcore next runs here.", file=sys.stderr)
+
+
+def _attach(session: "Session", paths: list[str]) -> None:
+    from chatcore.chat.actor import OWNER
+    from chatcore.chat.attaching import cautions
+    from chatcore.workspace.attachments import attachment_at
+
+    core = session.core
+    if attachments := [attachment_at(path, core.folder) for path in paths]:
+        core.trays.add(session.id, OWNER, attachments)
+        core.notices += core.loop.run(cautions(core, attachments))
 
 
 def _opening(core: "Core", args: argparse.Namespace) -> tuple["Session", str | None]:

@@ -3,23 +3,26 @@
 import atexit
 import os
 import queue
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
 from pathlib import Path
 from typing import Literal, Self
 
 from chatcore.chat import decisions, transfer
+from chatcore.chat.attaching import cautions
 from chatcore.chat.core import Core
 from chatcore.chat.events import Asking, End, Event, Notice, Proposed
 from chatcore.chat.report import preview
 from chatcore.chat.sharing import Sharing
 from chatcore.commands import CommandError, Outcome, submit
-from chatcore.history.messages import Message
+from chatcore.history.messages import Attachment, Message
 from chatcore.prompt.assemble import Prompt
 from chatcore.providers.protocol import Provider, ProviderError
 from chatcore.settings import Effort, load_settings
 from chatcore.tools.approval import Decision, Request
+from chatcore.workspace.attachments import attachment_at
 
 StrPath = str | os.PathLike[str]
+Files = StrPath | Iterable[StrPath]
 
 
 def load_sharing(core: Core) -> Sharing:
@@ -83,24 +86,27 @@ class Chat:
         self._session.sync()
         return list(self._session.messages)
 
-    def preview(self, text: str) -> Prompt:
+    def preview(self, text: str, files: Files = ()) -> Prompt:
         """What `ask` would send. Calls no chat model and stores nothing."""
-        return preview(self._session, text)
+        return preview(self._session, text, self._attachments(files))
 
-    def ask(self, text: str) -> str:
+    def ask(self, text: str, files: Files = ()) -> str:
         """The reply's text, or a command's output. Raises ProviderError if the reply failed."""
         answer = ""
-        for event in self.stream(text):
+        for event in self.stream(text, files):
             if isinstance(event, End) and event.reply.status == "failed":
                 raise ProviderError(event.reply.error)
             if isinstance(event, End | Notice):
                 answer = event.reply.content if isinstance(event, End) else event.text
         return answer
 
-    def stream(self, text: str) -> Generator[Event]:
+    def stream(self, text: str, files: Files = ()) -> Generator[Event]:
         """The events of a turn, or a command's output as a Notice. Leaving stops the reply."""
         events: queue.SimpleQueue[Event | None] = queue.SimpleQueue()
-        outcome = self._apply(submit(self._session, text, listener=events.put))
+        if attachments := self._attachments(files):
+            yield from map(Notice, self._core.loop.run(cautions(self._core, attachments)))
+        outcome = submit(self._session, text, attachments=attachments, listener=events.put)
+        self._apply(outcome)
         if outcome.turn is None:
             yield Notice(outcome.as_text())
             return
@@ -144,8 +150,11 @@ class Chat:
                 return Proposed(decisions.proposals_of(session, [edits.message])[edits.message])
         return event
 
-    def _apply(self, outcome: Outcome) -> Outcome:
+    def _attachments(self, files: Files) -> list[Attachment]:
+        paths = [files] if isinstance(files, str | os.PathLike) else files
+        return [attachment_at(path, self._core.folder) for path in paths]
+
+    def _apply(self, outcome: Outcome) -> None:
         if outcome.confirm or outcome.must_choose:
             raise CommandError(f"Not done, because a program cannot be asked: {outcome.text}")
         self._session = outcome.session or self._session
-        return outcome

@@ -16,6 +16,7 @@ from chatcore.chat.models import Models
 from chatcore.chat.repo import Repo
 from chatcore.chat.session import Session
 from chatcore.chat.sharing import LinkReport, ShareError, Sharing
+from chatcore.chat.trays import Trays
 from chatcore.errors import StoreError
 from chatcore.folders import user_folder
 from chatcore.history.folders import key_of
@@ -54,6 +55,7 @@ class Core:
         self.store = Store(database, key_of(database, workspace.root) if workspace else "")
         self.repo = Repo(workspace, self.store) if workspace else None
         self.search = Search(self.store)
+        self.trays = Trays()
         self.loop = Loop()
         self._open: WeakValueDictionary[str, Session] = WeakValueDictionary()
         self._lock = threading.Lock()
@@ -69,6 +71,11 @@ class Core:
         with self._loading:
             self._sharing = self._sharing or self._load_sharing(self)
         return self._sharing
+
+    @property
+    def folder(self) -> Path | None:
+        """The repo's root."""
+        return self.repo.workspace.root if self.repo else None
 
     @property
     def has_links(self) -> bool:

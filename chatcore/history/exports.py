@@ -119,7 +119,10 @@ def _openai(conversation: Conversation) -> list[dict[str, str]]:
 
 
 def _text(message: Message) -> str:
-    attached = [f"{each.name}:\n{fence(each.text)}" for each in message.attachments]
+    attached = [
+        f"[Picture: {each.name}]" if each.is_picture else f"{each.name}:\n{fence(each.text)}"
+        for each in message.attachments
+    ]
     return paragraphs([message.content, *attached])
 
 

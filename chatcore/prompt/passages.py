@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from chatcore.history.messages import Attachment, Message
 from chatcore.text import fence
 from chatcore.tokens import count_tokens, head, tail
+from chatcore.workspace.pictures import picture_tokens
 from chatcore.workspace.secrets import mask
 
 NO_REPLY = "[no reply]"
@@ -81,6 +82,10 @@ def attachment_passage(attachment: Attachment) -> Passage:
         text = attachment_text(Attachment(name, masked.text))
         passage = _attached[attachment] = Passage(text, count_tokens(text), masked.held_back)
     return passage
+
+
+def attachment_tokens(attachment: Attachment) -> int:
+    return picture_tokens(attachment) or attachment_passage(attachment).tokens
 
 
 def spoken_text(message: Message) -> str:

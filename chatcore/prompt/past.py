@@ -18,7 +18,7 @@ from chatcore.prompt.passages import (
 )
 from chatcore.prompt.trim import exchange_spans
 from chatcore.providers.protocol import Image
-from chatcore.workspace.attachments import picture_tokens
+from chatcore.workspace.pictures import picture_tokens
 
 _ENDING_MARKS = {
     "stopped": "[stopped by the user]",

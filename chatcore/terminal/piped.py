@@ -9,11 +9,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from chatcore.errors import FileError
+from chatcore.history.messages import Attachment
 from chatcore.text import decode
+from chatcore.workspace.attachments import attachment_from, text_attachment
+from chatcore.workspace.pdfs import is_pdf
+from chatcore.workspace.pictures import is_picture
 
 MAX_INPUT_BYTES = 10_000_000
 SILENT_SECONDS = 3
 
+_NAME = "stdin"
 _CHUNK_BYTES = 65_536
 _LULL_SECONDS = 0.05
 _LINE_END = re.compile(r"\r\n?|\n")
@@ -30,16 +35,20 @@ class Input:
         self._ended = False
         threading.Thread(target=self._pump, name="stdin", daemon=True).start()
 
-    def whole(self, notify: Callable[[str], None]) -> str:
+    def whole(self, notify: Callable[[str], None]) -> Attachment | None:
         """Everything up to the end; nothing, if the pipe was only left open by our caller."""
         if not self._receive(SILENT_SECONDS):
             if not _may_be_a_pipeline():
                 notify(f"No input came in {SILENT_SECONDS} s; going on. < /dev/null skips this.")
-                return ""
+                return None
             notify("Waiting for standard input to end. If there is none, add < /dev/null.")
         while not self._ended:
             self._receive(None)
-        return self._take_text()
+        data = bytes(self._data)
+        if is_picture(data) or is_pdf(data):
+            return attachment_from(_NAME, data)
+        text = _LINE_END.sub("\n", self._take_text())
+        return text_attachment(_NAME, text) if text.strip() else None
 
     def lines(self) -> Iterator[str]:
         """The lines that are not blank. A program may wait for each reply before it goes on."""

@@ -6,6 +6,7 @@ from typing import TextIO
 
 import msgspec
 
+from chatcore.chat.attaching import cautions
 from chatcore.chat.events import (
     End,
     Event,
@@ -45,7 +46,7 @@ class Script:
         if message is not None and is_command(message):
             self._do(message)
         elif message is not None:
-            self._do(message, () if os.isatty(0) else _attached())
+            self._do(message, () if os.isatty(0) else self._piped())
         else:
             if os.isatty(0):
                 _notify("Type one question a line. Ctrl+D ends.")
@@ -53,6 +54,14 @@ class Script:
                 if self._do(line).exit:
                     break
         return int(self._failed)
+
+    def _piped(self) -> tuple[Attachment, ...]:
+        core = self._session.core
+        if (attachment := Input().whole(_notify)) is None:
+            return ()
+        for caution in core.loop.run(cautions(core, [attachment])):
+            _notify(caution)
+        return (attachment,)
 
     def _do(self, line: str, attachments: tuple[Attachment, ...] = ()) -> Outcome:
         printer = _JsonPrinter(line) if self._as_json else _Printer()
@@ -169,11 +178,6 @@ class _JsonPrinter(_Printer):
             ],
         }
         _write(sys.stdout, msgspec.json.encode(record).decode() + "\n")
-
-
-def _attached() -> tuple[Attachment, ...]:
-    text = Input().whole(_notify)
-    return (Attachment("stdin", text),) if text.strip() else ()
 
 
 def _describe(proposal: Proposal) -> str:

@@ -22,8 +22,9 @@ _SAMPLE_BYTES = 4096
 _TEXT = """py pyi js jsx mjs cjs tsx go rs java kt c h cc cpp hpp cs rb php swift scala sh sql
     md rst txt html css scss vue svelte json yaml yml toml ini cfg xml svg po ipynb"""
 _BINARY = """png jpg jpeg gif webp ico bmp pdf zip gz bz2 xz zst tar 7z jar whl class pyc o a so
-    dll dylib exe wasm woff woff2 ttf otf eot mp3 mp4 mov wav ogg webm sqlite sqlite3 mo"""
-_ATTACHABLE = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".pdf")
+    dll dylib exe wasm woff woff2 ttf otf eot mp3 mp4 mov wav ogg webm sqlite sqlite3 mo
+    tif tiff avif"""
+ATTACHABLE = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".avif", ".pdf")
 _IS_TEXT = dict.fromkeys(_TEXT.split(), True) | dict.fromkeys(_BINARY.split(), False)
 _refusal = lru_cache(MAX_FILES)(refusal)
 
@@ -38,7 +39,7 @@ class Listing(Struct, frozen=True):
 
 
 def is_attachable(path: str) -> bool:
-    return path.lower().endswith(_ATTACHABLE)
+    return path.lower().endswith(ATTACHABLE)
 
 
 def list_files(

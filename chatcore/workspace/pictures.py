@@ -19,6 +19,7 @@ _SIGNATURE = re.compile(
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|BM....\0\0\0\0|II\*\0|MM\0\*|....ftypavi[fs]",
     re.DOTALL,
 )
+_THUMBNAIL_SIZE = (320, 160)
 _PATCH_SIDE = 28
 _LEAST_TOKENS = 260
 
@@ -62,3 +63,16 @@ def picture_from(name: str, data: bytes) -> Attachment:
         picture.save(file := io.BytesIO(), "JPEG", quality=88)
     encoded = base64.b64encode(file.getvalue()).decode()
     return Attachment(name, "", "image/jpeg" if is_photo else "image/png", encoded, *size)
+
+
+def thumbnail_of(picture: Attachment) -> str:
+    """A small JPEG as a data: address. Empty for a text, or a loaded picture that is damaged."""
+    from PIL import Image
+
+    try:
+        small = Image.open(io.BytesIO(base64.b64decode(picture.data)), formats=("PNG", "JPEG"))
+        small.thumbnail(_THUMBNAIL_SIZE)
+        small.convert("RGB").save(file := io.BytesIO(), "JPEG", quality=80)
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        return ""
+    return f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"
