@@ -14,9 +14,9 @@ class Look(IntEnum):
     WORDS = 1
     """swordfish"""
     CHOSEN = 2
-    """hunter22"""
+    """hunter2"""
     STRONG = 3
-    """Winter2024!"""
+    """Winter2024! or winter2024"""
     RANDOM = 4
 
 
@@ -28,10 +28,11 @@ _REFERENCE = (
 )
 _NO_SECRET = r"""(?xi)
     example | your[_ -]?[a-z] | change[_-]?(?:me|this) | placeholder | dummy | x{5} | \*{3} | \.{3}
-  | … | \$\( | %[(sd] | \{\w*\} | </?\w+> | \\[nrtwds] | ^\$[a-z_]\w*$ | ^[$%<{\[(@\#:/~.-]\D*$
+  | … | \$\( | %[(sd] | \{(?!noop)\w*\} | </?\w+> | \\[nrtwds] | ^\$[a-z_]\w*$ | ^[$%<{\[(@\#:/~.-]\D*$
   | ^[~^<>=!v\ ]*\d+(?:\.[\dx*]+)+ | ^[\d.]+(?:px|r?em|ms|[smhd]|[kmg]i?b)$ | ^\#[\da-f]{3,8}$
   | ^\d{4}-\d\d-\d\d | ^[.~]{0,2}/\w | ^[\w./-]+\.[a-z]{1,5}(?::\d+)?$
   | ^[\w.+-]+@[a-z\d.-]+\.[a-z]{2,}$
+  | ^(?:[*-].*|\D*)\*$ | ^[a-z_]+=\d+$ | ^[a-z_]+\d?\$\d?$
   | (?<![a-z])(?:sha|md|utf|base|u?int|float|aes|rsa|[her]s|oauth|ipv|tlsv|x|cp|iso|ed)[_-]?
     (?:[125]|8|16|32|64|128|224|256|384|509|512|8601|25519)(?!\d)
 """
@@ -58,12 +59,15 @@ def look_of(value: str) -> Look:
     if " " in sample or not (has_digit or has_symbol) or not compiled("[A-Za-z]").search(sample):
         return Look.WORDS
     has_both_cases = sample not in (sample.lower(), sample.upper())
-    is_strong = len(sample) >= 8 and has_digit + has_symbol + has_both_cases >= 2
-    return Look.STRONG if is_strong else Look.CHOSEN
+    is_mixed = has_digit + has_symbol + has_both_cases >= 2
+    is_numbered_word = compiled(r"[a-z]{4,}\d{2,}").fullmatch(sample)
+    return Look.STRONG if len(sample) >= 8 and (is_mixed or is_numbered_word) else Look.CHOSEN
 
 
 def _is_random(value: str) -> bool:
-    if not value.isascii() or compiled(r"\s|\.[a-z]{2,4}$|^[.~]?/[a-z]+/").search(value):
+    if not value.isascii() or compiled(r"\s|\.[a-z]{2,4}$|^[.~]?/[a-z]+/|^[A-Z/]+/[A-Z]+$").search(
+        value
+    ):
         return False
     runs: list[str] = re.findall("[A-Za-z0-9]+", value)
     longest = max(runs, key=len, default="")
@@ -80,7 +84,8 @@ def _is_noise(runs: list[str]) -> bool:
     switches = len(re.findall(r"\d(?=[A-Za-z])|[A-Za-z](?=\d)", joined))
     pieces = re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{4,}(?![a-z])", joined)
     words = (p for p in pieces if len(p) > 3 and count_tokens(f" {p.lower()}") == 1)
-    if (switches < 2 and length < 16) or sum(map(len, words)) > 0.35 * length:
+    humps = len(re.findall("[a-z](?=[A-Z])", joined))
+    if (switches < 2 and humps < 2 and length < 16) or sum(map(len, words)) > 0.35 * length:
         return False
     # Hexadecimal is cheap in tokens, but switches between letters and digits as no name does.
     return length < (3.1 if switches >= 4 else 2.0) * sum(map(count_tokens, runs))

@@ -26,18 +26,26 @@ class Name(NamedTuple):
 
 
 _FOREIGN = ("senha", "contrase", "kennwort", "wachtwoord", "пароль", "密码", "密钥", "パスワード")
+SERVICES = ("mysql", "ldap", "smtp", "imap", "ftp", "wifi", "ssid", "keystore")
+"""What one signs in to."""
+_ACCOUNTS = ("root", "admin")
 _STEMS = (
     *("pass", "pw", "secret", "key", "token", "auth", "cred", "salt", "bearer", "cookie", "sig"),
-    *("login", "connect", "identified", "securestring", *_FOREIGN),
+    *("login", "connect", "identified", "securestring", "psk", "hmac", "crypt", "cipher"),
+    *_FOREIGN,
+    *SERVICES,
+    *_ACCOUNTS,
 )
 # These are matched against a name's words, in lower case and with spaces between.
 _HINTS = {
-    Hint.PASSWORD: r"pass ?(?:wor[dt]|wd|phrase|code)|pwd|(?:\b|db|require|ssh)pass|\bpw|secret"
+    Hint.PASSWORD: r"pass ?(?:wor[dt]|wd|phrase|code)|pwd|(?<!by)(?<!com)(?<!sur)pass|\bpsk|secret"
+    r"|(?:\b|\w{3})pw"
     r"|(?:api|secret|access) ?key(?: base)?|masterauth|contrase\w*|" + "|".join(_FOREIGN),
     Hint.TOKEN: r"token|credentials?|\bcreds|(?:password|secret|api ?key)s"
     r"|(?:account|private|auth|sign\w*|encrypt\w*|master|licen[sc]e|app|client|shared|jwt) ?key",
-    Hint.KEY: r"keys?|tokens|auth|authorization|\bsalt|bearer|cookie|\bsig",
-    Hint.SIGN_IN: r"login|connect(?:ion)?|identified|authenticate|secure ?string|\bsign",
+    Hint.KEY: r"keys?|tokens|auth|authorization|\bsalt|bearer|cookie|\bsig|hmac|(?:en|de)crypt|cipher",
+    Hint.SIGN_IN: r"login|connect(?:ion)?|identified|authenticate|secure ?string|\bsign|wi fi"
+    rf"|\b(?:{'|'.join(SERVICES)})|^(?:{'|'.join(_ACCOUNTS)})$",
 }
 NOT_SECRET = (
     r"\b(?:sha|md|h(?= 1)|hash(?:e[sd])?|digest|integrity|checksum|fingerprint|commit|rev"

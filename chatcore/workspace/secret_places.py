@@ -12,7 +12,15 @@ from itertools import islice
 
 from chatcore.workspace.secret_formats import Span, compiled, occurrences
 from chatcore.workspace.secret_looks import Look, look_of
-from chatcore.workspace.secret_names import NOT_SECRET, Hint, Name, telling_names, words_of
+from chatcore.workspace.secret_names import (
+    NOT_SECRET,
+    SERVICES,
+    Hint,
+    Name,
+    telling_names,
+    words_of,
+)
+from chatcore.workspace.secret_positions import column_under
 
 
 class _Tie(Enum):
@@ -20,14 +28,22 @@ class _Tie(Enum):
     """The name's own value, or its default: password = env("PW") || "…"."""
     ARGUMENT = auto()
     """Next to the name, in a call, a list or a sentence."""
+    INSIDE = auto()
+    """In the block that the name opens, under a label of its own."""
     NEARBY = auto()
     """On the name's line or the next, under a label of its own."""
 
 
+_LOOSE = (_Tie.INSIDE, _Tie.NEARBY)
+_OF_A_KEY = dict.fromkeys((_Tie.GIVEN, _Tie.ARGUMENT, _Tie.INSIDE), Look.RANDOM)
+_OF_A_SECRET = dict.fromkeys(_Tie, Look.RANDOM) | {
+    _Tie.GIVEN: Look.CHOSEN,
+    _Tie.ARGUMENT: Look.STRONG,
+}
 _LEAST_LOOK = {
-    Hint.PASSWORD: {_Tie.GIVEN: Look.CHOSEN, _Tie.ARGUMENT: Look.STRONG, _Tie.NEARBY: Look.RANDOM},
-    Hint.TOKEN: {_Tie.GIVEN: Look.CHOSEN, _Tie.ARGUMENT: Look.STRONG, _Tie.NEARBY: Look.RANDOM},
-    Hint.KEY: {_Tie.GIVEN: Look.RANDOM, _Tie.ARGUMENT: Look.RANDOM},
+    Hint.PASSWORD: _OF_A_SECRET,
+    Hint.TOKEN: _OF_A_SECRET,
+    Hint.KEY: _OF_A_KEY,
     Hint.SIGN_IN: {},
 }
 _REACH = 240
@@ -51,31 +67,11 @@ _CODE = (
     r"[\w.:>&*!?-]*[(\[{]|[*&!]*[A-Za-z_$@]\w*(?:(?:[?!]?\.|->|::)[A-Za-z_]\w*)+\W*$"
     r"|[*&!]+[A-Za-z_]+\W*$|[\w.]+[)\]}:,]+$|[=>-]|!!|[A-Za-z_]+\$(?:\d|[A-Za-z]+)$"
 )
-_VALUE_LABEL = r"\b(?:val|value|default|fallback|string|data|content|return)\b"
+_VALUE_LABEL = r"\b(?:val|value|default|fallback|string|data|content|return|with)\b"
 _NEXT_RECORD = r"[ \t]*(?:\r?\n|[})\]]|(?:- |\{ ?)?[\"']?(?:name|key)[\"']?[:=])"
-_LINE_GOES_ON = r"(?:[=(\[:\\>|+?]|>-|\|-)[ \t\r]*$"
-_SIGN_INS = (
-    ("://", r"""://[^\s:/"'`]{0,128}+:(?!(?:postgres|root|guest)@)([^\s/"'`,]{1,256})@[\w\[$]"""),
-    ("-u ", r"""-u ["']?[\w.@-]+:(?!\d+\b)([^\s"']+)"""),
-    ("--user", r"""--user[ =]["']?[\w.@-]+:(?!\d+\b)([^\s"']+)"""),
-    ("mysql", r"""mysql\w* [^\n]{0,100}?(?<= )-p["']?([^\s"']+)"""),
-)
-
-
-def sign_ins(text: str) -> Iterator[Span]:
-    """The password beside a user's name in an address or a command."""
-    found = [
-        compiled(pattern).match(text, at)
-        for start, pattern in _SIGN_INS
-        for at in occurrences(text, start)
-    ]
-    found += [
-        compiled(r"""\w:([^\s:"'`]+)@tcp\($""").search(text, max(at - 100, 0), at + 5)
-        for at in occurrences(text, "@tcp(")
-    ]
-    for password in filter(None, found):
-        if look_of(password[1]) or compiled(r"[a-z\d]{4,5}(?<!pass)").fullmatch(password[1]):
-            yield Span(*password.span(1), "Password")
+_OPENS_BLOCK = r"""["']? ?[=:]?[ \t]*[{\[]?\r?\n[ \t]"""
+_LINE_GOES_ON = r"(?:[=(\[{:\\>|+?]|>-|\|-)[ \t\r]*$"
+_QUOTED = r"""(?:(\w+)["']? ?[=:] ?|(?<!\w)[br]?)(["'])([^\s"']{6,})\2"""
 
 
 def named_values(text: str) -> Iterator[Span]:
@@ -85,7 +81,7 @@ def named_values(text: str) -> Iterator[Span]:
             continue
         # Most keys and connections in code have nothing near them that could be a secret.
         if name.hint <= Hint.KEY and not compiled(_WORTH_A_LOOK).search(
-            text, name.end, name.end + _REACH
+            text, _line_start(text, name.start), name.end + _REACH
         ):
             continue
         is_password = name.hint is Hint.SIGN_IN or compiled(r"(?i)pass|pw").search(name.text)
@@ -94,6 +90,13 @@ def named_values(text: str) -> Iterator[Span]:
         for start, end in [assigned] if assigned else (*_before(text, name), *_after(text, name)):
             yield Span(start, end, kind)
             masked_until = max(masked_until, end)
+        yield from (Span(start, end, kind) for start, end in column_under(text, name))
+
+
+def _line_start(text: str, at: int) -> int:
+    """Or as far back as a name reaches."""
+    reach = max(at - _REACH, 0)
+    return max(text.rfind("\n", reach, at) + 1, reach)
 
 
 def _assigned(text: str, name: Name) -> tuple[int, int] | None:
@@ -182,26 +185,26 @@ def _is_setting(name: Name, value: str, found: re.Match[str]) -> bool:
 
 
 def _before(text: str, name: Name) -> Iterator[tuple[int, int]]:
-    """A value that comes just before its name, as in value="…" key="ApiKey" or "…" # token."""
-    if name.hint < Hint.TOKEN:
+    """Values that come before their name, as in value="…" key="ApiKey" or f("…")  # token."""
+    if name.hint < Hint.KEY:
         return
-    pattern = r"""(\w*)[\W]{0,4}["']([^\s"']{6,})["']([^"'\n]{1,30}["']?)$"""
-    start = max(name.start - _REACH, text.rfind("\n", max(name.start - _REACH, 0), name.start), 0)
-    if '"' not in (line := text[start : name.start]) and "'" not in line:
-        return
-    if found := compiled(rf"\b{pattern}").search(text, start, name.start):
-        label = words_of(found[1])
-        is_given = label == "value" or compiled(r"[,;]?\s*(?:#|//) ?(?:\w+ )?$").match(found[3])
-        least = Look.STRONG if is_given else Look.RANDOM
-        if not compiled(NOT_SECRET).search(label) and look_of(found[2]) >= least:
-            yield found.span(2)
+    for found in compiled(_QUOTED).finditer(text, _line_start(text, name.start), name.start):
+        label, gap = words_of(found[1] or ""), text[found.end() : name.start]
+        is_remark = compiled(r"""(?:[^"']*\s(?:#|//|--|\|) ?[\w -]*)""").fullmatch(gap)
+        is_given = is_remark or label == "value"
+        if not (is_given or (name.hint >= Hint.TOKEN and len(gap) <= 30)):
+            continue
+        least = Look.STRONG if is_given and name.hint is Hint.PASSWORD else Look.RANDOM
+        if not compiled(NOT_SECRET).search(label) and look_of(found[3]) >= least:
+            yield found.span(3)
 
 
 def undecided_from(text: str) -> int:
     """Where unfinished text has a value that a name later on its line could yet give away."""
-    line = max(text.rfind("\n") + 1, len(text) - _REACH)
-    values = compiled(r"""["']([^\s"']{6,})["'](?=[^"']{0,30}["']?[\w.-]*$)""").finditer(text, line)
-    return next((each.start() for each in values if look_of(each[1]) >= Look.STRONG), len(text))
+    # The name that is being written may have begun a little earlier.
+    start = max(text.rfind("\n") + 1, len(text) - 2 * _REACH)
+    values = compiled(_QUOTED).finditer(text, start)
+    return next((each.start(2) for each in values if look_of(each[3]) >= Look.STRONG), len(text))
 
 
 def _after(text: str, name: Name) -> Iterator[tuple[int, int]]:
@@ -225,7 +228,7 @@ def _is_secret(name: Name, value: str, look: Look, tie: _Tie, item: re.Match[str
         return False
     if item["bare"]:
         return _is_bare_secret(name, value, look, tie, item)
-    if name.hint <= Hint.TOKEN and _signs_in(name, gap) and tie is not _Tie.NEARBY:
+    if name.hint <= Hint.TOKEN and _signs_in(name, gap) and tie not in _LOOSE:
         return look >= Look.STRONG or (look is Look.CHOSEN and gap.lower() == " by ")
     if look is Look.WORDS:
         is_default = compiled(r"(?i)(?:\|\||\?[?:]|\bor|default\W*|value\W*)\s*$").search(gap)
@@ -237,8 +240,10 @@ def _is_secret(name: Name, value: str, look: Look, tie: _Tie, item: re.Match[str
 
 
 def _signs_in(name: Name, gap: str) -> bool:
-    is_verb = compiled(r"(?i)auth|cred|log|conn|sign|ident|secure").search(name.text)
-    return bool(is_verb) and not gap.startswith(".")
+    """As login(…) and wifi.begin(…) do, but not connection.execute(…)."""
+    if gap.startswith("."):
+        return name.text.lower() in SERVICES
+    return name.hint is Hint.SIGN_IN or bool(compiled(r"(?i)auth|cred|sign").search(name.text))
 
 
 def _is_bare_secret(name: Name, value: str, look: Look, tie: _Tie, item: re.Match[str]) -> bool:
@@ -248,7 +253,7 @@ def _is_bare_secret(name: Name, value: str, look: Look, tie: _Tie, item: re.Matc
         return False
     if look is Look.RANDOM:
         return not gap.endswith("\\")
-    if name.hint < Hint.TOKEN or tie is _Tie.NEARBY or _is_camel(value):
+    if name.hint < Hint.TOKEN or tie in _LOOSE or _is_camel(value):
         return False
     ends = compiled(r"""[.,]?(?:\s|\Z)|[}\]<"'\u2e80-\uffef]""").match(text, item.end())
     is_setting = compiled(r"(?is)\s+(?:is\s+)?|.*value\W+|:[-=]").fullmatch(gap)
@@ -258,13 +263,15 @@ def _is_bare_secret(name: Name, value: str, look: Look, tie: _Tie, item: re.Matc
 
 def _is_camel(value: str) -> bool:
     """A name such as toUtf8 or Http2Client. People put their digits at the end."""
-    return bool(compiled(r"[A-Za-z_]+\d?(?:[A-Z_][A-Za-z_]{2,}\d?)*").fullmatch(value))
+    return bool(
+        compiled(r"(?:[A-Za-z_]+\d{1,2}(?=[A-Z_][A-Za-z_]{2}))*[A-Za-z_]+\d?").fullmatch(value)
+    )
 
 
 def _items_after(text: str, name: Name) -> Iterator[tuple[re.Match[str], _Tie]]:
     """The words and strings that follow a name, each with how it is tied to the name."""
     tie: _Tie | None = _Tie.GIVEN
-    at, lines, in_value = name.end, 0, False
+    at, lines, in_value, in_block = name.end, 0, False, False
     for item in islice(compiled(_ITEM).finditer(text, at), _ITEMS_REACHED):
         if item.start() > name.end + _REACH:
             return
@@ -275,18 +282,29 @@ def _items_after(text: str, name: Name) -> Iterator[tuple[re.Match[str], _Tie]]:
                 return
             if not compiled(_LINE_GOES_ON).search(text, max(at - 6, 0), at - 1):
                 tie = _Tie.NEARBY if lines == 1 else None
+            in_block = in_block or bool(compiled(_OPENS_BLOCK).match(text, name.end))
             in_value = True
             continue
         in_value = in_value or bool(compiled(r"""[=,;"']""").search(gap))
-        if "," in gap and tie is _Tie.GIVEN and not _is_pair(text, name, item):
+        is_open = tie is _Tie.GIVEN or (tie is _Tie.NEARBY and not lines)
+        if "," in gap and is_open and not _is_pair(text, name, item):
             tie = _Tie.ARGUMENT
-        is_label = compiled(r"[ \t]*(?:=(?!=)|:(?![:/])|>)").match(text, at)
-        if is_label and (in_value or compiled(NOT_SECRET).match(words_of(item[0]))):
-            tie = _tie_under(item[0], lines)
+        if _is_label(item, gap) and (in_value or compiled(NOT_SECRET).match(words_of(item[0]))):
+            tie = _tie_under(item[0], lines, in_block)
+        elif gap.endswith(">") and not lines and text.startswith("</", at):
+            yield item, _Tie.GIVEN
         elif item[0] == "return":
             tie = _Tie.GIVEN if lines == 1 else tie
         elif tie:
             yield item, tie
+
+
+def _is_label(item: re.Match[str], gap: str) -> bool:
+    """Whether the item names what follows it, as a key or a tag does."""
+    sign = compiled(r"[ \t]*(=(?!=)|:(?![:/])|>)").match(item.string, item.end())
+    if sign is None or gap.rstrip().endswith(("==", "!=")):
+        return False
+    return bool(item["bare"]) or sign[1] != ">"
 
 
 def _is_pair(text: str, name: Name, item: re.Match[str]) -> bool:
@@ -295,10 +313,12 @@ def _is_pair(text: str, name: Name, item: re.Match[str]) -> bool:
     return bool(is_next) and text.startswith((")", " )"), item.end())
 
 
-def _tie_under(label: str, lines: int) -> _Tie | None:
+def _tie_under(label: str, lines: int, in_block: bool) -> _Tie | None:
     words = words_of(label)
     if compiled(NOT_SECRET).search(words):
         return None
     if compiled(_VALUE_LABEL).search(words):
         return _Tie.GIVEN
+    if in_block:
+        return _Tie.INSIDE
     return _Tie.NEARBY if lines <= 1 else None

@@ -17,7 +17,8 @@ from chatcore.workspace.secret_files import secret_files_in
 from chatcore.workspace.secret_formats import known_keys, private_keys
 from chatcore.workspace.secret_looks import Look, look_of
 from chatcore.workspace.secret_names import NOT_SECRET, Hint, telling_names, words_of
-from chatcore.workspace.secret_places import named_values, sign_ins
+from chatcore.workspace.secret_places import named_values
+from chatcore.workspace.secret_positions import sign_ins
 from chatcore.workspace.stamps import cached_by_stamp
 
 MOST_VALUES = 500

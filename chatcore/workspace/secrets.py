@@ -10,7 +10,8 @@ from chatcore.errors import FileError
 from chatcore.workspace.secret_files import is_secret_file
 from chatcore.workspace.secret_formats import Span, known_keys, occurrences, private_keys
 from chatcore.workspace.secret_looks import Look, look_of
-from chatcore.workspace.secret_places import named_values, sign_ins
+from chatcore.workspace.secret_places import named_values
+from chatcore.workspace.secret_positions import sign_ins
 from chatcore.workspace.secret_values import known_values
 
 __all__ = ["MASK_PATTERN", "Masked", "is_secret_file", "mask", "restore", "secret_spans"]
