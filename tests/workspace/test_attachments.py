@@ -8,7 +8,8 @@ from chatcore.errors import FileError
 from chatcore.history.exports import save_conversation
 from chatcore.history.files import read_conversations
 from chatcore.history.messages import Conversation, Message
-from chatcore.workspace.attachments import attachment_at, attachment_from, picture_tokens
+from chatcore.workspace.attachments import attachment_at, attachment_from
+from chatcore.workspace.pictures import picture_tokens
 from tests.support.documents import pdf, picture
 
 
