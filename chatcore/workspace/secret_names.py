@@ -43,7 +43,8 @@ _HINTS = {
     r"|(?:api|secret|access) ?key(?: base)?|masterauth|contrase\w*|" + "|".join(_FOREIGN),
     Hint.TOKEN: r"token|credentials?|\bcreds|(?:password|secret|api ?key)s"
     r"|(?:account|private|auth|sign\w*|encrypt\w*|master|licen[sc]e|app|client|shared|jwt) ?key",
-    Hint.KEY: r"keys?|tokens|auth|authorization|\bsalt|bearer|cookie|\bsig|hmac|(?:en|de)crypt|cipher",
+    Hint.KEY: r"keys?|tokens|auth|authorization|\bsalt|bearer|cookie|\bsig"
+    r"|hmac|(?:en|de)crypt|cipher",
     Hint.SIGN_IN: r"login|connect(?:ion)?|identified|authenticate|secure ?string|\bsign|wi fi"
     rf"|\b(?:{'|'.join(SERVICES)})|^(?:{'|'.join(_ACCOUNTS)})$",
 }
