@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from chatcore.chat.actor import Actor
 from chatcore.errors import ChatcoreError, MessageTooLong
-from chatcore.history.messages import Attachment, Intent, Message, now
+from chatcore.history.messages import Attachment, Intent, Message, new_id, now
 
 MAX_ATTACHED_CHARACTERS = 5_000_000
 MAX_ATTACHMENTS = 20
@@ -30,10 +30,21 @@ class Ask(Struct, frozen=True):
     model: str | None = None
     intent: Intent | None = None
     masked: bool = True
-    interrupts: bool = False
-    """A reply that is using tools gives way to it after its current step."""
     command: OwnCommand | None = None
     """Run this, instead of asking a model."""
+
+    @property
+    def interrupts(self) -> bool:
+        """Whether a reply that is using tools gives way to it after its current step."""
+        return self.actor.is_owner and not self.placed and not self.command
+
+    def repeats(self, other: "Ask") -> bool:
+        """Whether the two are one request, as after a second click or a dropped connection."""
+
+        def request(ask: Ask) -> tuple[object, ...]:
+            return ask.question.id, ask.actor.guest, ask.model, ask.intent, ask.masked
+
+        return request(self) == request(other)
 
     @property
     def rights(self) -> Actor:
@@ -44,7 +55,9 @@ class Ask(Struct, frozen=True):
         return self.actor
 
 
-def question_from(text: str, actor: Actor, attachments: Iterable[Attachment] = ()) -> Message:
+def question_from(
+    text: str, actor: Actor, attachments: Iterable[Attachment] = (), id: str | None = None
+) -> Message:
     attached = tuple(replace(a, name=storable(a.name), text=storable(a.text)) for a in attachments)
     if not text.strip():
         raise ChatcoreError("Type a question first.")
@@ -54,7 +67,7 @@ def question_from(text: str, actor: Actor, attachments: Iterable[Attachment] = (
         raise MessageTooLong(
             f"A message's attachments can have at most {MAX_ATTACHED_CHARACTERS:,} characters."
         )
-    question = Message("user", storable(text), now(), attachments=attached)
+    question = Message("user", storable(text), now(), id=id or new_id(), attachments=attached)
     if actor.is_owner:
         return question
     return replace(question, author=actor.name or "Guest", sees_repo=actor.sees_repo)

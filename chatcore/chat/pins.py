@@ -62,6 +62,16 @@ def drop_files(session: "Session", name: str, actor: Actor = OWNER) -> list[str]
     return unpinned or barred
 
 
+def undrop_files(session: "Session", path: str, actor: Actor = OWNER) -> None:
+    """Let a dropped file be gathered again."""
+    _check_allowed(session, actor)
+    session.change(
+        state=lambda state: replace(
+            state, dropped_files=tuple(each for each in state.dropped_files if each != path)
+        )
+    )
+
+
 def _check_count(paths: set[str], most: int, what: str) -> None:
     if len(paths) > most:
         raise FileError(

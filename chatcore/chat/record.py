@@ -13,6 +13,7 @@ from chatcore.chat.channel import Channel, Subscriber
 from chatcore.chat.events import Changed
 from chatcore.errors import ChatcoreError, StoreError
 from chatcore.history.messages import Conversation, Message, Usage
+from chatcore.history.queued import QueuedQuestions
 from chatcore.history.store import ConversationDeleted, Header, State, Store
 from chatcore.history.tree import Tree
 from chatcore.prompt.archive import Archive
@@ -41,6 +42,7 @@ class Record:
         self.deleted = False
         self.tree = Tree()
         self.prompts = Archive(store.database, id)
+        self.queued = QueuedQuestions(store.database, id)
         self.recall = Recall()
         self.activity = Activity()
         self.recall_for_joiners = Recall()

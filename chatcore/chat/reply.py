@@ -51,7 +51,7 @@ class Reply:
         self._requests: list[Usage] = []
         self._told: set[str] = set()
         self._waiting: list[Text | Reasoning] = []
-        self._next_batch = 0.0
+        self._next_batch = self._began = 0.0
 
     @property
     def message(self) -> Message:
@@ -67,12 +67,14 @@ class Reply:
         """Store the question and the empty reply together, so that the record stays paired."""
         record, question = self._record, self._question
         self._message = reply = replace(self._message, **fields)
+        self._began = time.monotonic()
         with record.lock:
             record.change(
                 [reply] if question.id in record.tree.by_id else [question, reply],
                 leaf=reply.id,
                 title=record.title or title_from(question.content),
                 updated=now(),
+                also=lambda: record.queued.remove(question.id),
                 quiet=True,
             )
             self._emit(Started(question, reply))
@@ -104,11 +106,14 @@ class Reply:
 
     def add_calls(self, calls: Sequence[ToolCall]) -> None:
         changed = self._with_parts(*(CallPart(call.name, call.arguments) for call in calls))
+        changed = replace(changed, usage=self.usage)
         self.tell(Calling(changed, self.usage), changed)
 
     def add_result(self, result: Result) -> None:
         changed = self._with_parts(ResultPart(result.title, result.failed))
-        changed = replace(changed, sources=tuple(dict.fromkeys(changed.sources + result.sources)))
+        known = {(s.path, s.start, s.end) for s in changed.sources}
+        fresh = (s for s in result.sources if (s.path, s.start, s.end) not in known)
+        changed = replace(changed, sources=(*changed.sources, *fresh))
         self.tell(Lookup(result.title, changed), changed)
 
     def spend(self, usage: Usage) -> None:
@@ -159,6 +164,7 @@ class Reply:
             error=ending.error,
             token_count=count_tokens(self.message.content),
             usage=self.usage,
+            seconds=round(time.monotonic() - self._began, 1) if self.message.parts else 0,
             largest_request=max(sizes) if len(sizes) > 1 else 0,
         )
         try:

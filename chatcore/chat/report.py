@@ -1,5 +1,6 @@
 """The state of the budget, for the context panel, the prompt line and /context."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 
 from msgspec import Struct
@@ -16,10 +17,18 @@ from chatcore.history.messages import Attachment, Message, Source, Usage
 from chatcore.prompt.assemble import Parts, Prompt
 from chatcore.prompt.blocks import Ledger
 from chatcore.prompt.budget import Budget
+from chatcore.prompt.held import held_in, passage_of
 from chatcore.providers.protocol import ModelInfo
 from chatcore.workspace.snippets import Snippet
 
 _SAMPLE_QUESTION = "Where is the main function defined, and what does run_command return?"
+
+
+class PinnedFile(Struct, frozen=True):
+    path: str
+    tokens: int
+    """Zero if the file is gone, or if the budget has no room for it."""
+    is_cut: bool
 
 
 class ContextReport(Struct, frozen=True):
@@ -32,10 +41,10 @@ class ContextReport(Struct, frozen=True):
     stored: int
     oldest: Message | None
     """The first message of the window."""
-    pinned_files: tuple[Snippet, ...]
-    """With their token cost, and whether they are cut."""
+    pinned_files: tuple[PinnedFile, ...]
+    dropped_files: tuple[str, ...]
     gathered: tuple[Source, ...]
-    """The code that was chosen for the last answer."""
+    """The code of the last answer, then that of other files which the prompt still holds."""
     summary: str
     held_back: tuple[str, ...]
     notices: tuple[str, ...]
@@ -68,7 +77,7 @@ def preview(
     return planner.prompt(model, actions_for(core, session, ask, planner.branch.messages))
 
 
-def rehearse(session: Session) -> None:
+def warm_up(session: Session) -> None:
     """Build a prompt and drop it, so that the first question finds all that it needs loaded.
 
     That is the libraries, the tokenizer and this conversation's index for recall.
@@ -106,8 +115,9 @@ def context_report(
         sent=len(messages) - prompt.left_out,
         stored=len(messages),
         oldest=next(iter(messages[prompt.left_out : prompt.left_out + 1]), None),
-        pinned_files=tuple(prompt.snippets),
-        gathered=_gathered(session),
+        pinned_files=_pinned((*actor.lent_files, *state.pinned_files), prompt.snippets),
+        dropped_files=state.dropped_files,
+        gathered=_gathered(session, prompt),
         summary=state.summary.text if state.summary and on_branch else "",
         held_back=prompt.held_back,
         notices=prompt.notices,
@@ -116,8 +126,25 @@ def context_report(
     )
 
 
-def _gathered(session: Session) -> tuple[Source, ...]:
+def _pinned(paths: Iterable[str], sent: Iterable[Snippet]) -> tuple[PinnedFile, ...]:
+    parts: dict[str, list[Snippet]] = {path: [] for path in paths}
+    for snippet in sent:
+        parts.setdefault(snippet.path, []).append(snippet)
+    return tuple(
+        PinnedFile(path, passage_of(of).tokens, any(s.is_cut for s in of))
+        for path, of in parts.items()
+    )
+
+
+def _gathered(session: Session, prompt: Prompt) -> tuple[Source, ...]:
     state = session.state
+    latest = session.messages[-1].sources if session.messages else ()
+    listed = {source.path for source in latest}
+    earlier = [
+        Source(lines.path, lines.start, lines.end, "sent earlier")
+        for path, held in held_in(prompt.ledger.blocks).items()
+        for lines in held
+        if path not in listed
+    ]
     settled = {*state.pinned_files, *state.dropped_files}
-    sources = session.messages[-1].sources if session.messages else ()
-    return tuple(s for s in sources if s.reason != "pinned" and s.path not in settled)
+    return tuple(s for s in (*latest, *earlier) if s.reason != "pinned" and s.path not in settled)

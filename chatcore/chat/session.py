@@ -11,9 +11,11 @@ from chatcore.chat.actor import OWNER, Actor
 from chatcore.chat.ask import Ask, OwnCommand, question_from, storable
 from chatcore.chat.events import Listener
 from chatcore.chat.record import Record
-from chatcore.chat.turn import Turn, TurnQueue
+from chatcore.chat.turn import Turn
+from chatcore.chat.turn_queue import TurnQueue
 from chatcore.errors import ChatcoreError, NotAllowed
 from chatcore.history.messages import Attachment, Intent, Summary
+from chatcore.history.queued import QueuedQuestion
 from chatcore.history.store import State
 from chatcore.prompt.blocks import as_seen
 from chatcore.tools.shell import check_command
@@ -59,14 +61,16 @@ class Session(Record):
         attachments: Iterable[Attachment] = (),
         replacing: str | None = None,
         intent: Intent | None = None,
-        interrupts: bool = False,
+        id: str | None = None,
         listener: Listener | None = None,
     ) -> Turn:
-        """Queue a question, or a new version of the question `replacing`. It is not a command."""
-        question = question_from(text, actor, attachments)
+        """Queue a question, or a new version of the question `replacing`. It is not a command.
+
+        A sender who may have to send it again chooses its `id`, and checks `has_question` first.
+        """
+        question = question_from(text, actor, attachments, id)
         if replacing is None:
-            ask = Ask(question, actor, intent=intent, interrupts=interrupts and actor.is_owner)
-            return self._enqueue(ask, listener)
+            return self._enqueue(Ask(question, actor, intent=intent), listener)
         old = self.message(replacing)
         attached = question.attachments or old.attachments
         question = replace(question, parent=old.parent, attachments=attached)
@@ -104,6 +108,35 @@ class Session(Record):
             check_command(line)
             ask = replace(ask, command=OwnCommand(line, asks_first=True))
         return self._enqueue(ask, listener)
+
+    def has_question(self, id: str) -> bool:
+        """Whether it is stored, in the conversation or in its queue."""
+        with self.lock:
+            self.sync()
+            return id in self.tree.by_id or self.queued.get(id) is not None
+
+    def waiting(self) -> list[QueuedQuestion]:
+        """The questions that have not had their turn, oldest first."""
+        return self._queue.waiting()
+
+    def withdraw(self, id: str, actor: Actor = OWNER) -> QueuedQuestion:
+        """Take a question out of the queue."""
+        with self.lock:
+            queued = self._own_queued(id, actor)
+            self._queue.withdraw(id)
+            return queued
+
+    def ask_queued(self, id: str, actor: Actor = OWNER) -> Turn:
+        """Ask a question that was left in the queue, by a restart or a refusal."""
+        with self.lock:
+            queued = self._own_queued(id, actor)
+            if not queued.problem:
+                raise ChatcoreError("That question is about to be asked already.")
+            question = queued.question
+            if not actor.is_owner:
+                question = replace(question, sees_repo=actor.sees_repo)
+            ask = Ask(question, actor, queued.placed, queued.model, queued.intent)
+            return self._enqueue(ask, None)
 
     def stop(self, actor: Actor = OWNER) -> None:
         """Stop the running reply, or else the next. A guest can stop only their own."""
@@ -152,6 +185,14 @@ class Session(Record):
         if not self.messages:
             raise ChatcoreError("There is nothing to summarise yet.")
         self.change(state=edited)
+
+    def _own_queued(self, id: str, actor: Actor) -> QueuedQuestion:
+        queued = next((each for each in self.waiting() if each.question.id == id), None)
+        if queued is None:
+            raise ChatcoreError("That question is no longer waiting.")
+        if not actor.is_owner and queued.guest != actor.guest:
+            raise NotAllowed("Only its author or the owner can do that with a waiting question.")
+        return queued
 
     def _enqueue(self, ask: Ask, listener: Listener | None) -> Turn:
         return self._queue.add(ask, partial(ask.actor.permit, self), listener)

@@ -117,12 +117,15 @@ def submit(
     actor: Actor = OWNER,
     attachments: Iterable[Attachment] = (),
     confirmed: bool = False,
+    question_id: str | None = None,
     listener: Listener | None = None,
 ) -> Outcome:
     """Run a command, which may block, or start a turn, which does not. Raises ChatcoreError."""
     match = _COMMAND.fullmatch(line)
     if match is None or not is_command(line):
-        turn = session.send(line, actor=actor, attachments=attachments, listener=listener)
+        turn = session.send(
+            line, actor=actor, attachments=attachments, id=question_id, listener=listener
+        )
         return Outcome(turn=turn)
     command = COMMANDS.get(match[1].lower())
     if command is None:

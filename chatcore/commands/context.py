@@ -4,7 +4,7 @@ from msgspec.structs import asdict
 
 from chatcore.chat.events import ending_note
 from chatcore.chat.pins import drop_files, pin_files, repo_of
-from chatcore.chat.report import ContextReport, context_report
+from chatcore.chat.report import ContextReport, PinnedFile, context_report
 from chatcore.commands.call import Call, CommandError, Outcome, columns, number_in
 from chatcore.history.messages import Message, title_from
 
@@ -105,10 +105,12 @@ def refresh(call: Call) -> Outcome:
 
 
 def _pinned_rows(report: ContextReport) -> list[tuple[str, str]]:
-    return [
-        (file.path, f"pinned, {file.tokens:,} tokens" + ", cut" * file.is_cut)
-        for file in report.pinned_files
-    ]
+    def state(file: PinnedFile) -> str:
+        if not file.tokens:
+            return "pinned, but not sent"
+        return f"pinned, {file.tokens:,} tokens{', cut' if file.is_cut else ''}"
+
+    return [(file.path, state(file)) for file in report.pinned_files]
 
 
 def _numbered(call: Call) -> Message:

@@ -134,6 +134,8 @@ class Message(Struct, frozen=True, omit_defaults=True):
     usage: Usage | None = None
     largest_request: int = 0
     """Its prompt tokens, where `usage` adds up several requests."""
+    seconds: Annotated[float, Meta(ge=0, le=1e9)] = 0
+    """How long a reply that used tools took."""
     reasoning: str = ""
     sources: tuple[Source, ...] = ()
     recalled: tuple[str, ...] = ()

@@ -57,7 +57,7 @@ class Tree:
         known = self.by_id.get(message.id)
         if known is None:
             self._children[message.parent].append(message.id)
-        if message.usage and not (known and known.usage):
+        if message.usage and _is_billed(message) and not (known and _is_billed(known)):
             self.usage += message.usage
         self.by_id[message.id] = message
         if (index := self._positions.get(message.id)) is not None:
@@ -101,6 +101,11 @@ class Tree:
     @property
     def unfinished(self) -> list[Message]:
         return [self.by_id[id] for id in self._unfinished]
+
+
+def _is_billed(message: Message) -> bool:
+    """Until a reply ends, its usage still grows."""
+    return message.usage is not None and message.status != "streaming"
 
 
 def _mark(ids: set[str], id: str, member: bool) -> None:

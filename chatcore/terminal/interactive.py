@@ -10,7 +10,7 @@ from rich.text import Text
 
 from chatcore.chat.decisions import proposals_of
 from chatcore.chat.events import Changed, End, Event, Started
-from chatcore.chat.report import context_report, rehearse
+from chatcore.chat.report import context_report, warm_up
 from chatcore.chat.session import Session
 from chatcore.commands import Choice, CommandError, is_command
 from chatcore.commands.sharing import resume_links
@@ -36,7 +36,7 @@ def _get_ready(session: Session) -> None:
     repo = session.core.repo
     while repo and not repo.retriever.status.ready:
         time.sleep(_INDEX_POLL_SECONDS)
-    rehearse(session)
+    warm_up(session)
 
 
 class Interactive:
@@ -50,7 +50,7 @@ class Interactive:
         self._draft = ""
         self._choices: tuple[Choice, ...] = ()
         self._leaving = False
-        self._rehearsed = ""
+        self._warmed_up = ""
 
     @property
     def _session(self) -> Session:
@@ -98,8 +98,8 @@ class Interactive:
 
     def _read(self) -> str:
         self._refresh()
-        if self._rehearsed != self._session.id:
-            self._rehearsed = self._session.id
+        if self._warmed_up != self._session.id:
+            self._warmed_up = self._session.id
             threading.Thread(target=_get_ready, args=[self._session], daemon=True).start()
         draft, self._draft = self._draft, ""
         return self._keyboard.read(lambda: self._label, draft, self._news)

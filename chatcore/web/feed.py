@@ -13,7 +13,7 @@ from chatcore.chat import events
 from chatcore.chat.session import Session
 from chatcore.errors import ChatcoreError
 from chatcore.history.messages import Message
-from chatcore.web import views
+from chatcore.web import timeline, views
 from chatcore.web.streaming import MarkdownStream, Patch
 from chatcore.web.viewer import Lens
 from chatcore.web.views import View
@@ -42,6 +42,8 @@ class _Part:
 
     def __init__(self, text: str) -> None:
         self.text = text
+        self.start = 0
+        """What comes before this is shown in the timeline."""
         self.stream = MarkdownStream()
         self._shown = ""
 
@@ -73,12 +75,14 @@ class Feed:
         self._inbox: deque[events.Event] = deque()
         self._next_frame: asyncio.TimerHandle | None = None
         self._live: _Live | None = None
+        self._queue: list[View] = []
         with session.lock:
             subscription = session.subscribe(self._receive)
             self._leaf, self._heading = session.leaf, self._read_heading()
             last = subscription.messages[-1:]
             if session.turns and last and last[0].status == "streaming":
                 self._live = _Live(last[0])
+                self._follow_steps(self._live, last[0])
         self.close = subscription.close
 
     def snapshot(self, at: str | None = None) -> str:
@@ -93,7 +97,10 @@ class Feed:
             end = max(start + views.page_length(branch[start:]), position + 1)
         page = self._page(branch, start, end)
         wait = self._live and self._live.wait
-        return encode("conversation", at=at, busy=bool(self._live), wait=wait, **page)
+        self._send_queue()
+        return encode(
+            "conversation", at=at, busy=bool(self._live), wait=wait, queue=self._queue, **page
+        )
 
     def beside(self, message: str, *, earlier: bool) -> View:
         """The page of messages before or after that one."""
@@ -175,7 +182,7 @@ class Feed:
             return
         began, sent = time.thread_time(), False
         for name, part in live.parts.items():
-            if patch := part.advance(self._lens.growing(part.text)):
+            if patch := part.advance(self._lens.growing(part.text[part.start :])):
                 self._send("patch", id=live.reply.id, part=name, patch=patch)
                 sent = True
         if sent:
@@ -187,6 +194,11 @@ class Feed:
             self._heading = heading
             self._send("heading", **heading)
 
+    def _send_queue(self) -> None:
+        if (queue := views.queue_view(self.session, self._lens)) != self._queue:
+            self._queue = queue
+            self._send("queue", queue=queue)
+
     def _changed(self, messages: Sequence[Message]) -> bool:
         """Returns whether the current branch is another now."""
         if self.session.deleted:
@@ -194,6 +206,7 @@ class Feed:
                 tab.lose_conversation()
             return False
         self._send_heading()
+        self._send_queue()
         self._send("changed")
         leaf, self._leaf = self._leaf, self.session.leaf
         if leaf == self._leaf:
@@ -206,6 +219,8 @@ class Feed:
         question, reply = self._views([event.question, event.reply])
         self._send("turn", question=question, reply=reply)
         self._send_heading()
+        if self._queue:
+            self._send_queue()
 
     def _in_turn(self, event: events.Event) -> None:
         live = self._live
@@ -223,7 +238,8 @@ class Feed:
             case events.Context(reply):
                 self._update(live, reply)
                 self._wait(live)
-            case events.Lookup(_, reply):
+            case events.Calling(reply) | events.Lookup(_, reply):
+                self._follow_steps(live, reply)
                 self._update(live, reply)
             case events.Progress(label, fraction):
                 self._wait(live, label=self._lens.aside(label), fraction=fraction)
@@ -241,6 +257,9 @@ class Feed:
             case events.End(reply):
                 self._ended(live, reply)
 
+    def _follow_steps(self, live: _Live, reply: Message) -> None:
+        live.parts["text"].start = timeline.answer_start(self._lens.message(reply))
+
     def _update(self, live: _Live, reply: Message) -> None:
         live.reply = reply
         self._send("message", message=self._outline(reply))
@@ -252,7 +271,8 @@ class Feed:
 
     def _ended(self, live: _Live, reply: Message) -> None:
         seen = self._lens.message(reply)
-        for name, text in (("text", seen.content), ("reasoning", seen.reasoning)):
+        answer = seen.content[timeline.answer_start(seen) :]
+        for name, text in (("text", answer), ("reasoning", seen.reasoning)):
             if patch := live.parts[name].advance(text):
                 self._send("patch", id=reply.id, part=name, patch=patch)
         self._live = None

@@ -19,6 +19,7 @@ from chatcore.web.assets import Assets, Extension
 from chatcore.web.gate import Admission, RequestGuard
 from chatcore.web.tab import Tab, Tabs, refuse
 from chatcore.web.viewer import Viewer
+from chatcore.web.views import sender_mark
 
 _NOT_HERE = "That conversation is not in this repo, or was deleted. This is a new one."
 _OTHER_REPO = "Chatcore now serves another repo at this address. Reload to open it."
@@ -61,6 +62,7 @@ class Page:
         return {
             "version": self._assets.version,
             "actions": list(viewer.actions),
+            "sender": sender_mark(viewer.actor.guest),
             "repo": {"name": repo.workspace.name if repo else "", "key": self._repo_key},
             "commands": [
                 {"name": c.name, "usage": c.argument, "help": c.help, "completes": c.completes}
@@ -76,8 +78,8 @@ class Page:
             return await refuse(socket, _OTHER_REPO)
         tab = Tab(self.core, self.tabs, viewer, socket)
         try:
-            wanted = socket.query_params.get("c")
-            session, notices = await asyncio.to_thread(self._opening, viewer, wanted)
+            wanted, is_new = socket.query_params.get("c"), "new" in socket.query_params
+            session, notices = await asyncio.to_thread(self._opening, viewer, wanted, is_new)
             viewer.joined(tab)
         except ChatcoreError as error:
             return await refuse(socket, str(error))
@@ -90,7 +92,9 @@ class Page:
             self.tabs.discard(tab)
             viewer.left(tab)
 
-    def _opening(self, viewer: Viewer, wanted: str | None) -> tuple[Session, list[str]]:
+    def _opening(
+        self, viewer: Viewer, wanted: str | None, is_new: bool
+    ) -> tuple[Session, list[str]]:
         """The conversation that a new tab shows, and what to tell it."""
         core, notices = self.core, []
         while viewer.actor.is_owner and core.notices:
@@ -98,7 +102,9 @@ class Page:
         if wanted and (session := viewer.find_session(core, wanted)):
             return session, notices
         if wanted and "new" in viewer.actions:
-            return core.new(viewer.actor.guest), [*notices, *[_NOT_HERE] * (wanted != "new")]
+            if not is_new and wanted != "new":
+                notices.append(_NOT_HERE)
+            return core.new(viewer.actor.guest), notices
         return viewer.first_session(core), notices
 
 

@@ -7,7 +7,6 @@ from typing import Any, Protocol
 from chatcore.chat.actor import Actor
 from chatcore.chat.core import Core
 from chatcore.chat.session import Session
-from chatcore.chat.turn import Turn
 from chatcore.history.files import MAX_FILE_BYTES
 from chatcore.history.messages import Conversation, Message
 
@@ -93,6 +92,3 @@ class Viewer:
 
     def before_action(self, name: str, values: Mapping[str, Any]) -> None:
         """Called for every call, with its values not yet checked."""
-
-    def turn_queued(self, turn: Turn) -> None:
-        """A tab of theirs asked a question, by whichever action or command."""

@@ -1,5 +1,6 @@
 """Messages as the page's script draws them. Every `html` here is escaped already."""
 
+import hashlib
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
@@ -8,7 +9,8 @@ from chatcore.chat.decisions import proposals_of
 from chatcore.chat.events import ending_note
 from chatcore.chat.session import Session
 from chatcore.history.messages import Message, title_from
-from chatcore.web import markup
+from chatcore.history.queued import QueuedQuestion
+from chatcore.web import markup, timeline
 from chatcore.web.proposals import proposal_view as proposal_view
 from chatcore.web.viewer import Lens
 
@@ -18,9 +20,10 @@ PAGE_MESSAGES = 20
 PAGE_CHARACTERS = 12_000
 """A page of the transcript ends at whichever comes first. Scrolling loads the next."""
 
+_QUEUED_CHARACTERS = 400
 _PLAIN_FIELDS = (
     *("id", "parent", "role", "content", "timestamp", "status", "pinned", "author"),
-    *("model", "intent", "usage", "sources", "lookups"),
+    *("model", "intent", "usage", "sources"),
 )
 
 _rendered = lru_cache(maxsize=128)(markup.render)
@@ -47,6 +50,8 @@ def outline(session: Session, lens: Lens, message: Message) -> View:
     return view | {
         "content": "" if message.status == "streaming" else message.content,
         "note": ending_note(message),
+        "steps": timeline.rows(message),
+        "seconds": timeline.seconds_taken(message),
         "attachments": [attachment.name for attachment in message.attachments],
         "recalled": [
             {"id": m.id, "excerpt": title_from(m.content), "timestamp": m.timestamp}
@@ -68,10 +73,37 @@ def message_views(session: Session, lens: Lens, messages: Sequence[Message]) -> 
     return views
 
 
+def queue_view(session: Session, lens: Lens) -> list[View]:
+    return [
+        {
+            "id": (question := queued.question).id,
+            "kind": _kind_of(queued, session),
+            "text": lens.notice(question.content)[:_QUEUED_CHARACTERS],
+            "author": question.author,
+            "sender": sender_mark(queued.guest),
+            "attachments": len(question.attachments),
+            "problem": lens.notice(queued.problem),
+        }
+        for queued in session.waiting()
+    ]
+
+
+def sender_mark(guest: str) -> str:
+    """Lets a tab tell its own questions, without showing any guest's id. Empty for the owner."""
+    return guest and hashlib.sha256(guest.encode()).hexdigest()[:16]
+
+
+def _kind_of(queued: QueuedQuestion, session: Session) -> str:
+    if queued.question.id in session.tree.by_id:
+        return "again"
+    return "edited" if queued.placed else "new"
+
+
 def _rendered_text(lens: Lens, message: Message) -> View:
+    seen = lens.message(message)
+    start = timeline.answer_start(seen)
     if message.status == "streaming":
-        text, reasoning = lens.growing(message.content), lens.growing(message.reasoning)
+        text, reasoning = lens.growing(message.content[start:]), lens.growing(message.reasoning)
         return {"text_html": markup.render(text), "reasoning_html": markup.render(reasoning)}
-    message = lens.message(message)
     render = markup.render_typed if message.role == "user" else _rendered
-    return {"text_html": render(message.content), "reasoning_html": _rendered(message.reasoning)}
+    return {"text_html": render(seen.content[start:]), "reasoning_html": _rendered(seen.reasoning)}

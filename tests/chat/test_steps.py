@@ -148,7 +148,7 @@ def test_a_message_typed_meanwhile_reaches_the_model_at_its_next_step(start, ser
     server.reply("Looking.", tool_calls=[read("alpha.py")], gate=gate)
     session.send("Hello")
     wait_until(lambda: server.requests)
-    second = session.send("No, stop reading", interrupts=True)
+    second = session.send("No, stop reading")
     gate.set()
     second.future.result(30)
     assert len(server.requests) == 2 and only_grew(server.requests)

@@ -8,6 +8,7 @@ from chatcore.web.actions import (
     conversations,
     edits,
     files,
+    queue,
     reading,
     settings,
     transfer,
@@ -21,7 +22,7 @@ WATCH = table(
 )
 """For anyone who may see the conversation."""
 
-TAKE_PART = table(turns.send, turns.stop, turns.read_attachment)
+TAKE_PART = table(turns.send, turns.stop, turns.read_attachment, queue.withdraw, queue.ask_queued)
 """For those who may also ask questions in it."""
 
 KEEP_CONVERSATIONS = table(
@@ -37,7 +38,7 @@ KEEP_CONVERSATIONS = table(
 
 BROWSE_REPO = table(
     *(files.find_files, files.list_folder, files.read_file, files.starters),
-    *(files.pin_file, files.drop_file),
+    *(files.pin_file, files.drop_file, files.undrop_file),
 )
 """For those who keep conversations and to whom the repo is open."""
 

@@ -1,6 +1,6 @@
 """What goes into the prompt."""
 
-from chatcore.chat.report import context_report, rehearse
+from chatcore.chat.report import context_report, warm_up
 from chatcore.history.messages import Attachment
 from chatcore.tokens import count_tokens
 from chatcore.web.tab import Tab
@@ -15,13 +15,12 @@ def context(tab: Tab) -> View:
     replies = [m for m in session.messages[-_CHARTED_MESSAGES:] if m.role == "assistant"]
     plain = (
         *("limit", "tokens", "parts", "sent", "stored", "gathered", "summary", "held_back"),
-        *("notices", "usage", "refreshed", "cache_hit_rate"),
+        *("notices", "usage", "refreshed", "cache_hit_rate", "pinned_files", "dropped_files"),
     )
     oldest = report.oldest
     return {name: getattr(report, name) for name in plain} | {
         "oldest": oldest and {"id": oldest.id, "timestamp": oldest.timestamp},
         "left_out": oldest and session.tree.position(oldest.id),
-        "pinned": [{"path": f.path, "tokens": f.tokens, "cut": f.cut} for f in report.pinned_files],
         "turns": [{"usage": m.usage, "largest": m.largest_request} for m in replies if m.usage],
         "last_reply": replies[-1].id if replies else None,
     }
@@ -29,7 +28,7 @@ def context(tab: Tab) -> View:
 
 def get_ready(tab: Tab) -> None:
     """Called once a conversation is drawn, while its reader thinks of a question."""
-    rehearse(tab.session)
+    warm_up(tab.session)
 
 
 def prompt(tab: Tab, *, message: str) -> list[View]:

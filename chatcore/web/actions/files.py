@@ -1,6 +1,6 @@
 """The repo's files: finding, reading and pinning them."""
 
-from chatcore.chat.pins import drop_files, pin_files, repo_of
+from chatcore.chat.pins import drop_files, pin_files, repo_of, undrop_files
 from chatcore.errors import FileError
 from chatcore.web.highlight import highlight
 from chatcore.web.starters import Starter, starters_for
@@ -62,3 +62,7 @@ def pin_file(tab: Tab, *, path: str) -> None:
 
 def drop_file(tab: Tab, *, path: str) -> None:
     drop_files(tab.session, path, tab.actor)
+
+
+def undrop_file(tab: Tab, *, path: str) -> None:
+    undrop_files(tab.session, path, tab.actor)

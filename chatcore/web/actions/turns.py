@@ -1,10 +1,10 @@
 """Asking, stopping and asking again. Whatever is typed goes through the command table."""
 
 import asyncio
-from collections.abc import Callable
-from contextlib import suppress
+from typing import Annotated
 
-from chatcore.chat.events import Event, Listener, Started
+from msgspec import Meta
+
 from chatcore.chat.turn import Turn
 from chatcore.commands import Outcome, complete_argument, is_command, submit
 from chatcore.errors import FileError
@@ -23,39 +23,29 @@ _GOODBYE = "Chatcore has stopped, and everything is saved. You can close this ta
 _GOODBYE_SECONDS = 0.1
 
 
-class _Start:
-    """Waits for a turn's question to be stored, so that a refused one stays in the composer."""
-
-    def __init__(self) -> None:
-        self._loop = asyncio.get_running_loop()
-        self._settled = asyncio.Event()
-
-    def listener(self, event: Event) -> None:
-        if isinstance(event, Started):
-            self._settle()
-
-    def _settle(self) -> None:
-        with suppress(RuntimeError):  # The page has stopped.
-            self._loop.call_soon_threadsafe(self._settled.set)
-
-    async def of(self, tab: Tab, turn: Turn) -> None:
-        tab.viewer.turn_queued(turn)
-        turn.future.add_done_callback(lambda future: self._settle())
-        await self._settled.wait()
-        if turn.future.done():
-            turn.future.result()
+QuestionId = Annotated[str, Meta(pattern=r"\A[0-9a-f]{24}\Z")]
 
 
-async def _begin(tab: Tab, make: Callable[[Listener], Turn]) -> None:
-    start = _Start()
-    await start.of(tab, make(start.listener))
+async def _until_stored(turn: Turn) -> None:
+    """Raises if the question is refused, so that it stays in the composer."""
+    await asyncio.wrap_future(turn.stored)
 
 
 async def send(
-    tab: Tab, *, text: str, attachments: tuple[Attachment, ...] = (), confirmed: bool = False
+    tab: Tab,
+    *,
+    text: str,
+    attachments: tuple[Attachment, ...] = (),
+    confirmed: bool = False,
+    id: QuestionId | None = None,
 ) -> View | None:
-    """Returns None for a question. For a command it returns what to ask first, if anything."""
-    start, session = _Start(), tab.session
+    """Returns None for a question. For a command it returns what to ask first, if anything.
+
+    A question that is sent again with the same `id` is not asked twice.
+    """
+    session = tab.session
+    if id and session.has_question(id):
+        return None
 
     def enter() -> Outcome:
         return submit(
@@ -64,12 +54,12 @@ async def send(
             actor=tab.actor,
             attachments=attachments,
             confirmed=confirmed,
-            listener=start.listener,
+            question_id=id,
         )
 
     outcome = await asyncio.to_thread(enter) if is_command(text) else enter()
     if outcome.turn:
-        await start.of(tab, outcome.turn)
+        await _until_stored(outcome.turn)
     elif outcome.confirm or (outcome.exit and not confirmed):
         return {"question": outcome.text or _EXIT_QUESTION}
     else:
@@ -92,17 +82,13 @@ def _draw(tab: Tab, command: str, outcome: Outcome) -> None:
 
 async def revise(tab: Tab, *, message: str, text: str) -> None:
     """Ask a new version of a question, on a branch of its own."""
-    send = tab.session.send
-    await _begin(tab, lambda hear: send(text, actor=tab.actor, replacing=message, listener=hear))
+    await _until_stored(tab.session.send(text, actor=tab.actor, replacing=message))
 
 
 async def retry(
     tab: Tab, *, message: str, model: str | None = None, intent: Intent | None = None
 ) -> None:
-    again, actor = tab.session.retry, tab.actor
-    await _begin(
-        tab, lambda hear: again(message, actor=actor, model=model, intent=intent, listener=hear)
-    )
+    await _until_stored(tab.session.retry(message, actor=tab.actor, model=model, intent=intent))
 
 
 async def stop(tab: Tab) -> None:

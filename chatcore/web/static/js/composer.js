@@ -9,9 +9,34 @@ import { call, emit, offered, on, state } from "./socket.js";
 const TOUCH = matchMedia("(pointer: coarse)");
 const COMMAND = /^\s*\/[\w-]+(\s|$)/;
 const SLOW_MS = 400;
+const UNCONFIRMED = "chatcore:unconfirmed";
 let input;
 let moved = Promise.resolve();
 let textOnLeaving = "";
+/** The last question that was put back. If only the answer was lost, the server has it. */
+let unconfirmed = JSON.parse(sessionStorage.getItem(UNCONFIRMED));
+
+function setUnconfirmed(question) {
+  unconfirmed = question;
+  try {
+    sessionStorage.setItem(UNCONFIRMED, JSON.stringify(question));
+  } catch {
+    // The storage is full. It is still known until a reload.
+  }
+}
+
+function newId() {
+  const bytes = crypto.getRandomValues(new Uint8Array(12));
+  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
+/** Takes a question out of the composer once it turns out to have arrived. */
+function confirmArrival(questions) {
+  if (!questions.some(({ id }) => id === unconfirmed?.id)) return;
+  if (input.value.startsWith(unconfirmed.text))
+    setText(input.value.slice(unconfirmed.text.length).trimStart());
+  setUnconfirmed(null);
+}
 
 function edited() {
   saveDraft(input.value);
@@ -25,6 +50,9 @@ export function setText(text) {
   input.value = text;
   edited();
 }
+
+/** Returns a question to the composer, ahead of whatever was typed since. */
+export const putBack = (text) => setText([text, input.value].filter(Boolean).join("\n"));
 
 /** Puts text at the cursor, for the user to check before sending. */
 export function insertText(text) {
@@ -41,15 +69,15 @@ export function moving(work) {
 }
 
 /** Sends a question or a command as if typed. Where the server asks first, so does the page. */
-export async function run(text, attached = []) {
+export async function run(text, attached = [], id = newId()) {
   state.sent = true;
-  const queued = h("p", { dir: "auto" }, `${state.busy ? "Next" : "Working on"}: ${text}`);
-  const slow = setTimeout(() => $("#queued").append(queued), SLOW_MS);
-  const sending = moved.then(() => call("send", { text, attachments: attached }));
+  const working = h("p", { dir: "auto" }, `Working on: ${text}`);
+  const slow = setTimeout(() => $("#working").append(working), SLOW_MS);
+  const sending = moved.then(() => call("send", { text, attachments: attached, id }));
   if (COMMAND.test(text)) moving(sending);
   const answer = await sending.finally(() => {
     clearTimeout(slow);
-    queued.remove();
+    working.remove();
   });
   if (
     answer?.question &&
@@ -67,14 +95,19 @@ async function submit() {
   const attached = takeAttachments();
   setText("");
   remember(text);
+  const id = unconfirmed?.text === text ? unconfirmed.id : newId();
+  setUnconfirmed(null);
   try {
     // A command has no use for the attachments, so they wait for the next question.
-    if (await run(text, attached)) addAttachments(attached);
+    if (await run(text, attached, id)) addAttachments(attached);
   } catch (refusal) {
     addAttachments(attached);
     // A mistyped command is one Up away. A question may have taken long to write.
     const command = COMMAND.test(text) && !text.includes("\n") && text;
-    if (!command) setText([text, input.value].filter(Boolean).join("\n"));
+    if (!command) {
+      putBack(text);
+      setUnconfirmed({ id, text });
+    }
     emit("output", { command, text: refusal.message, error: true });
   }
 }
@@ -108,6 +141,8 @@ export function startComposer() {
     shown = id;
     if (!TOUCH.matches && !at && !$("dialog[open]")) input.focus();
   });
+  on("conversation", ({ messages, queue }) => confirmArrival([...messages, ...queue]));
+  on("turn", ({ question }) => confirmArrival([question]));
   on("heading", () => saveDraft(input.value));
   on("hello", ({ repo }) => {
     const about = repo.name ? `Ask about ${repo.name}` : "Ask anything";

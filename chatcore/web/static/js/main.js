@@ -8,6 +8,7 @@ import { icon } from "./icons.js";
 import { startModels } from "./models.js";
 import { toast } from "./overlay.js";
 import { startPanel } from "./panel.js";
+import { startQueue } from "./queue.js";
 import { startShortcuts } from "./shortcuts.js";
 import { startSidebar } from "./sidebar.js";
 import { Refusal, connect, offered, on, refresher, release } from "./socket.js";
@@ -42,7 +43,7 @@ async function start() {
   });
   for (const part of [startFrame, startTranscript, startComposer, startModels, startWelcome])
     part();
-  for (const part of [startSidebar, startPanel, startChanges, startShortcuts]) part();
+  for (const part of [startSidebar, startPanel, startQueue, startChanges, startShortcuts]) part();
   const getReady = refresher("get_ready", () => {});
   for (const type of ["conversation", "indexed"]) on(type, () => getReady());
   release();

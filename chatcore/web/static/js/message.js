@@ -8,6 +8,7 @@ import { applyPatch } from "./patch.js";
 import { drawProposal, foldRawEdits } from "./proposal.js";
 import { call, emit, offered, state } from "./socket.js";
 import { sourceChips } from "./sources.js";
+import { drawTimeline, newTimeline } from "./timeline.js";
 import { showAttachment, showPrompt } from "./viewer.js";
 
 const ROUTES = {
@@ -40,37 +41,13 @@ function recalledTurns(recalled) {
   );
 }
 
-function lookups(titles, live) {
-  const label =
-    live || titles.length === 1
-      ? titles.at(-1)
-      : `${plural(titles.length, "look-up")}: ${titles.at(-1)}`;
-  return folded(
-    "search",
-    label,
-    h(
-      "ol",
-      {},
-      titles.map((title) => h("li", {}, title)),
-    ),
-  );
-}
-
 function attachmentChip(message, name, index) {
   const parts = [icon("file"), h("span", {}, name)];
   if (!offered("attachments")) return h("span.chip", {}, parts);
   return h("button.chip", { onclick: () => showAttachment(message, index) }, parts);
 }
 
-function lead({
-  id,
-  sources = [],
-  recalled = [],
-  lookups: titles = [],
-  attachments = [],
-  author,
-  status,
-}) {
+function lead({ id, sources = [], recalled = [], attachments = [], author }) {
   return [
     author && h("p.author", { dir: "auto" }, author),
     attachments.length > 0 &&
@@ -81,7 +58,6 @@ function lead({
       ),
     sources.length > 0 && sourceChips(sources),
     recalled.length > 0 && recalledTurns(recalled),
-    titles.length > 0 && lookups(titles, status === "streaming"),
   ];
 }
 
@@ -118,7 +94,10 @@ function editQuestion(article) {
     editor.remove();
     $("[aria-label=Edit]", article).focus();
   };
-  const submit = () => begin("revise", { message: id, text: area.value });
+  const submit = async () => {
+    await begin("revise", { message: id, text: area.value });
+    editor.remove();
+  };
   const editor = h(
     "div.editor",
     {},
@@ -210,12 +189,14 @@ function actions(article) {
 function ending({ id, note, status }) {
   const retry =
     offered("retry") && status !== "cut" && button("Retry", () => begin("retry", { message: id }));
+  const goOn = () => begin("send", { text: "continue" });
   return h(
     `div.ending.${status}`,
     {},
     status === "failed" && icon("alert"),
     h("span", { dir: "auto" }, note),
     retry,
+    status === "cut" && offered("send") && button("Continue", goOn, "go-on"),
   );
 }
 
@@ -245,6 +226,7 @@ export function redraw(article, message) {
   parts.reasoning.parentNode.hidden = !parts.reasoning.firstChild;
   refill(parts.lead, lead(message));
   for (const name of wasOpen) $(`.${name}`, parts.lead)?.setAttribute("open", "");
+  drawTimeline(parts.timeline, message);
   refill(parts.tail, tail(article));
   if (message.proposal) foldRawEdits(parts.text, message.proposal);
   return article;
@@ -254,6 +236,7 @@ export function drawMessage(message) {
   const parts = {
     lead: h("div.lead"),
     reasoning: h("div.rendered"),
+    timeline: newTimeline(),
     text: h("div.rendered.text"),
     tail: h("div.tail"),
   };
@@ -264,6 +247,7 @@ export function drawMessage(message) {
     h("div.notices", { role: "status" }),
     parts.lead,
     folded("more", "Reasoning", parts.reasoning),
+    parts.timeline,
     parts.text,
     parts.tail,
   );

@@ -11,7 +11,9 @@ import { showPrompt } from "./viewer.js";
 
 const PARTS = {
   system: "System",
+  tools: "Tools",
   files: "Files",
+  results: "Tool results",
   summary: "Summary",
   recall: "Recall",
   history: "History",
@@ -72,16 +74,29 @@ function fileRow(file) {
   );
 }
 
-function files({ pinned, gathered, held_back, notices }) {
+function pinnedRow({ path, tokens, is_cut }) {
+  const detail = tokens ? `${plural(tokens, "token")}${is_cut ? ", cut" : ""}` : "not sent";
+  return fileRow({ path, detail, pinned: true });
+}
+
+function droppedRow(path) {
+  return h(
+    "div.entry.dropped",
+    {},
+    fileControl("item", { path, detail: "dropped" }),
+    offered("undrop_file") &&
+      iconButton("redo", `Allow ${path} again`, () => call("undrop_file", { path })),
+  );
+}
+
+function files({ pinned_files: pinned, dropped_files: dropped, gathered, held_back, notices }) {
   const warning = (name) => (text) => h("p.warning", {}, icon(name), h("span", {}, text));
   const canPin = offered("pin_file") && state.hello.repo.name !== "";
   return [
     h("h3", {}, "Files", canPin && iconButton("plus", "Pin files", pickFiles)),
-    pinned.map((file) => [
-      fileRow({ path: file.path, detail: plural(file.tokens, "token"), pinned: true }),
-      file.cut && warning("alert")(`Cut: ${file.cut} left out`),
-    ]),
+    pinned.map(pinnedRow),
     byFile(gathered).map(fileRow),
+    dropped.map(droppedRow),
     !pinned.length &&
       !gathered.length &&
       h(

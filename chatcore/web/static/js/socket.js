@@ -130,7 +130,8 @@ export function connect() {
   const address = new URL("socket", document.baseURI);
   address.protocol = address.protocol.replace("http", "ws");
   address.searchParams.set("tab", TAB_KEY);
-  if (state.conversation) address.searchParams.set("c", state.stored ? state.conversation : "new");
+  if (state.conversation) address.searchParams.set("c", state.conversation);
+  if (!state.stored) address.searchParams.set("new", "");
   if (state.hello) address.searchParams.set("repo", state.hello.repo.key);
   socket = new WebSocket(address);
   socket.onmessage = ({ data }) => {

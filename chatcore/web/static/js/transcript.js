@@ -6,9 +6,11 @@ import { item, toast } from "./overlay.js";
 import { applyPatch } from "./patch.js";
 import { follow } from "./scroller.js";
 import { call, emit, on, state } from "./socket.js";
+import { foldTimeline } from "./timeline.js";
 import { handleProseClick } from "./viewer.js";
 
 const LOAD_AHEAD = "800px";
+const LONGEST_REMARK = 300;
 let log;
 let scroll;
 let windowStart = null;
@@ -155,6 +157,10 @@ function patch({ id, part, patch }) {
   const body = article.parts[part];
   if (part === "reasoning") body.parentNode.hidden = false;
   applyPatch(body, patch);
+  // A remark before the next call is short. Once the text is longer, it is the answer.
+  const { timeline } = article.parts;
+  if (part === "text" && timeline.open && body.textContent.length > LONGEST_REMARK)
+    foldTimeline(timeline, true);
 }
 
 function update({ message }) {
