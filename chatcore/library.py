@@ -1,6 +1,5 @@
 """Chat: the blocking face of the core, for programs."""
 
-import atexit
 import os
 import queue
 from collections.abc import Callable, Generator, Iterable, Mapping
@@ -11,7 +10,9 @@ from chatcore.chat import decisions, transfer
 from chatcore.chat.attaching import cautions
 from chatcore.chat.core import Core
 from chatcore.chat.events import Asking, End, Event, Notice, Proposed
+from chatcore.chat.handle import CoreHandle
 from chatcore.chat.report import preview
+from chatcore.chat.session import Session
 from chatcore.chat.sharing import Sharing
 from chatcore.commands import CommandError, Outcome, submit
 from chatcore.history.messages import Attachment, Message
@@ -62,13 +63,11 @@ class Chat:
         )
         self._sessions = None if sessions is None else Path(sessions).expanduser()
         root = None if repo is None else Path(repo).expanduser()
-        self._core = Core(settings, root, self._sessions, providers, load_sharing)
-        self._session = self._core.new()
+        core = Core(settings, root, self._sessions, providers, load_sharing)
+        self._handle = CoreHandle(core, self)
         self._approve = approve
         if approve:
-            self._core.policy = self._core.policy.asking()
-        # Later than this, the loop's thread is frozen, and whatever waits for it waits forever.
-        atexit.register(self._core.close)
+            core.policy = core.policy.asking()
 
     def __enter__(self) -> Self:
         return self
@@ -77,8 +76,7 @@ class Chat:
         self.close()
 
     def close(self) -> None:
-        atexit.unregister(self._core.close)
-        self._core.close()
+        self._handle.close()
 
     @property
     def messages(self) -> list[Message]:
@@ -124,11 +122,19 @@ class Chat:
         found = transfer.locate(
             os.fspath(path), self._folder, Path.cwd(), self._core.sessions_folder
         )
-        self._session = transfer.bring_in(self._core, transfer.read_filled(found))
+        self._handle.session = transfer.bring_in(self._core, transfer.read_filled(found))
 
     def save(self, path: StrPath, *, overwrite: bool = False) -> Path:
         """Raises FileError, unless `overwrite`, if the file holds anything else."""
         return transfer.save(self._session, os.fspath(path), self._folder, overwrite=overwrite)
+
+    @property
+    def _session(self) -> Session:
+        return self._handle.session
+
+    @property
+    def _core(self) -> Core:
+        return self._handle.core
 
     @property
     def _folder(self) -> Path:
@@ -157,4 +163,4 @@ class Chat:
     def _apply(self, outcome: Outcome) -> None:
         if outcome.confirm or outcome.must_choose:
             raise CommandError(f"Not done, because a program cannot be asked: {outcome.text}")
-        self._session = outcome.session or self._session
+        self._handle.session = outcome.session or self._session

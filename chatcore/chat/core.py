@@ -46,7 +46,8 @@ class Core:
     ) -> None:
         self.settings = settings
         self.policy = Policy()
-        self.models = Models(settings, providers or {})
+        self._providers = providers or {}
+        self.models = Models(settings, self._providers)
         self.sessions_folder = (sessions or user_folder("data") / "sessions").absolute()
         workspace = Workspace(repo) if repo is not None else None
         database, notice = open_record(user_folder("data") / "chatcore.db")
@@ -85,6 +86,14 @@ class Core:
     def links(self) -> list[LinkReport]:
         """The live links."""
         return self.sharing.links() if self.has_links else []
+
+    def twin(self) -> "Core":
+        """A new core for the same repo, with the settings and permissions that this one has now."""
+        workspace = self.repo.workspace if self.repo else None
+        start = workspace.root / workspace.start if workspace else None
+        core = Core(self.settings, start, self.sessions_folder, self._providers, self._load_sharing)
+        core.policy = self.policy
+        return core
 
     def start_background(self) -> None:
         """Index, and follow what other processes write. For front ends that stay open."""

@@ -12,7 +12,8 @@ from chatcore.tools.testing import proposed_test_command
 
 def changes_of(session: Session) -> ChangeSet | None:
     """The change set of whichever branch is showing. None in a chat without a repo."""
-    return _changes(session) if session.core.repo else None
+    repo = session.core.repo
+    return repo.editor.changes(session.id, session.tree.shows) if repo else None
 
 
 def proposals_of(session: Session, messages: Collection[str]) -> dict[str, Proposal]:

@@ -22,6 +22,8 @@ MAX_DROPPED_FILES = 1000
 def repo_of(session: "Session") -> "Repo":
     if session.core.repo is None:
         raise FileError("This chat has no repo. Start it in one, or pass --repo.")
+    if session.core.repo.is_gone:
+        raise FileError(session.core.repo.gone_notice)
     return session.core.repo
 
 

@@ -26,6 +26,7 @@ from chatcore.tools.registry import Action
 _SEARCHED_MESSAGES = 40
 """How far back a prompt to go on from is looked for, past other people's turns."""
 _UNMASKED = "unmasked"
+_GONE_FOR_THE_MODEL = "The repo's folder has been moved or deleted, so its code cannot be read."
 
 
 class Planner:
@@ -43,7 +44,9 @@ class Planner:
         reply = self._latest("assistant")
         self.intent = ask.intent or route(ask.question.content, reply.intent, reply.content)
         self.model_name = ask.model or services.settings.model_for(self.intent)
-        repo, earlier = services.repo, self._latest("user").content
+        self._gone = services.repo if services.repo and services.repo.is_gone else None
+        self._repo = repo = None if self._gone else services.repo
+        earlier = self._latest("user").content
         self.gatherer = Gatherer(repo, ask, self.state, earlier) if repo else None
         # A failed edit quotes the closest lines of the file, so guests' turns get no edits.
         editor = repo.editor if repo and ask.rights.is_owner else None
@@ -88,7 +91,9 @@ class Planner:
             summary=self.state.summary,
             masked=ask.masked,
         )
-        if self.gatherer is None or (repo := self._services.repo) is None:
+        if self._gone:
+            return replace(draft, notes=[_GONE_FOR_THE_MODEL]), [self._gone.gone_notice]
+        if self.gatherer is None or (repo := self._repo) is None:
             return draft, []
         pinned, problems = self.gatherer.pinned_files()
         dropped = frozenset(self.state.dropped_files)
@@ -106,7 +111,7 @@ class Planner:
 
     def _setups(self, model: ModelFit, actions: Sequence[Action]) -> list[Setup]:
         bare = self._bare(model)
-        if self._services.repo is None or not self._ask.rights.sees_repo:
+        if self._repo is None or not self._ask.rights.sees_repo:
             return [bare]
 
         def setup(tools: tuple[Tool, ...], *more: str) -> Setup:

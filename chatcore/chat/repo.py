@@ -1,5 +1,7 @@
 """The code under discussion, and the ways to find and change it."""
 
+import os
+
 from chatcore.edits import Editor
 from chatcore.history.store import Store
 from chatcore.retrieval import Retriever
@@ -15,3 +17,21 @@ class Repo:
         self.picker = Picker(workspace)
         self.editor = Editor(workspace, store)
         self.servers = McpServers(workspace.root)
+
+    @property
+    def is_gone(self) -> bool:
+        """Whether its folder was moved, deleted or unmounted since the start."""
+        try:
+            with os.scandir(self.workspace.root) as entries:
+                # An unmounted drive leaves an empty folder, which a git repo never is.
+                return self.workspace.in_git and next(entries, None) is None
+        except OSError:
+            return True
+
+    @property
+    def gone_notice(self) -> str:
+        folder = os.fsencode(self.workspace.root).decode(errors="replace")
+        return (
+            f"The repo's folder, {folder}, is gone, so no code can be read or changed. Put it "
+            "back, or start Chatcore where it is now: your conversations follow it."
+        )

@@ -24,7 +24,7 @@ def save(session: Session, name: str, folder: Path, *, overwrite: bool = False) 
     if _is_bare(name) and path.suffix.lower() not in (".json", ".md"):
         path = path.with_name(f"{path.name}.json")
     if not overwrite and holds_other(path, conversation):
-        raise WouldOverwrite(f"{path} exists, and holds something that this conversation lacks.")
+        raise WouldOverwrite(f"{path} exists, and holds something that saving would lose.")
     if _is_bare(name):
         try:
             folder.mkdir(parents=True, exist_ok=True)

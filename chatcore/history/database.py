@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 
 from chatcore.errors import StoreError
+from chatcore.history.forks import closed_during_forks
 
 VERSION = 2
 """The files `schema/N-*.sql` take a database from version N - 1 to N."""
@@ -28,18 +29,18 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lock = threading.RLock()
-        with self.explained():
+        self._connected: sqlite3.Connection | None = None
+        self._is_closed = False
+        closed_during_forks(self)
+        with self._lock, self.explained():
             # SQLite gives the -wal and -shm files the mode of this one.
             if not path.exists():
                 path.touch(mode=0o600)
-            self._connection = sqlite3.connect(
-                path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
-            )
             try:
                 self._file = path.stat()
                 self._prepare()
             except BaseException:
-                self._connection.close()
+                self.close()
                 raise
 
     def query(self, sql: str, *values: object) -> list[Any]:
@@ -85,7 +86,34 @@ class Database:
 
     def close(self) -> None:
         with self._lock:
-            self._connection.close()
+            self._is_closed = True
+            self._disconnect()
+
+    def before_fork(self) -> None:
+        self._lock.acquire()
+        self._disconnect()
+
+    def after_fork(self) -> None:
+        """The next use opens the file again."""
+        self._lock.release()
+
+    @property
+    def _connection(self) -> sqlite3.Connection:
+        if self._is_closed:
+            raise StoreError("This chat is closed.")
+        if self._connected is None:
+            self._check_in_place()
+            self._connected = sqlite3.connect(
+                self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            )
+            for pragma in ("foreign_keys = ON", "secure_delete = ON"):
+                self._connected.execute(f"PRAGMA {pragma}")
+        return self._connected
+
+    def _disconnect(self) -> None:
+        if self._connected:
+            self._connected.close()
+        self._connected = None
 
     def _check_in_place(self) -> None:
         # Another process may have set the file aside. Nobody would read what went there.
@@ -93,8 +121,6 @@ class Database:
             raise StoreError(f"{self.path} was replaced while in use. Restart Chatcore.")
 
     def _prepare(self) -> None:
-        for pragma in ("foreign_keys = ON", "secure_delete = ON"):
-            self._connection.execute(f"PRAGMA {pragma}")
         if self._version() == VERSION:
             return
         self._use_wal()

@@ -72,8 +72,10 @@ def holds_other(path: str | Path, conversation: Conversation) -> bool:
         if not path.is_file() or path.stat().st_size == 0:
             return False
         if _is_markdown(path):
+            # Markdown has one branch and no ids, so all that it says must be said again.
+            text = _markdown(conversation)
             with path.open(encoding="utf-8-sig", errors="replace") as file:
-                return file.readline(200) != _MARK.format(conversation.id)
+                return not text.replace("\r\n", "\n").startswith(file.read(len(text) + 1))
         held, *more = read_conversations(path)
     except (FileError, OSError):
         return True

@@ -14,7 +14,17 @@ from chatcore.errors import FileError
 from chatcore.history.database import Database
 from chatcore.history.exports import export, file_name, holds_other, save_conversation
 from chatcore.history.files import read_conversations
-from chatcore.history.messages import Attachment, Conversation, Message, Source, Summary, Usage
+from chatcore.history.messages import (
+    Attachment,
+    CallPart,
+    Conversation,
+    Message,
+    ResultPart,
+    Source,
+    Summary,
+    TextPart,
+    Usage,
+)
 from chatcore.history.store import Store
 from tests.support.conversations import PLAIN, adopt, said
 
@@ -52,7 +62,12 @@ messages = st.builds(
     reasoning=text,
     sources=few(st.builds(Source, text, counts, counts, text)),
     recalled=few(text),
-    lookups=few(text),
+    parts=few(
+        st.builds(TextPart, counts)
+        | st.builds(CallPart, text, st.dictionaries(text, text | counts, max_size=2))
+        | st.builds(ResultPart, text, st.booleans())
+    ),
+    sees_repo=st.booleans(),
 )
 
 
@@ -83,7 +98,7 @@ def test_our_format_is_readable_utf8_with_the_four_fields_on_every_message():
     data = export(CHAT)
     assert "時刻?".encode() in data
     file = json.loads(data)
-    assert (file["format"], file["version"], file["title"]) == ("chatcore", 1, "Times")
+    assert (file["format"], file["version"], file["title"]) == ("chatcore", 2, "Times")
     assert [list(entry)[:4] for entry in file["messages"]] == [
         ["role", "content", "timestamp", "token_count"]
     ] * 3
@@ -145,6 +160,15 @@ def test_only_a_file_of_this_conversation_is_replaced_without_asking(tmp_path, n
 def test_a_file_that_changed_elsewhere_is_not_replaced_without_asking(tmp_path, last):
     path = tmp_path / "chat.json"
     save_conversation(replace(CHAT, tree=[QUESTION, STOPPED, last], leaf=last.id), path)
+    assert holds_other(path, CHAT)
+
+
+def test_markdown_is_replaced_without_asking_only_by_a_longer_copy_of_its_branch(tmp_path):
+    save_conversation(CHAT, path := tmp_path / "chat.md")
+    later, other = Message("assistant", "More", parent="q2"), Message("user", "Else", parent="a")
+    assert not holds_other(path, replace(CHAT, tree=[*CHAT.tree, later], leaf=later.id))
+    assert holds_other(path, replace(CHAT, tree=[*CHAT.tree, other], leaf=other.id))
+    path.write_bytes(path.read_bytes() + b"A note of my own")
     assert holds_other(path, CHAT)
 
 

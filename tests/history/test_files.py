@@ -109,7 +109,7 @@ def test_half_an_emoji_becomes_a_replacement_character(read_file):
         ([chatgpt(), {"name": "app"}], "entry 2 is not a conversation"),
         ("# Notes", "not JSON"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary"),
-        (own("changed", version=2), "newer Chatcore.*version 2"),
+        (own("changed", version=3), "newer Chatcore.*version 3"),
         (own([*PLAIN, {"role": "user", "content": []}]), "message 3.*content"),
         (own([PLAIN[0] | {"usage": {"cost": "nan"}}]), "message 1.*cost"),
         (own(None), "messages"),
