@@ -1,6 +1,6 @@
 """Crash, starve and crowd Chatcore, then count what was lost.
 
-    python -m benchmarks.faults [--kills 200] [--turns 5000] [--small-disk DIR]
+    python -m benchmarks.faults [--kills 300] [--turns 5000] [--small-disk DIR]
 
 DIR is an empty file system of a few megabytes, which the run fills.
 """
@@ -28,18 +28,25 @@ import psutil
 from websockets.sync.client import connect
 
 from chatcore import Chat, ChatcoreError, read_conversations
+from chatcore.chat.activity import Policy
 from chatcore.chat.core import Core
-from chatcore.chat.events import End, Started
+from chatcore.chat.events import End, Printed, Started
+from chatcore.commands import submit
 from chatcore.settings import load_settings
 from tests.support.browser import Site
 from tests.support.chats import wait_until
 from tests.support.scripted import Reply, ScriptedServer
 
-KINDS = ("reply", "save", "import", "accept")
+KINDS = ("reply", "save", "import", "accept", "card", "command")
 CHUNK_SECONDS = 0.02
 SLOW_REPLY = [f"w{number} " for number in range(90)]
 EDITED_FILES = [f"part{number}.py" for number in range(12)]
 IMPORTED_MESSAGES = 200
+# It leaves a daemon and a process that ignores SIGTERM, and names them beside the repo.
+COMMAND = (
+    "setsid sh -c 'sleep 600 & echo $! >>../pids'; (trap '' TERM; sleep 600) & echo $! >>../pids; "
+    "echo up; while true; do echo working; sleep 0.01; done"
+)
 
 
 def answer(request):
@@ -49,15 +56,55 @@ def answer(request):
     if question.endswith("Change every part"):
         block = "{}\n<<<<<<< SEARCH\nstate = 'old'\n=======\nstate = 'new'\n>>>>>>> REPLACE\n"
         return Reply(["\n".join(block.format(name) for name in EDITED_FILES)])
+    if question.endswith("Edit and run"):
+        edits = [("edit_file", {"path": name, "old": "old", "new": "new"}) for name in EDITED_FILES]
+        return Reply(tool_calls=[*edits, ("run", {"command": COMMAND})])
     return Reply(["An answer about the parts. " * 20])
 
 
-def open_chat(folder, url):
-    return Chat(folder / "repo", "openai/test", url, sessions=folder / "sessions")
+def open_chat(folder, url, approve=None):
+    return Chat(folder / "repo", "openai/test", url, sessions=folder / "sessions", approve=approve)
+
+
+def edit_and_run(kind, folder, url):
+    """Gets as far as a card that waits, or a command that runs, and stays there."""
+
+    def approve(request):
+        if kind == "card":
+            print("ready", flush=True)
+            threading.Event().wait()
+        return True
+
+    for event in open_chat(folder, url, approve).stream("Edit and run"):
+        if isinstance(event, Printed) and "up" in event.new:
+            print("ready", flush=True)
+
+
+def check_restart(kind, folder, server):
+    """The command is gone, nothing starts by itself, and the edits can still be decided."""
+    pids = folder / "pids"
+    started = pids.read_text() if pids.exists() else ""
+    assert len(started.split()) == (2 if kind == "command" else 0)
+    wait_until(lambda: not any(psutil.pid_exists(int(pid)) for pid in started.split()))
+    part, requests = folder / "repo" / EDITED_FILES[0], len(server.calls)
+    assert ("new" in part.read_text()) == (kind == "command")
+    settings = load_settings(chosen_model="openai/test", base_url=server.url)
+    with closing(Core(settings, folder / "repo")) as core:
+        core.policy = Policy(can_ask=True, allow_edits=True)
+        core.start_background()
+        session = core.last()
+        assert not (session.turns or session.activity.waiting)
+        assert session.send("Where were we?").future.result(60).status == "done"
+        assert len(server.calls) == requests + 1
+        submit(session, "/undo" if kind == "command" else "/accept")
+    assert ("new" in part.read_text()) == (kind == "card")
+    assert (pids.read_text() if pids.exists() else "") == started
 
 
 def work(kind, folder, url):
     """Runs in the process that gets killed. Each line that it prints is a promise to check."""
+    if kind in ("card", "command"):
+        edit_and_run(kind, folder, url)
     chat = open_chat(folder, url)
     chat.ask("Change every part" if kind == "accept" else "Warm up")
     if kind == "save":
@@ -141,6 +188,8 @@ def kill_once(kind, delay):
             assert len(saved[0].messages) == IMPORTED_MESSAGES
         if kind == "import":
             assert {len(messages) for messages in conversations} <= {2, IMPORTED_MESSAGES}
+        if kind in ("card", "command"):
+            check_restart(kind, folder, server)
         return seconds_lost(conversations[0], server.calls[-1], killed) if kind == "reply" else 0
 
 
@@ -257,7 +306,7 @@ def soak(turns):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=200)
+    parser.add_argument("--kills", type=int, default=300)
     parser.add_argument("--turns", type=int, default=5000)
     parser.add_argument("--small-disk", type=Path)
     parser.add_argument("--work", nargs=3, help=argparse.SUPPRESS)

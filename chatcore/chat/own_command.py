@@ -79,7 +79,8 @@ class CommandRunner:
         if edits := await asyncio.to_thread(consent.pending):
             reply.notify(f"This runs without the edits that still wait: {listed(edits.paths)}.")
         ran = await run_command(workspace, command.line, display(self._record, bench))
-        result = await asyncio.to_thread(report, ran, self._record.activity.outputs, OUTPUT_TOKENS)
+        outputs = self._record.activity.outputs
+        result = await asyncio.to_thread(report, workspace, ran, outputs, OUTPUT_TOKENS)
         outcome, _, output = result.text.partition("\n")
         done = replace(
             reply.message,

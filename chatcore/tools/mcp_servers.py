@@ -18,6 +18,7 @@ from chatcore.folders import user_folder
 from chatcore.history.messages import Attachment, new_id
 from chatcore.providers.protocol import Tool
 from chatcore.tools.approval import Consent, Refused
+from chatcore.tools.masking import masked_output
 from chatcore.tools.mcp_config import ServerConfig, configured_servers
 from chatcore.tools.registry import Action, Result
 from chatcore.tools.running import keep_output
@@ -66,7 +67,7 @@ class McpServers:
             await asyncio.to_thread(import_module, "mcp")
             # Another conversation may have started them meanwhile.
             for name in set(new).difference(self._servers):
-                self._servers[name] = _Server(name, configs[name])
+                self._servers[name] = _Server(name, configs[name], self._root)
         for server in list(self._servers.values()):
             await server.settled()
             notices.append(server.problem)
@@ -86,8 +87,8 @@ class McpServers:
 
 
 class _Server:
-    def __init__(self, name: str, config: ServerConfig) -> None:
-        self.name, self.config = name, config
+    def __init__(self, name: str, config: ServerConfig, root: Path) -> None:
+        self.name, self.config, self.root = name, config, root
         self.client: mcp.Client | None = None
         self.tools: dict[str, Tool] = {}
         """By the names that the server gave them."""
@@ -216,7 +217,7 @@ async def _call(
             server.client = None
         raise ChatcoreError(server.hidden(_reason(error))) from None
     text, saved = server.hidden(_text_of(answer)), f"result-{new_id()[:6]}.txt"
-    whole = await asyncio.to_thread(mask, text, saved)
+    whole = await asyncio.to_thread(masked_output, server.root, text, saved)
     text = await asyncio.to_thread(shortened, whole.text, spelled, min(tokens, RESULT_TOKENS) - 40)
     if text != whole.text:
         text += "\n" + keep_output(outputs, saved, whole.text)

@@ -9,11 +9,11 @@ from chatcore.history.messages import Attachment
 from chatcore.tokens import count_tokens, tail
 from chatcore.tools.approval import Consent, Refused
 from chatcore.tools.calls import Call, tool
+from chatcore.tools.masking import masked_output
 from chatcore.tools.registry import Action, Result
 from chatcore.tools.shell import TIME_LIMIT_SECONDS, Printed, Ran, check_command, run_command
 from chatcore.workspace.files import Workspace
 from chatcore.workspace.long_text import shortened
-from chatcore.workspace.secret_values import look_again
 from chatcore.workspace.secrets import mask
 
 OUTPUT_TOKENS = 4_000
@@ -48,17 +48,17 @@ def run_action(
             return Result(f"Did not run {command}", mask(str(refusal)).text, failed=True)
         ran = await run_command(workspace, command, show)
         preface = f"Written first: {listed(written)}.\n" if written else ""
-        return await asyncio.to_thread(report, ran, outputs, tokens, preface)
+        return await asyncio.to_thread(report, workspace, ran, outputs, tokens, preface)
 
     return Action(_RUN, run, only_reads=False)
 
 
-def report(ran: Ran, outputs: list[Attachment], tokens: int, preface: str = "") -> Result:
+def report(
+    workspace: Workspace, ran: Ran, outputs: list[Attachment], tokens: int, preface: str = ""
+) -> Result:
     last, name = ran.last, f"output-{ran.last.id[:6]}.log"
-    # The command may have written a file of secrets.
-    look_again()
     # Masked whole, since a cut can part a secret from what gives it away.
-    masked = mask(ran.text, name)
+    masked = masked_output(workspace.root, ran.text, name)
     heading = preface + outcome(last)
     text, room = masked.text, min(tokens, OUTPUT_TOKENS) - count_tokens(heading) - 40
     if len(text) > 32 * room or count_tokens(text) > room:

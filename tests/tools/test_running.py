@@ -216,3 +216,14 @@ def test_the_values_of_secret_files_are_masked_even_when_just_written(repo, owne
     repo.write({".env": "MAIL=plum-otter-lantern\n"})
     text = owner.run("echo DB=$(echo pear-badger)-candle >.env.local; cut -d= -f2 .env*").text
     assert text.count("REDACTED") == 2 and "otter" not in text and "badger" not in text
+
+
+@pytest.mark.parametrize("command", ["cat .env", "grep -rn = .env", "set -a; . ./.env; env"])
+def test_no_setting_of_a_secret_file_is_sent_and_the_same_words_elsewhere_stay(
+    repo, owner, command
+):
+    settings = "export SITE=plumshop # ours\r\nPHRASE='otter in a lantern'\r\nPORT=3000\r\n"
+    repo.write({".env": settings})
+    text = owner.run(f"{command} | grep -E 'SITE|PHRASE|PORT='; echo in plumshop/app.py").text
+    assert "otter" not in text and text.count("plumshop") == 1
+    assert "PORT=3000" in text and "in plumshop/app.py" in text
