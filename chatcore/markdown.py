@@ -9,6 +9,12 @@ from markdown_it.rules_inline import StateInline
 _EDIT_START = re.compile(r"<{5,9} ?SEARCH")
 EDIT_END = re.compile(r"\s*>{5,9} ?REPLACE.*")
 _CODE_LIKE_MARKS = re.compile(r"__+|(?<=[A-Za-z0-9])\*+(?=[A-Za-z0-9])")
+_LONGEST_LINK_TEXT = 1_000
+_NO_BRACKET = r"[^\[\]`\\]++|\\.|(?:``.*?``|`[^`]*+`)|`"
+_LINK_TEXT = re.compile(
+    rf"\[(?:{_NO_BRACKET}|\[(?:{_NO_BRACKET}|\[(?:{_NO_BRACKET})*+\])*+\])*+\]\(", re.DOTALL
+)
+"""Up to the address. It may hold two more levels of brackets, as in `[rows[i[0]]](a.py)`."""
 
 
 def new_parser() -> MarkdownIt:
@@ -17,6 +23,7 @@ def new_parser() -> MarkdownIt:
     # A reference would let a later line change an earlier block. Entities stay as typed.
     parser.disable(["image", "reference", "entity", "html_block", "html_inline"])
     parser.inline.ruler.before("emphasis", "code_like_marks", _code_like_marks)
+    parser.inline.ruler.before("link", "plain_bracket", _plain_bracket)
     parser.block.ruler.before("fence", "bare_edit", _bare_edit, {"alt": ["paragraph"]})
     parser.block.ruler.before("table", "too_deep", _too_deep)
     return parser
@@ -35,6 +42,17 @@ def _code_like_marks(state: StateInline, silent: bool) -> bool:
     if not silent:
         state.pending += match[0]
     state.pos = match.end()
+    return True
+
+
+def _plain_bracket(state: StateInline, silent: bool) -> bool:
+    """The parser would try each unclosed bracket again for every one before it."""
+    end = min(state.posMax, state.pos + _LONGEST_LINK_TEXT)
+    if state.src[state.pos] != "[" or _LINK_TEXT.match(state.src, state.pos, end):
+        return False
+    if not silent:
+        state.pending += "["
+    state.pos += 1
     return True
 
 
