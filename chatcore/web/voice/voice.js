@@ -6,6 +6,7 @@ import {
   base64,
   button,
   call,
+  currentDraft,
   fill,
   h,
   insertText,
@@ -53,22 +54,24 @@ async function openMicrophone() {
 /** Resolves to the clip once the button is pressed again, the time is up or `signal` aborts. */
 async function record(stream, maxSeconds, signal) {
   const began = Date.now();
+  const own = (recorder = new MediaRecorder(stream));
   const tick = () => {
     const seconds = Math.floor((Date.now() - began) / 1000);
+    if (own.state !== "recording") return;
     clock.textContent = `Listening ${minutes(seconds)}`;
     if (seconds < maxSeconds - MARGIN_SECONDS) return;
     toast(`A recording ends after ${maxSeconds / 60} minutes. Record again to say more.`);
-    recorder.stop();
+    own.stop();
   };
-  recorder = new MediaRecorder(stream);
-  const clip = new Promise((resolve) => (recorder.ondataavailable = ({ data }) => resolve(data)));
-  recorder.start();
-  signal.onabort = () => recorder?.stop();
+  const clip = new Promise((resolve) => (own.ondataavailable = ({ data }) => resolve(data)));
+  own.start();
+  signal.onabort = () => own.stop();
   control.ariaPressed = "true";
   tick();
   const timer = setInterval(tick, 250);
   return clip.finally(() => {
     clearInterval(timer);
+    if (recorder !== own) return;
     recorder = null;
     clock.textContent = "";
     control.ariaPressed = "false";
@@ -93,21 +96,25 @@ async function listen(signal) {
   }
 }
 
-async function transcribe(clip, signal) {
+async function transcribe(clip, draft, signal) {
   showWork({ label: "Transcribing" });
   try {
     const text = await call("transcribe", { clip: await base64(clip) });
     if (signal.aborted) return;
+    if (!draft.isOpen()) {
+      draft.append(text);
+      return toast("What you said is in the draft of the conversation that you left.");
+    }
     const { value, selectionStart } = $("#message");
     insertText(/\S/.test(value[selectionStart - 1] ?? "") ? ` ${text}` : text);
   } catch (error) {
     if (signal.aborted) return;
-    const action = { label: "Retry this clip", run: () => dictate(clip) };
+    const action = { label: "Retry this clip", run: () => dictate(clip, draft) };
     toast(error.message, { error: true, action });
   }
 }
 
-async function dictate(earlierClip) {
+async function dictate(earlierClip, draft = currentDraft()) {
   if (dictation) return;
   const { signal } = (dictation = new AbortController());
   const end = () => {
@@ -121,10 +128,15 @@ async function dictate(earlierClip) {
   $("#message").before(strip);
   try {
     const clip = earlierClip ?? (await listen(signal));
-    if (!signal.aborted) await transcribe(clip, signal);
+    if (!signal.aborted) await transcribe(clip, draft, signal);
   } finally {
     end();
   }
+}
+
+function toggle() {
+  if (recorder) recorder.stop();
+  else dictate();
 }
 
 function cancelOnEscape(event) {
@@ -137,9 +149,14 @@ const control = addComposerButton({
   label: "Dictate",
   path: MICROPHONE,
   needs: "transcribe",
-  onclick: () => (recorder ? recorder.stop() : dictate()),
+  onclick: toggle,
 });
 control.id = "dictate";
 control.ariaPressed = "false";
 on("voice", showWork);
+let shown;
+on("conversation", ({ id }) => {
+  if (shown !== id) recorder?.stop();
+  shown = id;
+});
 addEventListener("keydown", cancelOnEscape, true);

@@ -3,6 +3,7 @@ import { state } from "./socket.js";
 
 const HISTORY_ENTRIES = 100;
 const HISTORY_CHARACTERS = 10_000;
+export const MAY_HOLD_KEY = /^\s*\/connect\s/i;
 let walk = null;
 let lastKey;
 
@@ -24,7 +25,7 @@ export const loadDraft = () => localStorage.getItem((lastKey = draftKey())) ?? "
 export function saveDraft(text) {
   // A new conversation's draft moves with it when it gets its own address.
   if (lastKey && lastKey !== draftKey()) store(lastKey, "");
-  store((lastKey = draftKey()), text);
+  store((lastKey = draftKey()), MAY_HOLD_KEY.test(text) ? "" : text);
 }
 
 /** Files that wait in the composer. They may be large, so they last only as long as the tab. */
@@ -32,9 +33,18 @@ export const loadAttached = () => JSON.parse(sessionStorage.getItem(key("attache
 export const saveAttached = (files) =>
   store(key("attached"), JSON.stringify(files), sessionStorage);
 
+/** The open conversation's draft, for text that may arrive after the user has gone elsewhere. */
+export function currentDraft() {
+  const [conversation, name] = [state.conversation, draftKey()];
+  return {
+    isOpen: () => conversation === state.conversation || name === draftKey(),
+    append: (text) => store(name, [localStorage.getItem(name), text].filter(Boolean).join(" ")),
+  };
+}
+
 export function remember(text) {
   walk = null;
-  if (text.length > HISTORY_CHARACTERS) return;
+  if (text.length > HISTORY_CHARACTERS || MAY_HOLD_KEY.test(text)) return;
   const entries = [...sent().filter((entry) => entry !== text), text];
   store(key("history"), JSON.stringify(entries.slice(-HISTORY_ENTRIES)));
 }

@@ -5,6 +5,7 @@ import { offered, on, state } from "./socket.js";
 
 export { insertText, run } from "./composer.js";
 export { $, button, copy, fill, h, iconButton, progress, refill } from "./dom.js";
+export { currentDraft } from "./drafts.js";
 export { icon } from "./icons.js";
 export { ask, askText, dialog, item, overlays, popover, toast } from "./overlay.js";
 export { Refusal, base64, call, emit, offered, on, refresher, state } from "./socket.js";
