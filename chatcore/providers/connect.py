@@ -30,6 +30,8 @@ class Connection(Struct, frozen=True):
     key_source: str
     """Empty, "saved", or the name of the variable that holds the key."""
     key_page: str
+    is_saved: bool = False
+    """A key or an address was entered for it, and can be removed."""
 
 
 class Connected(Struct, frozen=True):
@@ -66,7 +68,7 @@ def parts_of(words: str) -> tuple[str, str, str]:
 
 
 def connections() -> list[Connection]:
-    built_in, listed = built_in_rows(), []
+    built_in, entered, listed = built_in_rows(), load_settings().providers, []
     for name, row in _rows().items():
         usual = built_in.get(name, ProviderRow(""))
         same = usual.url == row.url or not (usual.url and usual.key_variable)
@@ -79,6 +81,7 @@ def connections() -> list[Connection]:
                 needs_key=bool(row.key_variable),
                 key_source=_key_source(row),
                 key_page=usual.key_page if same else "",
+                is_saved=name in entered or _key_source(row) == "saved",
             )
         )
     return listed

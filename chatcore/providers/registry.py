@@ -106,6 +106,12 @@ class Registry:
         server = model.provider.endpoint.name
         return replace(model, note=f"{server} lists no chat model of this name. {hint}")
 
+    def connect_target(self, model: str) -> str:
+        """What follows /connect to enter the key for that model: a provider or an address."""
+        name = model.partition("/")[0]
+        name = name if name in self._rows else self._moved or ""
+        return name and self._key(name).connect
+
     def set_row(self, name: str, row: ProviderRow | None) -> bool:
         """None restores the built-in row, if there is one. Returns whether `base_url` has ended."""
         self._rows.pop(name, None)

@@ -241,8 +241,8 @@ class Feed:
             case events.Calling(reply) | events.Lookup(_, reply):
                 self._follow_steps(live, reply)
                 self._update(live, reply)
-            case events.Progress(label, fraction):
-                self._wait(live, label=self._lens.aside(label), fraction=fraction)
+            case events.Progress(label, fraction, stalled):
+                self._wait(live, label=self._lens.aside(label), fraction=fraction, stalled=stalled)
             case events.Retry(reason, seconds, attempt, attempts, reply):
                 live.parts["text"].text = reply.content
                 live.parts["reasoning"].text = reply.reasoning

@@ -104,10 +104,13 @@ def code_block(code: str, info: str, *, finished: bool = True) -> Block:
         lines: Sequence[str] = highlight(code.removesuffix("\n"), language)
     else:
         lines = [highlight_line(line, language) for line in code.split("\n")[:-1]]
+    diagram = ""
+    if finished and language.lower() == "mermaid":
+        diagram = f'<mermaid-diagram data-source="{escape(code)}"></mermaid-diagram>'
     return Block(
         f'<div class="code" dir="ltr"><div class="code-head"><span>{escape(language)}</span>'
         '<button type="button" class="copy-code" aria-label="Copy code"></button></div>'
-        '<pre tabindex="0"><code class="rows">',
+        f'{diagram}<pre tabindex="0"><code class="rows">',
         [code_row(line) for line in lines],
         "</code></pre></div>",
     )

@@ -1,8 +1,15 @@
 import subprocess
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import pytest
 
+from chatcore.chat.actor import OWNER
+from chatcore.web.actions import ALL_ACTIONS
+from chatcore.web.gate import OwnerAdmission
+from chatcore.web.page import Page
+from chatcore.web.server import Server, listen
+from chatcore.web.viewer import Viewer
 from tests.support.browser import Site
 from tests.support.scripted import Reply, ScriptedServer
 
@@ -42,6 +49,20 @@ def shop(_shop):
     """One process that most tests share, each in conversations of its own."""
     _shop.model.default = Reply("Fine.")
     return _shop
+
+
+@pytest.fixture
+def serve_here():
+    """serve_here(core) serves the owner's page from this process, and returns its link."""
+    with ExitStack() as servers:
+
+        def serve(core):
+            admission, listener = OwnerAdmission(Viewer(OWNER, ALL_ACTIONS)), listen("127.0.0.1", 0)
+            page = Page(core, admission, ALL_ACTIONS, for_owner=True)
+            servers.callback(Server(page.app, listener).stop)
+            return f"http://127.0.0.1:{listener.getsockname()[1]}/?token={admission.token}"
+
+        yield serve
 
 
 @pytest.fixture

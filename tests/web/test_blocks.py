@@ -4,12 +4,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-from chatcore.chat.actor import OWNER
-from chatcore.web.actions import ALL_ACTIONS
-from chatcore.web.gate import OwnerAdmission
-from chatcore.web.page import Page
-from chatcore.web.server import Server, listen
-from chatcore.web.viewer import Viewer
 from tests.support.browser import ask, expect, named, wait_until_ready
 
 
@@ -28,34 +22,27 @@ def newcomers_controls(handlers):
 
 
 def test_stock_components_with_python_handlers_work_and_take_the_theme(
-    make_core, monkeypatch, visit
+    serve_here, make_core, monkeypatch, visit
 ):
     monkeypatch.setattr("chatcore.web.blocks.layout.PANEL_CONTROLS", [newcomers_controls])
-    admission, listener = OwnerAdmission(Viewer(OWNER, ALL_ACTIONS)), listen("127.0.0.1", 0)
-    server = Server(Page(make_core(), admission, ALL_ACTIONS, for_owner=True).app, listener)
-    try:
-        link = f"http://127.0.0.1:{listener.getsockname()[1]}/?token={admission.token}"
-        page = visit(link, color_scheme="dark")
-        named(page, "Count").click()
-        expect(page.get_by_label("Result")).to_have_value("3")
-        expect(page.get_by_text("Counting")).to_be_visible()
-        ink = page.locator("h1").evaluate("element => getComputedStyle(element).color")
-        page.mouse.move(0, 0)
-        expect(named(page, "Count")).to_have_css("background-color", ink)
+    page = visit(serve_here(make_core()), color_scheme="dark")
+    named(page, "Count").click()
+    expect(page.get_by_label("Result")).to_have_value("3")
+    expect(page.get_by_text("Counting")).to_be_visible()
+    ink = page.locator("h1").evaluate("element => getComputedStyle(element).color")
+    page.mouse.move(0, 0)
+    expect(named(page, "Count")).to_have_css("background-color", ink)
 
-        ask(page, "About lemurs")
-        named(page, "Title").click()
-        expect(page.get_by_label("Result")).to_have_value("About lemurs")
+    ask(page, "About lemurs")
+    named(page, "Title").click()
+    expect(page.get_by_label("Result")).to_have_value("About lemurs")
 
-        with page.expect_file_chooser() as chooser:
-            named(page, "Send a file").click()
-        chooser.value.set_files({"name": "a.txt", "mimeType": "text/plain", "buffer": b"mine"})
-        with page.expect_download() as download:
-            page.locator("#controls a[download]").click()
-        assert Path(download.value.path()).read_bytes() == b"mine"
-        page.close()
-    finally:
-        server.stop()
+    with page.expect_file_chooser() as chooser:
+        named(page, "Send a file").click()
+    chooser.value.set_files({"name": "a.txt", "mimeType": "text/plain", "buffer": b"mine"})
+    with page.expect_download() as download:
+        page.locator("#controls a[download]").click()
+    assert Path(download.value.path()).read_bytes() == b"mine"
 
 
 def test_a_limit_is_checked_kept_and_shown_in_every_tab(shop, page):

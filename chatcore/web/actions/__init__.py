@@ -38,12 +38,12 @@ KEEP_CONVERSATIONS = table(
 
 BROWSE_REPO = table(
     *(files.find_files, files.list_folder, files.read_file, files.starters),
-    *(files.pin_file, files.drop_file, files.undrop_file),
+    *(files.check_citations, files.pin_file, files.drop_file, files.undrop_file),
 )
 """For those who keep conversations and to whom the repo is open."""
 
 OWNER_ONLY = table(
-    *(settings.models, settings.choose_model, settings.set_effort),
+    *(settings.models, settings.choose_model, settings.set_effort, settings.connect_target),
     *(context.get_ready, context.attachments),
     *(edits.changes, edits.diffs, edits.accept, edits.reject, edits.undo, edits.bring_back),
     conversations.other_folders,

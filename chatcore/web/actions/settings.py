@@ -12,8 +12,17 @@ def models(tab: Tab, *, nearby: bool = False) -> list[Offer]:
     return tab.core.loop.run(tab.core.models.registry.offers(nearby=nearby))
 
 
-def choose_model(tab: Tab, *, name: str) -> None:
-    tab.core.choose_model(name, remember=True)
+def choose_model(tab: Tab, *, name: str) -> str:
+    """Returns what the user should know of it, such as that its server does not list it."""
+    core = tab.core
+    chosen = core.choose_model(name, remember=True)
+    return core.loop.run(core.models.registry.checked(chosen.id)).note
+
+
+def connect_target(tab: Tab, *, message: str) -> str:
+    """Where the connect form begins, after that reply was refused for its key."""
+    model = tab.session.message(message).model or tab.core.settings.model_for() or ""
+    return tab.core.models.registry.connect_target(model)
 
 
 def set_effort(tab: Tab, *, effort: str) -> None:

@@ -75,7 +75,11 @@ def _draw(tab: Tab, command: str, outcome: Outcome) -> None:
     elif outcome.session:
         tab.show(outcome.session, outcome.focus)
         tab.send(encode("toast", text=outcome.text))
+    elif outcome.connect is not None:
+        tab.send(encode("connect", target=outcome.connect))
     else:
+        # What follows /connect may be a key.
+        command = "/connect" if command.split()[0].lower() == "/connect" else command
         text = tab.viewer.lens.notice(outcome.text)
         tab.send(encode("output", command=command, text=text, choices=outcome.choices))
 

@@ -12,6 +12,7 @@ from chatcore.web.tab import Tabs
 
 Handler = Callable[..., Any]
 """Takes the Tab, then the inputs' values. It may be a coroutine function."""
+Updates = dict[gr.blocks.Block, Any]
 
 
 class Handlers:
@@ -27,6 +28,7 @@ class Handlers:
         handler: Handler,
         inputs: Sequence[gr.Component] = (),
         outputs: Sequence[gr.blocks.Block] = (),
+        js: str = "chatcore.withTabKey",
     ) -> Dependency:
         """As `gr.on`. A ChatcoreError from the handler is shown, and changes no output."""
 
@@ -44,7 +46,7 @@ class Handlers:
             in_tab,
             [self._tab_key, *inputs],
             outputs,
-            js="chatcore.withTabKey",
+            js=js,
             queue=False,
             show_progress="hidden",
             api_visibility="private",
@@ -57,8 +59,8 @@ class Form:
     Until then the browser loads none of their code. `tab.push("form_done")` closes the dialog.
     """
 
-    def __init__(self, name: str, title: str) -> None:
-        self._show = f"() => chatcore.openForm(...{json.dumps([f'{name}-form', title])})"
+    def __init__(self, name: str, title: str, size: str = "small") -> None:
+        self._show = f"() => chatcore.openForm(...{json.dumps([f'{name}-form', title, size])})"
         with gr.Column(elem_id=f"{name}-form", elem_classes="sheet"):
             self.body = gr.Column(visible=False)
 
@@ -66,11 +68,12 @@ class Form:
         event.success(None, js=self._show)
 
     @staticmethod
-    def buttons(label: str) -> gr.Button:
-        """Cancel, and the button with this label, which is returned."""
+    def buttons(*labels: str) -> list[gr.Button]:
+        """A button for each label, with Cancel before the last, which is the main one."""
         with gr.Row(elem_classes="sheet-buttons"):
+            others = [gr.Button(label, size="md") for label in labels[:-1]]
             gr.Button("Cancel", size="md").click(None, js="chatcore.closeForm")
-            return gr.Button(label, size="md", variant="primary")
+            return [*others, gr.Button(labels[-1], size="md", variant="primary")]
 
 
 def note() -> gr.HTML:

@@ -5,13 +5,14 @@ from collections.abc import Collection
 import gradio as gr
 
 from chatcore.web.assets import STATIC
+from chatcore.web.blocks.connect import connect_controls
 from chatcore.web.blocks.handlers import Handlers
 from chatcore.web.blocks.limits import limit_controls
 from chatcore.web.blocks.transfer import transfer_controls
 from chatcore.web.blocks.uploads import private_folder
 from chatcore.web.tab import Tabs
 
-SIDEBAR_CONTROLS = [transfer_controls]
+SIDEBAR_CONTROLS = [transfer_controls, connect_controls]
 PANEL_CONTROLS = [limit_controls]
 """Each lays out components on the owner's page, and gives them handlers. Add your own here."""
 

@@ -50,6 +50,7 @@ class GradioServer:
         self.routes = [
             Route("/", Document(self._app, head).serve),
             Route("/theme.css", self._theme),
+            Route("/assets/mermaid.js", _mermaid),
             Route("/assets/{name}", self._frontend_file),
         ]
         if blocks.fns:
@@ -74,6 +75,12 @@ class GradioServer:
         name = request.path_params["name"]
         path = self._files.get(name)
         return served(name, frontend_file(path) if path else None)
+
+
+async def _mermaid(request: Request) -> Response:
+    """Mermaid comes with Gradio, under a name that changes with each release."""
+    (module,) = FRONTEND.glob("mermaid.core-*.js")
+    return Response(f'export {{ default }} from "./{module.name}";', media_type="text/javascript")
 
 
 def frontend_file(path: Path) -> bytes:

@@ -2,7 +2,6 @@
 
 from html import escape
 from pathlib import Path
-from typing import Any
 
 import gradio as gr
 
@@ -11,10 +10,8 @@ from chatcore.commands import submit
 from chatcore.errors import FileError
 from chatcore.history.exports import file_name
 from chatcore.web.actions import transfer, turns
-from chatcore.web.blocks.handlers import Form, Handlers, note
+from chatcore.web.blocks.handlers import Form, Handlers, Updates, note
 from chatcore.web.tab import Tab
-
-Updates = dict[gr.blocks.Block, Any]
 
 
 def transfer_controls(handlers: Handlers) -> None:
@@ -52,7 +49,7 @@ def _save_form(handlers: Handlers, button: gr.Button) -> None:
     with form.body:
         name = gr.Textbox(label="A name in the sessions folder, or a path", max_lines=1)
         question = note()
-        save = form.buttons("Save")
+        (save,) = form.buttons("Save")
     # The name that the user was warned about: saving under it again replaces the file.
     warned = gr.Textbox(visible=False)
     unasked: Updates = {question: "", save: "Save", warned: None}
@@ -77,7 +74,7 @@ def _load_form(handlers: Handlers, button: gr.Button) -> None:
         saved = gr.Radio(label="Saved files, newest first", elem_classes="sheet-list")
         name = gr.Textbox(label="A name in the sessions folder, or a path", max_lines=1)
         folder = note()
-        load = form.buttons("Load")
+        (load,) = form.buttons("Load")
 
     def offer(tab: Tab) -> Updates:
         names, place = saved_names(tab.core), escape(str(tab.core.sessions_folder))

@@ -2,8 +2,9 @@
 import { addAttachments, startAttachments, takeAttachments } from "./attachments.js";
 import { completionKey, startCompletion } from "./completion.js";
 import { $, h } from "./dom.js";
-import { historyKey, loadDraft, remember, saveDraft } from "./drafts.js";
+import { MAY_HOLD_KEY, historyKey, loadDraft, remember, saveDraft } from "./drafts.js";
 import { ask } from "./overlay.js";
+import { keepPlaceholder } from "./placeholder.js";
 import { call, emit, offered, on, state } from "./socket.js";
 
 const TOUCH = matchMedia("(pointer: coarse)");
@@ -38,6 +39,8 @@ function confirmArrival(questions) {
   setUnconfirmed(null);
 }
 
+const shown = (text) => (MAY_HOLD_KEY.test(text) ? "/connect" : text);
+
 function edited() {
   saveDraft(input.value);
   $("#composer").classList.toggle("filled", input.value.trim() !== "");
@@ -71,7 +74,7 @@ export function moving(work) {
 /** Sends a question or a command as if typed. Where the server asks first, so does the page. */
 export async function run(text, attached = [], id = newId()) {
   state.sent = true;
-  const working = h("p", { dir: "auto" }, `Working on: ${text}`);
+  const working = h("p", { dir: "auto" }, `Working on: ${shown(text)}`);
   const slow = setTimeout(() => $("#working").append(working), SLOW_MS);
   const sending = moved.then(() => call("send", { text, attachments: attached, id }));
   if (COMMAND.test(text)) moving(sending);
@@ -102,9 +105,9 @@ async function submit() {
     if (await run(text, attached, id)) addAttachments(attached);
   } catch (refusal) {
     addAttachments(attached);
-    // A mistyped command is one Up away. A question may have taken long to write.
-    const command = COMMAND.test(text) && !text.includes("\n") && text;
-    if (!command) {
+    const command = COMMAND.test(text) && !text.includes("\n") && shown(text);
+    // Whatever is more than a command's name may have taken long to write.
+    if (!command || /\S\s+\S/.test(command)) {
       putBack(text);
       setUnconfirmed({ id, text });
     }
@@ -134,18 +137,15 @@ export function startComposer() {
   $("#stop").addEventListener("click", stop);
   for (const id of ["#send", "#stop"])
     $(id).addEventListener("click", () => TOUCH.matches || input.focus());
-  let shown;
+  let conversation;
   on("conversation", ({ id, at }) => {
-    if (shown === id) return;
+    if (conversation === id) return;
     setText(input.value && input.value !== textOnLeaving ? input.value : loadDraft());
-    shown = id;
+    conversation = id;
     if (!TOUCH.matches && !at && !$("dialog[open]")) input.focus();
   });
   on("conversation", ({ messages, queue }) => confirmArrival([...messages, ...queue]));
   on("turn", ({ question }) => confirmArrival([question]));
   on("heading", () => saveDraft(input.value));
-  on("hello", ({ repo }) => {
-    const about = repo.name ? `Ask about ${repo.name}` : "Ask anything";
-    input.placeholder = `${about}, ${offered("find_files") ? "@ for files, " : ""}/ for commands`;
-  });
+  keepPlaceholder(input);
 }

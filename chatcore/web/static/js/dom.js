@@ -7,6 +7,20 @@ export const $$ = (selector, root = document) => [...root.querySelectorAll(selec
 
 const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
 
+/** While the promise that `act` returned is open, as on a slow connection, more clicks do nothing. */
+function oneAtATime(act) {
+  let isActing = false;
+  return async (event) => {
+    if (isActing) return event.preventDefault();
+    isActing = true;
+    try {
+      await act(event);
+    } finally {
+      isActing = false;
+    }
+  };
+}
+
 /** h("button.chip.quiet", { onclick }, "text", child). Children that are false or null are left out. */
 export function h(name, properties, ...children) {
   const [tag, ...classes] = name.split(".");
@@ -16,6 +30,7 @@ export function h(name, properties, ...children) {
   for (const [key, value] of Object.entries(properties ?? {})) {
     if (value === undefined || value === null || value === false) continue;
     if (key === "html") element.innerHTML = value;
+    else if (key === "onclick") element.addEventListener("click", oneAtATime(value));
     else if (key.startsWith("on")) element.addEventListener(key.slice(2), value);
     else element.setAttribute(key, value === true ? "" : value);
   }

@@ -12,8 +12,18 @@ const INDEXING_POLL_MS = 700;
 
 const isOpen = (side) => document.body.classList.contains(`${side}-open`);
 
+const covers = (side) => isOpen(side) && !ROOMY[side].matches;
+let beforeCover;
+
+/** A panel that covers the conversation is a drawer: it takes the focus, and keeps it inside. */
 function show(side, open) {
+  const wasCovered = $("#main").inert;
   document.body.classList.toggle(`${side}-open`, open);
+  const drawer = Object.keys(ROOMY).find(covers);
+  if (drawer && !wasCovered) beforeCover = document.activeElement;
+  for (const id of ["sidebar", "main", "panel"]) $(`#${id}`).inert = drawer && id !== drawer;
+  if (drawer) $(`#${drawer} [data-folds]`).focus();
+  else if (wasCovered) beforeCover?.focus({ preventScroll: true });
 }
 
 /** A panel that covers the conversation starts closed; one beside it stays as it was left. */
@@ -24,11 +34,15 @@ function restore(side) {
 
 export function fold(side, open = !isOpen(side)) {
   if (ROOMY[side].matches) localStorage[`chatcore:${side}`] = open ? "open" : "closed";
+  if (open) closeCovers();
   show(side, open);
 }
 
+/** Returns whether any was open. */
 export function closeCovers() {
-  for (const side in ROOMY) if (!ROOMY[side].matches && isOpen(side)) show(side, false);
+  const drawers = Object.keys(ROOMY).filter(covers);
+  for (const side of drawers) show(side, false);
+  return drawers.length > 0;
 }
 
 /** Shows a conversation, at a message if one is given. */

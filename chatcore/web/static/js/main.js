@@ -1,6 +1,9 @@
 // Connects while Gradio is still loading, and starts each part once Blocks has laid the page out.
 import { startChanges } from "./changes.js";
+import { startCitations } from "./citations.js";
+import { ignoreSecondClicks } from "./clicks.js";
 import { startComposer } from "./composer.js";
+import "./diagram.js";
 import { $, $$ } from "./dom.js";
 import { startForms } from "./forms.js";
 import { startFrame } from "./frame.js";
@@ -14,6 +17,7 @@ import { startSidebar } from "./sidebar.js";
 import { Refusal, connect, offered, on, refresher, release } from "./socket.js";
 import { startTranscript } from "./transcript.js";
 import { startTransfer } from "./transfer.js";
+import { startWaiting } from "./waiting.js";
 import { startWelcome } from "./welcome.js";
 
 const PARTS = ["nav", "header", "#log", "#composer", "aside", "#download"];
@@ -36,6 +40,7 @@ async function start() {
   await laidOut();
   for (const element of $$("[data-icon]")) element.prepend(icon(element.dataset.icon));
   for (const control of $$(".icon:not([title])")) control.title = control.ariaLabel;
+  ignoreSecondClicks();
   startTransfer();
   startForms();
   on("hello", () => {
@@ -44,6 +49,7 @@ async function start() {
   for (const part of [startFrame, startTranscript, startComposer, startModels, startWelcome])
     part();
   for (const part of [startSidebar, startPanel, startQueue, startChanges, startShortcuts]) part();
+  for (const part of [startCitations, startWaiting]) part();
   const getReady = refresher("get_ready", () => {});
   for (const type of ["conversation", "indexed"]) on(type, () => getReady());
   release();

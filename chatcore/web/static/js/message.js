@@ -1,6 +1,7 @@
 // One message: its text, and around it what the model used and what can be done with it.
 import { $, button, copy, h, iconButton, refill } from "./dom.js";
 import { dollars, number, plural, when } from "./format.js";
+import { keyButton } from "./forms.js";
 import { icon } from "./icons.js";
 import { chooseModel, shortName } from "./models.js";
 import { item } from "./overlay.js";
@@ -195,6 +196,7 @@ function ending({ id, note, status }) {
     {},
     status === "failed" && icon("alert"),
     h("span", { dir: "auto" }, note),
+    status === "failed" && keyButton({ id, note }),
     retry,
     status === "cut" && offered("send") && button("Continue", goOn, "go-on"),
   );

@@ -1,20 +1,23 @@
 // The model menu.
-import { $, fill, h, onEnter, progress } from "./dom.js";
+import { $, fill, h, onEnter, progress, refill } from "./dom.js";
+import { openConnect } from "./forms.js";
 import { icon } from "./icons.js";
-import { item, popover } from "./overlay.js";
+import { item, popover, toast } from "./overlay.js";
 import { call, offered, on } from "./socket.js";
 
 const SHOWN_PER_PROVIDER = 30;
 const CHIPS_PER_PROVIDER = 2;
+const EFFORTS = ["auto", "low", "medium", "high"];
 let current = "";
+let effort = "auto";
 
 export const shortName = (model) => model.slice(model.indexOf("/") + 1);
 
-function group({ provider, models, destination, problem }, query, choose) {
+function group({ provider, models, destination, problem, details }, query, choose) {
   const matching = models.filter((model) => model.toLowerCase().includes(query.toLowerCase()));
   if (query && !matching.length && query !== `${provider}/`) return [];
   const row = (model) => {
-    const element = item(null, shortName(model), () => choose(model));
+    const element = item(null, shortName(model), () => choose(model), details[model]);
     if (model === current) element.append(icon("check"));
     return element;
   };
@@ -25,6 +28,22 @@ function group({ provider, models, destination, problem }, query, choose) {
     matching.length > SHOWN_PER_PROVIDER &&
       h("p.hint", {}, `Type to find the other ${matching.length - SHOWN_PER_PROVIDER}.`),
   ];
+}
+
+function effortChoice() {
+  const level = (name) => {
+    const choose = async () => {
+      await call("set_effort", { effort: name });
+      effort = name;
+      draw();
+    };
+    return h("button.chip", { "aria-pressed": String(name === effort), onclick: choose }, name);
+  };
+  const row = h("div.effort", { role: "group", "aria-label": "Effort" });
+  const label = h("span.grow", { title: "How hard a model that can think does so" }, "Effort");
+  const draw = () => refill(row, label, EFFORTS.map(level));
+  draw();
+  return row;
 }
 
 export async function chooseModel(anchor, choose, filter) {
@@ -40,6 +59,7 @@ export async function chooseModel(anchor, choose, filter) {
     progress("Loading models"),
   );
   let offers = [];
+  const hasPrices = () => offers.some(({ details }) => Object.values(details).join().includes("$"));
   const draw = () => {
     const query = input.value.trim();
     const listed = query.endsWith("/") || offers.some(({ models }) => models.includes(query));
@@ -48,22 +68,22 @@ export async function chooseModel(anchor, choose, filter) {
       list,
       ordered.map((offer) => group(offer, query, choose)),
       query && !listed && item("plus", `Use ${query}`, () => choose(query)),
-      !query &&
-        h(
-          "p.hint",
-          {},
-          "A hosted provider appears here when its key is set, such as OPENAI_API_KEY.",
-        ),
+      hasPrices() && h("p.hint", {}, "Prices are for a million tokens."),
     );
   };
   input.addEventListener("input", draw);
   onEnter(input, () => $(".item", list)?.click());
-  popover(anchor, "Models", [input, list], "models");
+  const connect = item("key", "Connect a provider or a server…", () => openConnect());
+  popover(anchor, "Models", [input, list, h("div.more", {}, effortChoice(), connect)], "models");
   offers = await call("models");
   draw();
 }
 
-const useModel = (name) => call("choose_model", { name });
+async function useModel(name) {
+  const doubt = await call("choose_model", { name });
+  if (doubt) toast(doubt, { error: true });
+}
+
 const changeModel = (anchor, filter) => chooseModel(anchor, useModel, filter);
 
 /** A few models of each provider on this machine, and a way into each hosted provider's list. */
@@ -80,14 +100,24 @@ export function modelChips(offers) {
           }),
         )
       : chip("cloud", `${provider}…`, { title: destination, onclick: menu(`${provider}/`) });
-  return [offers.map(chips), chip(null, "All models…", { onclick: menu() })];
+  return [
+    offers.map(chips),
+    chip(null, "All models…", { onclick: menu() }),
+    chip("key", "Connect a model", { onclick: () => openConnect() }),
+  ];
 }
 
 export function startModels() {
   const control = $("#model");
   control.hidden = true;
   control.addEventListener("click", () => changeModel(control));
-  on("status", ({ model, problem }) => {
+  on("connected", ({ text }) => {
+    const run = () => changeModel(control, current.slice(0, current.indexOf("/") + 1));
+    toast(text, { action: { label: "See its models", run } });
+  });
+  on("status", (status) => {
+    const { model, problem } = status;
+    effort = status.effort || "auto";
     current = model?.id ?? "";
     const name = model ? shortName(model.id) : "Choose a model";
     fill(control, h("span", {}, name), offered("models") && icon("down"));

@@ -92,7 +92,7 @@ export function arrowKeys(root, selector) {
   });
 }
 
-function place(element, anchor) {
+export function place(element, anchor) {
   const box = anchor.getBoundingClientRect();
   const above = box.top > innerHeight - box.bottom;
   Object.assign(element.style, {
@@ -117,6 +117,8 @@ export function popover(anchor, label, content, kind = "menu") {
     true,
   );
   arrowKeys(element, "input, .item");
+  // The second press of a double click closes it, so the second click has to open it again.
+  anchor.dataset.repeats = "";
   (anchor.closest("dialog") ?? overlays).append(fill(element, content));
   element.showPopover();
   place(element, anchor);

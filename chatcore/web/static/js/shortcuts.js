@@ -19,7 +19,7 @@ const IN_COMPOSER = [
 ];
 
 const ANYWHERE = [
-  { label: "Go to the composer", key: "I", needs: "send", act: () => $("#message").focus() },
+  { label: "Go to the composer", key: "I", needs: "send", act: goToComposer },
   { label: "New conversation", key: "O", shift: true, needs: "new", act: startNew },
   { label: "Search conversations", key: "K", needs: "search", act: goToSearch },
   { label: "Pin files", key: "P", needs: "pin_file", act: pickFiles },
@@ -27,6 +27,11 @@ const ANYWHERE = [
   { label: "Show or hide context", key: ".", needs: "context", act: () => fold("panel") },
   { label: "This list", key: "/", needs: "status", act: showList },
 ];
+
+function goToComposer() {
+  closeCovers();
+  $("#message").focus();
+}
 
 function goToSearch() {
   fold("sidebar", true);
@@ -58,9 +63,14 @@ function showList() {
   );
 }
 
+/** Only from the conversation does it stop a reply, and not when it is held after closing a dialog. */
+function escape({ target, repeat }) {
+  if (!closeCovers() && !repeat && !target.closest("#sidebar, #panel")) stop();
+}
+
 function keyDown(event) {
   if (event.isComposing || $("dialog[open], .popover")) return;
-  if (event.key === "Escape") return stop() || closeCovers();
+  if (event.key === "Escape") return escape(event);
   if (!(COMMAND === "⌘" ? event.metaKey : event.ctrlKey) || event.altKey) return;
   // Some layouts need Shift for punctuation, so it counts for letters alone.
   const matches = ({ key, shift = false }) =>

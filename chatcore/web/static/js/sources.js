@@ -1,9 +1,9 @@
 // The code that went with a question, one entry for each file.
 import { fill, h } from "./dom.js";
+import { showFile } from "./file.js";
 import { fileName, lines } from "./format.js";
 import { icon } from "./icons.js";
 import { offered } from "./socket.js";
-import { showFile } from "./viewer.js";
 
 const CHIPS_SHOWN = 4;
 
