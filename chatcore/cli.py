@@ -217,9 +217,10 @@ def _core(args: argparse.Namespace, sessions: Path | None) -> Iterator["Core"]:
 def _attach(session: "Session", paths: list[str]) -> None:
     from chatcore.chat.actor import OWNER
     from chatcore.chat.attaching import cautions
+    from chatcore.chat.core import core_of
     from chatcore.workspace.attachments import attachment_at
 
-    core = session.core
+    core = core_of(session)
     if attachments := [attachment_at(path, core.folder) for path in paths]:
         core.trays.add(session.id, OWNER, attachments)
         core.notices += core.loop.run(cautions(core, attachments))

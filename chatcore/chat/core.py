@@ -177,6 +177,9 @@ class Core:
         if self.loop.closed:
             return
         if self._sharing:
+            # A link that closes would drop its guests' waiting questions, which this keeps.
+            for session in self._sessions():
+                session.stop_all()
             self._sharing.close()
         for session in self._sessions():
             session.stop_all()
@@ -220,3 +223,9 @@ class Core:
             self.announce()
         self.store.purge()
         return version
+
+
+def core_of(session: Session) -> Core:
+    """The core that opened it, for commands and front ends. A session knows only its services."""
+    assert isinstance(session.core, Core)
+    return session.core

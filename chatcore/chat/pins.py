@@ -3,23 +3,20 @@
 import fnmatch
 import os
 import posixpath
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from chatcore.chat.actor import OWNER, Actor
+from chatcore.chat.repo import Repo
+from chatcore.chat.session import Session
 from chatcore.errors import FileError, NotAllowed
-
-if TYPE_CHECKING:
-    from chatcore.chat.repo import Repo
-    from chatcore.chat.session import Session
 
 MAX_PINNED_FILES = 100
 MAX_DROPPED_FILES = 1000
 """The list is read and written with every change to the conversation."""
 
 
-def repo_of(session: "Session") -> "Repo":
+def repo_of(session: Session) -> Repo:
     if session.core.repo is None:
         raise FileError("This chat has no repo. Start it in one, or pass --repo.")
     if session.core.repo.is_gone:
@@ -27,7 +24,7 @@ def repo_of(session: "Session") -> "Repo":
     return session.core.repo
 
 
-def pin_files(session: "Session", name: str, actor: Actor = OWNER) -> list[str]:
+def pin_files(session: Session, name: str, actor: Actor = OWNER) -> list[str]:
     """Pin a file, by its path or a bare name that only it has, or those of a folder or pattern."""
     _check_allowed(session, actor)
     paths = _files_named(repo_of(session), name, actor)
@@ -42,7 +39,7 @@ def pin_files(session: "Session", name: str, actor: Actor = OWNER) -> list[str]:
     return paths
 
 
-def drop_files(session: "Session", name: str, actor: Actor = OWNER) -> list[str]:
+def drop_files(session: Session, name: str, actor: Actor = OWNER) -> list[str]:
     """Unpin what `name` covers, or all with no name. A file that is not pinned is not gathered."""
     _check_allowed(session, actor)
     name = posixpath.normpath(name.removeprefix("@").replace("\\", "/"))
@@ -64,7 +61,7 @@ def drop_files(session: "Session", name: str, actor: Actor = OWNER) -> list[str]
     return unpinned or barred
 
 
-def undrop_files(session: "Session", path: str, actor: Actor = OWNER) -> None:
+def undrop_files(session: Session, path: str, actor: Actor = OWNER) -> None:
     """Let a dropped file be gathered again."""
     _check_allowed(session, actor)
     session.change(
@@ -82,12 +79,12 @@ def _check_count(paths: set[str], most: int, what: str) -> None:
         )
 
 
-def _check_allowed(session: "Session", actor: Actor) -> None:
+def _check_allowed(session: Session, actor: Actor) -> None:
     if actor.guest != session.guest or not actor.sees_repo:
         raise NotAllowed("Only the owner chooses the files here.")
 
 
-def _files_named(repo: "Repo", name: str, actor: Actor) -> list[str]:
+def _files_named(repo: Repo, name: str, actor: Actor) -> list[str]:
     workspace = repo.workspace
     path = workspace.resolve(name.removeprefix("@"), named_by_owner=actor.is_owner)
     if os.path.isdir(workspace.root / path):

@@ -39,7 +39,7 @@ class Planner:
         """Whether a guest asks in the owner's conversation."""
         if self.is_joiner:
             # The model would quote them whatever it is sent, so it gets only what they can read.
-            self.branch = Branch.of([_as_shared(message) for message in self.branch.messages])
+            self.branch = Branch.of([message.as_shared() for message in self.branch.messages])
             self.state = replace(self.state, summary=None)
         reply = self._latest("assistant")
         self.intent = ask.intent or route(ask.question.content, reply.intent, reply.content)
@@ -149,9 +149,3 @@ class Planner:
     def _latest(self, role: str) -> Message:
         recent = (m for m in reversed(self.branch.messages) if m.role == role)
         return next(recent, Message("user", ""))
-
-
-def _as_shared(message: Message) -> Message:
-    if message.author or not message.attachments:
-        return message
-    return replace(message, attachments=tuple(each.withheld() for each in message.attachments))

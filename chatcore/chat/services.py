@@ -1,4 +1,4 @@
-"""What a turn uses of the things that all conversations share."""
+"""What a conversation and its turns use of the things that all conversations share."""
 
 from typing import Protocol
 
@@ -6,6 +6,7 @@ from chatcore.chat.activity import Policy
 from chatcore.chat.loop import Loop
 from chatcore.chat.models import Models
 from chatcore.chat.repo import Repo
+from chatcore.history.store import Store
 from chatcore.settings import Settings
 
 
@@ -13,6 +14,7 @@ class Services(Protocol):
     settings: Settings
     policy: Policy
     models: Models
+    store: Store
     repo: Repo | None
     loop: Loop
 

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Iterable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -11,6 +11,7 @@ from chatcore.chat.actor import OWNER, Actor
 from chatcore.chat.ask import Ask, OwnCommand, question_from, storable
 from chatcore.chat.events import Listener
 from chatcore.chat.record import Record
+from chatcore.chat.services import Services
 from chatcore.chat.turn import Turn
 from chatcore.chat.turn_queue import TurnQueue
 from chatcore.errors import ChatcoreError, NotAllowed
@@ -20,16 +21,13 @@ from chatcore.history.store import State
 from chatcore.prompt.blocks import as_seen
 from chatcore.tools.shell import check_command
 
-if TYPE_CHECKING:
-    from chatcore.chat.core import Core
-
 _LONGEST_TITLE = 200
 
 
 class Session(Record):
     """Get one from Core. Its methods may be called from any thread; `send` does not block."""
 
-    def __init__(self, core: "Core", id: str, guest: str) -> None:
+    def __init__(self, core: Services, id: str, guest: str) -> None:
         super().__init__(core.store, id, guest)
         self.core = core
         self._queue = TurnQueue(core, self)

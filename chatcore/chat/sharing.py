@@ -1,15 +1,13 @@
 """What commands know of sharing. The guests' page provides it, and is loaded on first use."""
 
 from datetime import datetime
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from msgspec import Struct
 
+from chatcore.chat.session import Session
 from chatcore.errors import ChatcoreError
 from chatcore.history.links import Reach, Role, Spent, Terms
-
-if TYPE_CHECKING:
-    from chatcore.chat.session import Session
 
 REACHES: dict[Reach, tuple[str, str]] = {
     "local": ("This machine", "For another browser here, or a forwarded port"),
@@ -65,13 +63,13 @@ class Sharing(Protocol):
     def resume(self) -> None:
         """Serve the links of earlier runs. One whose port is taken is served once it is free."""
 
-    def share(self, session: "Session", terms: Terms) -> LinkReport:
+    def share(self, session: Session, terms: Terms) -> LinkReport:
         """The live link with these terms, unless it is used up, or else a new one."""
 
-    def warning(self, session: "Session") -> str:
+    def warning(self, session: Session) -> str:
         """What looks like a secret in the part that guests would see; empty if nothing does."""
 
-    def as_html(self, session: "Session") -> str:
+    def as_html(self, session: Session) -> str:
         """One self-contained page of what a guest would see."""
 
     def links(self) -> list[LinkReport]: ...

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 
 from chatcore.chat.actor import OWNER, Actor
 from chatcore.chat.ask import storable
+from chatcore.chat.core import core_of
 from chatcore.chat.events import Listener
 from chatcore.chat.session import Session
 from chatcore.chat.transfer import saved_names
@@ -150,7 +151,7 @@ def available(session: Session, actor: Actor) -> list[Command]:
 
 def complete_argument(session: Session, name: str, typed: str, actor: Actor = OWNER) -> list[str]:
     """What may follow `/name`, given the part that is typed so far. May block."""
-    command, core = COMMANDS.get(name.lower()), session.core
+    command, core = COMMANDS.get(name.lower()), core_of(session)
     if command is None or command not in available(session, actor):
         return []
     options: Iterable[str] = ()

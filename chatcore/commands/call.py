@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from chatcore.chat.actor import Actor
-from chatcore.chat.core import Core
+from chatcore.chat.core import Core, core_of
 from chatcore.chat.events import Listener
 from chatcore.chat.session import Session
 from chatcore.chat.turn import Turn
@@ -27,7 +27,7 @@ class Call(Struct, frozen=True):
 
     @property
     def core(self) -> Core:
-        return self.session.core
+        return core_of(self.session)
 
 
 class Choice(Struct, frozen=True):

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
+from msgspec.structs import replace
 
 Role = Literal["system", "user", "assistant"]
 Intent = Literal["query", "research", "edit"]
@@ -157,6 +158,15 @@ class Message(Struct, frozen=True, omit_defaults=True):
             case (CallPart("run", {"command": str(line)}), *_) if not self.model:
                 return line
         return ""
+
+    def as_shared(self) -> "Message":
+        """Without what stays with the owner: their attachments, and their commands' output."""
+        if self.own_command and self.content:
+            outcome = self.content.partition("\n")[0]
+            return replace(self, content=f"{outcome}\n\n[The output is not shared.]")
+        if self.author or not self.attachments:
+            return self
+        return replace(self, attachments=tuple(each.withheld() for each in self.attachments))
 
     def in_order(self) -> Iterator[tuple[Part, str]]:
         """Each part, with its text if it has any."""

@@ -8,6 +8,7 @@ from contextlib import suppress
 from rich.console import Console
 from rich.text import Text
 
+from chatcore.chat.core import core_of
 from chatcore.chat.decisions import proposals_of
 from chatcore.chat.events import Changed, End, Event, Started
 from chatcore.chat.report import context_report, warm_up
@@ -41,7 +42,7 @@ def _get_ready(session: Session) -> None:
 
 class Interactive:
     def __init__(self, session: Session) -> None:
-        self._core = session.core
+        self._core = core_of(session)
         self._console = Console(markup=False, emoji=False, highlight=False)
         self._keyboard = Keyboard(ChatCompleter(lambda: self._session), self._unfold)
         self._changed = threading.Event()

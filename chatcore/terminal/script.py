@@ -7,6 +7,7 @@ from typing import TextIO
 import msgspec
 
 from chatcore.chat.attaching import cautions
+from chatcore.chat.core import core_of
 from chatcore.chat.events import (
     End,
     Event,
@@ -41,7 +42,7 @@ class Script:
         self._failed = False
 
     def run(self, message: str | None) -> int:
-        for notice in self._session.core.notices:
+        for notice in core_of(self._session).notices:
             _notify(notice)
         if message is not None and is_command(message):
             self._do(message)
@@ -56,7 +57,7 @@ class Script:
         return int(self._failed)
 
     def _piped(self) -> tuple[Attachment, ...]:
-        core = self._session.core
+        core = core_of(self._session)
         if (attachment := Input().whole(_notify)) is None:
             return ()
         for caution in core.loop.run(cautions(core, [attachment])):

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from chatcore.chat.actor import OWNER
-from chatcore.chat.core import Core
+from chatcore.chat.core import Core, core_of
 from chatcore.chat.session import Session
 from chatcore.commands import submit
 from chatcore.commands.sharing import resume_links
@@ -79,7 +79,7 @@ def serve(
 
 def _ask_first(session: Session, message: str) -> Session:
     """Send the command line's message. Whatever comes of it, the page shows."""
-    notices = session.core.notices
+    notices = core_of(session).notices
     started = threading.Event()
     try:
         outcome = submit(session, message, listener=lambda event: started.set())

@@ -133,6 +133,7 @@ class SharedLens(GuestLens):
     def message(self, message: Message) -> Message:
         if self._session.tree.position(message.id) is None:
             return Message(message.role, "", id=message.id, parent=message.parent)
+        message = message.as_shared()
         ended = self._cleaned if message.status == "done" else self._cut_short
         clean = self.growing if message.status == "streaming" else ended
         return replace(

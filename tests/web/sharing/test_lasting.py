@@ -17,6 +17,7 @@ from chatcore.history.links import DOWNLOAD_DAYS
 from chatcore.history.messages import Message
 from chatcore.library import load_sharing
 from tests.support.chats import ask, wait_until
+from tests.support.scripted import Reply
 from tests.support.secrets import AWS_KEY
 from tests.support.socket_client import Refused
 from tests.web.sharing.helpers import answer_to, cookie_from, folder_of, id_of, link_in, why_cut_off
@@ -54,6 +55,18 @@ def test_a_link_keeps_its_port_guests_spending_and_limits_over_a_restart(host, s
     assert "1 question, 5,000 tokens" in host.run("/share").text
     with pytest.raises(Refused, match="used up its 5,000 tokens"):
         again.call("send", text="More")
+
+
+def test_a_joiners_waiting_question_outlasts_a_restart_but_not_a_revoke(host, server):
+    guest = host.enter(link := host.share("local join"))
+    server.default = Reply("one two", chunk=4, gate=threading.Event())
+    host.session.send("The owner's")
+    guest.call("send", text="Kept")
+    host.restart()
+    host.session.send("The owner's next")
+    host.enter(link, cookie=guest.cookie).call("send", text="Dropped")
+    host.run("/unshare")
+    assert [queued.question.content for queued in host.session.waiting()] == ["Kept"]
 
 
 def test_a_link_that_ended_meanwhile_does_not_come_back(host):

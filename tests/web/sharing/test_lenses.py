@@ -257,6 +257,15 @@ def test_a_joiners_prompt_has_neither_the_owners_attachments_nor_the_summary(hos
     assert all("nine million" not in prompt and "takeover" not in prompt for prompt in prompts)
 
 
+def test_what_the_owners_command_printed_reaches_no_guest_and_no_guests_prompt(host, server):
+    guest = host.enter(host.share("local join"))
+    reply = host.run("/run git show HEAD:shop/auth.py").turn.future.result(60)
+    assert "opens-the-vault" in reply.content
+    assert "not shared" in guest.next("end")["message"]["content"]
+    answer_to(guest, "Repeat that output")
+    assert "opens-the-vault" not in all_it_got(guest) + sent_text(server.requests[-1])
+
+
 def test_a_file_that_was_unpinned_is_not_followed_for_a_joiner(host, server, repo):
     guest = host.enter(host.share("local join"))
     host.run("/add shop/cart.py")
