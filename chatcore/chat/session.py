@@ -75,8 +75,11 @@ class Session(Record):
         return self._enqueue(Ask(question, actor, placed=True, intent=intent), listener)
 
     def run(self, command: OwnCommand, listener: Listener | None = None) -> Turn:
-        """Queue a command of the owner's. Its output becomes the reply."""
+        """Start a command of the owner's. Its output becomes the reply."""
         check_command(command.line)
+        # A command is never stored, so it cannot wait in the queue.
+        if self.turns:
+            raise ChatcoreError("Wait for the reply to end, or stop it. Then run the command.")
         question = question_from(f"{'/test' if command.is_test else '/run'} {command.line}", OWNER)
         return self._enqueue(Ask(question, OWNER, command=command), listener)
 

@@ -23,6 +23,7 @@ FRAME_SECONDS = 0.05
 _PAUSE_PER_WORK = 4
 """Text that is slow to render gets fewer frames, so that it cannot take all of the processor."""
 _CHANGES_SENT = 50
+_ACTIVITY = (events.Asking, events.Answered, events.Printed)
 
 
 def encode(type: str, **fields: Any) -> str:
@@ -226,6 +227,8 @@ class Feed:
         live = self._live
         if isinstance(event, events.Notice) and (text := self._lens.aside(event.text)):
             self._send("notice", id=live and live.reply.id, text=text)
+        if isinstance(event, _ACTIVITY) and self._lens.shows_proposals:
+            self._send("activity")
         if live is None:
             # This feed began between the reply's last word and its end.
             if isinstance(event, events.End):

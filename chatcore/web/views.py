@@ -7,6 +7,7 @@ from typing import Any
 
 from chatcore.chat.decisions import proposals_of
 from chatcore.chat.events import ending_note
+from chatcore.chat.own_command import fix_request
 from chatcore.chat.session import Session
 from chatcore.history.messages import Message, title_from
 from chatcore.history.queued import QueuedQuestion
@@ -23,7 +24,7 @@ PAGE_CHARACTERS = 12_000
 _QUEUED_CHARACTERS = 400
 _PLAIN_FIELDS = (
     *("id", "parent", "role", "content", "timestamp", "status", "pinned", "author"),
-    *("model", "intent", "usage", "sources"),
+    *("model", "intent", "usage", "sources", "own_command"),
 )
 
 _rendered = lru_cache(maxsize=128)(markup.render)
@@ -50,7 +51,8 @@ def outline(session: Session, lens: Lens, message: Message) -> View:
     return view | {
         "content": "" if message.status == "streaming" else message.content,
         "note": ending_note(message),
-        "steps": timeline.rows(message),
+        "fix_request": fix_request(message),
+        "steps": [] if message.own_command else timeline.rows(message),
         "seconds": timeline.seconds_taken(message),
         "attachments": [attachment.name for attachment in message.attachments],
         "recalled": [

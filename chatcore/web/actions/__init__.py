@@ -10,6 +10,7 @@ from chatcore.web.actions import (
     files,
     queue,
     reading,
+    running,
     settings,
     transfer,
     turns,
@@ -46,6 +47,7 @@ OWNER_ONLY = table(
     *(settings.models, settings.choose_model, settings.set_effort, settings.connect_target),
     *(context.get_ready, context.attachments),
     *(edits.changes, edits.diffs, edits.accept, edits.reject, edits.undo, edits.bring_back),
+    *(running.activity, running.decide),
     conversations.other_folders,
 )
 

@@ -21,8 +21,9 @@ def diffs(tab: Tab, *, ids: list[int]) -> list[View]:
     return [file_view(file) for file in decisions.history(tab.session).files if file.id in ids]
 
 
-def accept(tab: Tab, *, ids: list[int], again: bool = False) -> None:
+def accept(tab: Tab, *, ids: list[int], again: bool = False) -> View:
     decisions.accept(tab.session, ids, again)
+    return {"tests": decisions.tests_on_offer(tab.session)}
 
 
 def reject(tab: Tab, *, ids: list[int]) -> None:

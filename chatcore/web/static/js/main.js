@@ -12,6 +12,7 @@ import { startModels } from "./models.js";
 import { toast } from "./overlay.js";
 import { startPanel } from "./panel.js";
 import { startQueue } from "./queue.js";
+import { startRunning } from "./running.js";
 import { startShortcuts } from "./shortcuts.js";
 import { startSidebar } from "./sidebar.js";
 import { Refusal, connect, offered, on, refresher, release } from "./socket.js";
@@ -50,6 +51,7 @@ async function start() {
     part();
   for (const part of [startSidebar, startPanel, startQueue, startChanges, startShortcuts]) part();
   for (const part of [startCitations, startWaiting]) part();
+  startRunning();
   const getReady = refresher("get_ready", () => {});
   for (const type of ["conversation", "indexed"]) on(type, () => getReady());
   release();

@@ -44,7 +44,10 @@ export function controls(files, suffix = "") {
   const steps = [...new Set(files.map(({ step }) => step).filter(Boolean))];
   const waits = pending.length + failed.length > 0;
   const control = (label, action, values, kind) => {
-    const act = () => call(action, values).finally(() => emit("decided"));
+    const act = () =>
+      call(action, values)
+        .then((result) => emit("tests", result?.tests))
+        .finally(() => emit("decided"));
     return Object.assign(button(label, act, kind), { ariaLabel: label + suffix });
   };
   return h(
