@@ -148,7 +148,10 @@ class _Assembly:
         )
         past = [*past, *filter(None, [changes])]
         assured, wanted = self._recall_rooms(window.recallable)
-        snippets = self._snippets(_FOLLOW_UP_CODE, assured)
+        share = max(self._novelty, _FOLLOW_UP_CODE)
+        if self._frame.setup.tools:
+            share = unasked.share_beside_tools(self._code.found, past)
+        snippets = self._snippets(share, assured)
         is_new = not (past and past[0].role in ("tools", "system"))
         blocks = [*self._front(window), *past] if is_new else [*past, *self._standing(past, window)]
         code = unasked.code_blocks(draft, unseen(snippets, blocks))
@@ -173,7 +176,10 @@ class _Assembly:
         most = most_exchanges(draft.budget.max_messages)
         is_cut = self._crowded_at or before.exchanges > most
         assured, wanted = self._recall_rooms(before.newest if is_cut else before.recallable)
-        snippets = self._snippets(_FOLLOW_UP_CODE_AFTER_A_TRIM, assured)
+        share = _FOLLOW_UP_CODE_AFTER_A_TRIM
+        if not (self._frame.setup.tools and held_in(self._past)):
+            share = max(self._novelty, share)
+        snippets = self._snippets(share, assured)
         front = self._front(Window.of([], draft.branch))
         code = unasked.code_blocks(draft, snippets)
         room = self._ceiling - size([*front, *code, *self._asked.attached, self._frame.question])
@@ -239,10 +245,9 @@ class _Assembly:
                 return as_note(block, "as out of date")
         return block
 
-    def _snippets(self, least_share: float, for_recall: int) -> list[Snippet]:
+    def _snippets(self, share: float, for_recall: int) -> list[Snippet]:
         found = self._code.found
-        room = int(unasked.cost(found) * max(self._novelty, least_share))
-        room = max(room, unasked.cost(found[:1]))
+        room = max(int(unasked.cost(found) * share), unasked.cost(found[:1]))
         return [*self._named, *unasked.leading(found, min(room, self._for_unasked - for_recall))]
 
     def _recall_rooms(self, before: int) -> tuple[int, int]:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from chatcore.history.messages import Source
 from chatcore.prompt.blocks import Block
 from chatcore.prompt.draft import Draft
-from chatcore.prompt.held import lines_of, passage_of, unseen
+from chatcore.prompt.held import held_in, lines_of, passage_of, unseen
 from chatcore.prompt.passages import Passage
 from chatcore.prompt.recall import Recall
 from chatcore.tokens import MESSAGE_OVERHEAD
@@ -21,6 +21,9 @@ _CODE_SHARE_BESIDE_HISTORY = 0.4
 _ROOM_FOR_LATER_TURNS = 0.3
 _BEST_SHARE = 0.2
 """The top of a ranking, by which a follow-up is told from a new subject."""
+_NEW_SUBJECT_BESIDE_TOOLS = 0.5
+_FOLLOW_UP_BESIDE_TOOLS = 0.08
+_MOST_RECALL_BESIDE_CODE = 3000
 _LEAST_RECALL = 200
 """Enough for the few short statements that match best."""
 _ASSURED_RECALL_SHARE = 0.6
@@ -55,8 +58,22 @@ def code_room(draft: Draft, free: int, spoken: int) -> int:
 
 def novelty(found: Sequence[Snippet], past: Sequence[Block]) -> float:
     """How much of the best code the prompt lacks, from 0 to 1."""
-    best = leading(found, int(cost(found) * _BEST_SHARE)) or found[:1]
+    best = _best(found)
     return min(cost(unseen(best, past)) / cost(best), 1) if best else 1
+
+
+def share_beside_tools(found: Sequence[Snippet], past: Sequence[Block]) -> float:
+    """How much of a ranking a later question brings, where the model can fetch what it misses.
+
+    Every turn after it pays for that code again, so much is sent only for files that are new.
+    """
+    best, met = _best(found), held_in(past)
+    new = cost([snippet for snippet in best if snippet.path not in met]) / cost(best) if best else 0
+    return max(new * _NEW_SUBJECT_BESIDE_TOOLS, _FOLLOW_UP_BESIDE_TOOLS) if met else 1
+
+
+def _best(found: Sequence[Snippet]) -> Sequence[Snippet]:
+    return leading(found, int(cost(found) * _BEST_SHARE)) or found[:1]
 
 
 def leading(snippets: Sequence[Snippet], tokens: int) -> list[Snippet]:
@@ -89,7 +106,7 @@ def recall_rooms(
     wanted = int(room * min(strength * (1 if beside_code else 2), 1) ** 2)
     wanted = max(wanted, min(_LEAST_RECALL, room // 4))
     assured = _ASSURED_RECALL_SHARE_BESIDE_CODE if beside_code else _ASSURED_RECALL_SHARE
-    return int(wanted * assured), wanted
+    return int(wanted * assured), min(wanted, _MOST_RECALL_BESIDE_CODE) if beside_code else wanted
 
 
 def recall_blocks(
