@@ -15,7 +15,7 @@ from chatcore.chat.own_command import fix_request
 from chatcore.history.messages import Message
 from chatcore.terminal import transcript
 from chatcore.terminal.diffs import proposal_lines
-from chatcore.terminal.markdown import MarkdownStream
+from chatcore.terminal.markdown import GrowingLines
 from chatcore.terminal.running import CommandOutput, request_lines
 from chatcore.terminal.transcript import Transcript, plain
 from chatcore.terminal.wording import progress_line, retry_line
@@ -30,7 +30,7 @@ class LiveTurn:
         self._seen = seen
         self._live = Live(console=console, auto_refresh=False, transient=True)
         self._spinner = Spinner("line" if console.options.ascii_only else "dots", style="dim")
-        self._stream = MarkdownStream(console)
+        self._stream = GrowingLines(console)
         self._final: list[Text] = []
         self._text = ""
         """What has come since the last frame."""

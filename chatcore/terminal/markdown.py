@@ -1,7 +1,8 @@
-"""Markdown while it streams. What later text cannot change is drawn once, and forgotten."""
+"""A reply as styled lines while it grows. What is final is drawn once, and forgotten."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from copy import copy
+from itertools import chain
 from typing import Any, ClassVar
 
 from markdown_it.token import Token
@@ -11,7 +12,16 @@ from rich.syntax import Syntax
 from rich.table import Table
 from rich.text import Text
 
-from chatcore.markdown import EDIT_END, new_parser
+from chatcore.markdown import (
+    Element,
+    MarkdownStream,
+    is_closed,
+    is_fence,
+    is_list,
+    new_parser,
+    rows_of,
+    siblings,
+)
 from chatcore.terminal.wording import printable
 
 MAX_HIGHLIGHTED_CHARACTERS = 20_000
@@ -19,9 +29,9 @@ MAX_HIGHLIGHTED_CHARACTERS = 20_000
 
 _PREVIEWED_CHARACTERS = 3_000
 """Of an unfinished block that is longer, only the end is shown, as plain text."""
-# An underlined heading would change the line before it.
-_PARSER = new_parser().disable("lheading")
-_BLOCKS = new_parser().disable(["lheading", "inline"])
+_PARSER = new_parser()
+_BLOCKS = new_parser().disable("inline")
+"""The text inside a block is parsed only when it is drawn."""
 
 
 def highlighted(lines: Sequence[str], language: str) -> list[Text]:
@@ -64,118 +74,122 @@ class _Prose(Markdown):
         "table_open": _FoldingTable,
     }
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, tokens: Sequence[Token]) -> None:
         super().__init__("", hyperlinks=False)
-        self.parsed = _PARSER.parse(source)
+        self.parsed = [
+            _PARSER.parseInline(t.content)[0] if t.type == "inline" else t for t in tokens
+        ]
         for token in self.parsed:
             for child in token.children or ():
                 if child.type == "softbreak":
                     child.type = "hardbreak"
 
 
-class MarkdownStream:
+class GrowingLines:
     def __init__(self, console: Console) -> None:
         self._console = console
+        self._begin()
+
+    def _begin(self) -> None:
+        self._stream = MarkdownStream(_BLOCKS)
         self._partial = ""
         """The line that is still being written."""
-        self._open: list[str] = []
-        """The whole lines that are not drawn yet."""
-        self._closing: re.Pattern[str] | None = None
-        """Inside a code fence, the line that ends it."""
-        self._language = ""
         self._code: list[str] = []
         """The fence's latest lines, which tell the lexer what the next are part of."""
-        self._gap = False
-        """Whether a blank line is due before the next block."""
+        self._table_rows: list[Token] = []
+        """They wait for the table's end, since the last row may widen a column."""
+        self._next_number = 1
+        self._has_drawn = False
 
     def feed(self, text: str) -> list[Text]:
         """Add text. Returns the lines that are now final."""
         *lines, self._partial = (self._partial + text).split("\n")
-        self._open += map(printable, lines)
-        return list(self._settle()) if lines else []
+        if not lines:
+            return []
+        drawn = []
+        for element in self._stream.feed("".join(f"{printable(line)}\n" for line in lines)):
+            if element.is_final or element.final_rows:
+                drawn += self._draw(element, None if element.is_final else element.final_rows)
+        return drawn
 
     def close(self) -> list[Text]:
-        """The rest, as final lines. The stream can then begin anew."""
-        lines = self.feed("\n" if self._partial else "") + self._prose(self._open)
-        self._open, self._closing, self._gap = [], None, False
+        """The rest, as final lines. It can then begin anew."""
+        lines = self._rest()
+        self._begin()
         return lines
 
     def preview(self) -> list[Text]:
         """The text that is not final, as it looks so far."""
-        lines = [*self._open, printable(self._partial[-_PREVIEWED_CHARACTERS:])]
-        source = "\n".join(lines)
-        if self._closing or len(source) >= _PREVIEWED_CHARACTERS:
-            return [Text(line) for line in source[-_PREVIEWED_CHARACTERS:].split("\n")]
-        return self._prose(lines)
+        source = self._stream.source
+        waiting = sum(len(token.content) for token in self._table_rows)
+        if waiting + len(source) + len(self._partial) >= _PREVIEWED_CHARACTERS:
+            end = source[-_PREVIEWED_CHARACTERS:] + printable(
+                self._partial[-_PREVIEWED_CHARACTERS:]
+            )
+            return [Text(line) for line in end[-_PREVIEWED_CHARACTERS:].split("\n")]
+        draft = copy(self)
+        # Colouring the last line in its context again for each frame would cost too much.
+        draft._code = []
+        return draft._rest()
 
-    def _settle(self) -> Iterator[Text]:
-        while self._open:
-            if self._closing:
-                yield from self._take_code(self._closing)
-                continue
-            tokens = _BLOCKS.parse("\n".join(self._open) + "\n")
-            fence = next((t for t in tokens if t.type == "fence" and t.level == 0), None)
-            if fence is None:
-                yield from self._take_prose(*_last_safe_cut(tokens))
-                return
-            yield from self._take_prose(_first_line(fence), gap=True)
-            yield from self._open_fence(fence)
+    def _rest(self) -> list[Text]:
+        elements = self._stream.peek(printable(self._partial))
+        return [line for element in elements for line in self._draw(element, None)]
 
-    def _take_prose(self, count: int, gap: bool) -> list[Text]:
-        lines = self._prose(self._open[:count])
-        del self._open[:count]
-        if lines:
-            self._gap = gap
-        return lines
+    def _draw(self, element: Element, rows: int | None) -> list[Text]:
+        """Its first `rows` rows, or with None all of it."""
+        first = element.tokens[0]
+        follows_on = element.is_continued and first.type != "table_open"
+        if is_fence(first):
+            lines = self._fence(element, rows)
+        elif is_list(first):
+            lines = self._list(element, rows)
+        elif first.type == "table_open":
+            lines = self._table(element, rows)
+        else:
+            lines = self._prose(element.tokens)
+        gap = [Text()] if lines and self._has_drawn and not follows_on else []
+        self._has_drawn = self._has_drawn or bool(lines)
+        return gap + lines
 
-    def _open_fence(self, fence: Token) -> Iterator[Text]:
-        self._closing = re.compile(rf" {{0,3}}{fence.markup}+\s*") if fence.markup else EDIT_END
-        self._language, self._code = "".join(fence.info.split()[:1]), []
-        if self._gap:
-            yield Text()
-        yield Text(self._open.pop(0), "dim")
+    def _fence(self, element: Element, rows: int | None) -> list[Text]:
+        fence = element.tokens[0]
+        opening = [] if element.is_continued else [Text(fence.markup + fence.info, "dim")]
+        closing = [Text(fence.markup, "dim")] if is_closed(fence) else []
+        new = fence.content.split("\n")[:-1][:rows]
+        self._code = self._code + new if element.is_continued else new
+        if sum(map(len, self._code)) > MAX_HIGHLIGHTED_CHARACTERS // 2:
+            self._code = new
+        language = "".join(fence.info.split()[:1])
+        code = highlighted(self._code, language)[-len(new) :] if new else []
+        return opening + code + closing
 
-    def _take_code(self, closing: re.Pattern[str]) -> Iterator[Text]:
-        ends = (at for at, line in enumerate(self._open) if closing.fullmatch(line))
-        end = next(ends, len(self._open))
-        if new := self._open[:end]:
-            self._code += new
-            if sum(map(len, self._code)) > MAX_HIGHLIGHTED_CHARACTERS // 2:
-                self._code = new
-            yield from highlighted(self._code, self._language)[-len(new) :]
-        if end < len(self._open):
-            self._closing, self._gap = None, True
-            yield Text(self._open[end], "dim")
-        del self._open[: end + 1]
+    def _list(self, element: Element, rows: int | None) -> list[Text]:
+        opening, items = element.tokens[0], rows_of(element.tokens)[:rows]
+        # A list typed as "1. 1. 1." is numbered by counting.
+        start = self._next_number if element.is_continued else int(opening.attrs.get("start", 1))
+        self._next_number = start + len(items)
+        return self._prose(
+            [opening.copy(attrs={"start": start}), *chain(*items), element.tokens[-1]]
+        )
 
-    def _prose(self, source: Sequence[str]) -> list[Text]:
-        if not any(source):
+    def _table(self, element: Element, rows: int | None) -> list[Text]:
+        tokens = element.tokens
+        body = [*self._table_rows, *chain(*rows_of(tokens)[:rows])]
+        self._table_rows = [] if rows is None else body
+        if rows is not None:
             return []
+        head = [tokens[0], *siblings(tokens[1:-1])[0]]
+        opening, closing = Token("tbody_open", "tbody", 1), Token("tbody_close", "tbody", -1)
+        return self._prose([*head, opening, *body, closing, tokens[-1]])
+
+    def _prose(self, tokens: Sequence[Token]) -> list[Text]:
         lines: list[Text] = []
-        for segments in self._console.render_lines(_Prose("\n".join(source)), pad=False):
+        for segments in self._console.render_lines(_Prose(tokens), pad=False):
             line = Text.assemble(*((part.text, part.style or "") for part in segments))
             line.rstrip()
             if line or (lines and lines[-1]):
                 lines.append(line)
         while lines and not lines[-1]:
             lines.pop()
-        return [Text()] * self._gap + lines if lines else []
-
-
-def _first_line(token: Token) -> int:
-    assert token.map is not None
-    return token.map[0]
-
-
-def _last_safe_cut(tokens: Sequence[Token]) -> tuple[int, bool]:
-    """The line at which the last block or list item starts, and whether it is a block."""
-    cut, number = (0, True), 0
-    for token in tokens:
-        if token.level == 0 and token.map:
-            cut, number = (_first_line(token), True), int(token.attrs.get("start", 1))
-        elif token.level == 1 and token.type == "list_item_open":
-            # A list typed as "1. 1. 1." is numbered by counting, so it has to stay whole.
-            if _first_line(token) > cut[0] and int(token.info or number) == number:
-                cut = (_first_line(token), False)
-            number += 1
-    return cut
+        return lines

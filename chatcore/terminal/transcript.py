@@ -11,7 +11,7 @@ from chatcore.chat.session import Session
 from chatcore.commands import Choice
 from chatcore.history.messages import Message, title_from
 from chatcore.terminal.diffs import proposal_lines
-from chatcore.terminal.markdown import MarkdownStream
+from chatcore.terminal.markdown import GrowingLines
 from chatcore.terminal.wording import printable, sources_line
 
 _REPLAYED_MESSAGES = 6
@@ -126,7 +126,7 @@ class Transcript:
         if reply.reasoning:
             yield reasoning_line(reply.reasoning)
         yield from map(lookup_line, reply.lookups)
-        stream = MarkdownStream(self._console)
+        stream = GrowingLines(self._console)
         yield from stream.feed(reply.content)
         yield from stream.close()
         yield from ending_lines(reply)

@@ -14,7 +14,7 @@ from chatcore.chat.session import Session
 from chatcore.errors import ChatcoreError
 from chatcore.history.messages import Message
 from chatcore.web import timeline, views
-from chatcore.web.streaming import MarkdownStream, Patch
+from chatcore.web.streaming import GrowingHtml, Patch
 from chatcore.web.viewer import Lens
 from chatcore.web.views import View
 
@@ -45,7 +45,7 @@ class _Part:
         self.text = text
         self.start = 0
         """What comes before this is shown in the timeline."""
-        self.stream = MarkdownStream()
+        self.stream = GrowingHtml()
         self._shown = ""
 
     def advance(self, visible: str) -> Patch | None:
@@ -53,7 +53,7 @@ class _Part:
         if visible == shown:
             return None
         if not visible.startswith(shown):
-            self.stream, shown = MarkdownStream(), ""
+            self.stream, shown = GrowingHtml(), ""
         return self.stream.feed(visible[len(shown) :])
 
 

@@ -11,7 +11,7 @@ from html import escape
 
 from markdown_it.token import Token
 
-from chatcore.markdown import new_parser
+from chatcore.markdown import is_closed, is_fence, new_parser, normalise, parse, rows_of, siblings
 from chatcore.web.highlight import highlight, highlight_line
 
 MAX_RENDERED_CHARACTERS = 500_000
@@ -19,8 +19,8 @@ MAX_RENDERED_CHARACTERS = 500_000
 MAX_NESTING = 100
 """Levels of quotes, or twice those of lists. Deeper ones are shown as text."""
 
-_PARSER = new_parser()
-_PARSER.options["maxNesting"] = MAX_NESTING + 2
+PARSER = new_parser()
+PARSER.options["maxNesting"] = MAX_NESTING + 2
 _WEB_ADDRESS = re.compile(r"https?://|mailto:", re.IGNORECASE)
 _LINKABLE = re.compile(
     r"(?P<url>https?://[^\s<>\"'`]*[^\s<>\"'`.,;:!?)\]}])"
@@ -89,7 +89,7 @@ def _inline(tokens: Sequence[Token]) -> str:
 def _link(target: str) -> str:
     if _WEB_ADDRESS.match(target):
         return _web_link(target)
-    match = _FILE_TARGET.fullmatch(_PARSER.normalizeLinkText(target))
+    match = _FILE_TARGET.fullmatch(PARSER.normalizeLinkText(target))
     return _file_link(match) if match else "<a>"
 
 
@@ -120,16 +120,6 @@ def language_of(info: str) -> str:
     return "".join(info.split()[:1])
 
 
-def is_fence(token: Token) -> bool:
-    """An edit that the model left unfenced is parsed as a fence too, but has no marks."""
-    return token.type == "fence" and bool(token.markup)
-
-
-def is_closed(fence: Token) -> bool:
-    assert fence.map is not None
-    return fence.map[1] - fence.map[0] > fence.content.count("\n") + 1
-
-
 def _tag(token: Token) -> str:
     if token.type == "inline":
         return _inline(token.children or ())
@@ -151,26 +141,6 @@ def _html(tokens: Sequence[Token]) -> str:
     return "".join(map(_tag, tokens))
 
 
-def siblings(tokens: Sequence[Token]) -> list[Sequence[Token]]:
-    """Split a run of tokens into its outermost elements."""
-    groups, start, depth = [], 0, 0
-    for index, token in enumerate(tokens, 1):
-        depth += token.nesting
-        if depth == 0:
-            groups.append(tokens[start:index])
-            start = index
-    return groups
-
-
-def rows_of(element: Sequence[Token]) -> list[Sequence[Token]]:
-    """The items of a list, or the body rows of a table."""
-    if element[0].type.endswith("list_open"):
-        return siblings(element[1:-1])
-    if element[0].type == "table_open":
-        return [row for body in siblings(element[1:-1])[1:] for row in siblings(body[1:-1])]
-    return []
-
-
 def block(element: Sequence[Token]) -> Block:
     first = element[0]
     if is_fence(first):
@@ -184,15 +154,6 @@ def block(element: Sequence[Token]) -> Block:
     return Block(_html(element))
 
 
-def normalise(text: str) -> str:
-    return text.replace("\r", "").replace("\0", "\ufffd")
-
-
-def parse(text: str) -> list[Sequence[Token]]:
-    """The top-level elements of normalised text."""
-    return siblings(_PARSER.parse(text if text.endswith("\n") else text + "\n"))
-
-
 def _as_typed(text: str) -> str:
     return f'<p class="typed" dir="auto">{_linked(text)}</p>'
 
@@ -201,7 +162,7 @@ def render(text: str) -> str:
     """A model's reply."""
     if len(text) > MAX_RENDERED_CHARACTERS:
         return _as_typed(normalise(text))
-    return "".join(block(element).html for element in parse(normalise(text)))
+    return "".join(block(element).html for element in parse(PARSER, normalise(text)))
 
 
 def render_typed(text: str) -> str:

@@ -1,19 +1,13 @@
-"""Render a reply while it grows, at a cost that follows the new text, not the whole.
-
-Blocks that later text cannot change are rendered once and forgotten. So are the earlier rows of
-a list, table or code block that is still open: they are cut out of the text that is parsed again.
-"""
+"""A reply's HTML while it grows, as patches. What is final is rendered once."""
 
 from collections.abc import Sequence
 
 from markdown_it.token import Token
 from msgspec import Struct
 
+from chatcore.markdown import Element, MarkdownStream, is_closed, is_fence
 from chatcore.web import markup
 from chatcore.web.markup import Block
-
-_LOOKAHEAD = 2
-"""What a line starts is certain once it and the next are complete: the next may make a table."""
 
 
 class Patch(Struct, frozen=True, omit_defaults=True):
@@ -28,24 +22,19 @@ class Patch(Struct, frozen=True, omit_defaults=True):
     rows_html: str = ""
 
 
-def _first_line(element: Sequence[Token]) -> int:
-    assert element[0].map is not None
-    return element[0].map[0]
-
-
 def _shared(old: Sequence[object], new: Sequence[object]) -> int:
     pairs = enumerate(zip(old, new, strict=False))
     return next((index for index, (a, b) in pairs if a != b), min(len(old), len(new)))
 
 
-class MarkdownStream:
+class GrowingHtml:
     def __init__(self) -> None:
+        self._stream = MarkdownStream(markup.PARSER)
         self._blocks: list[Block] = []
         self._settled = 0
-        self._source = ""
-        """The text of the blocks that are not settled, less the rows that were cut out."""
-        self._cut_rows: list[str] = []
-        self._cut_code: list[str] = []
+        self._final_rows: list[str] = []
+        """Of the first block that is not settled."""
+        self._final_code: list[str] = []
 
     @property
     def html(self) -> str:
@@ -53,22 +42,22 @@ class MarkdownStream:
 
     def feed(self, text: str) -> Patch:
         """Add text. Returns what turns the HTML so far into that of the longer text."""
-        self._source += markup.normalise(text)
-        elements = markup.parse(self._source)
-        tail = [markup.block(element) for element in elements]
-        if self._cut_rows:
-            tail[0] = self._made_whole(tail[0], elements[0][0])
+        elements = self._stream.feed(text)
+        tail = [markup.block(element.tokens) for element in elements]
+        if elements and elements[0].is_continued:
+            tail[0] = self._made_whole(tail[0], elements[0].tokens[0])
         patch = self._patch(tail)
         self._blocks[self._settled :] = tail
-        self._settle(elements)
+        for element, block in zip(elements, tail, strict=True):
+            self._settle(element, block)
         return patch
 
     def _made_whole(self, part: Block, first: Token) -> Block:
-        if markup.is_fence(first) and markup.is_closed(first):
-            return markup.code_block("".join(self._cut_code) + first.content, first.info)
-        shown = self._blocks[self._settled]
-        stand_ins = 1 if first.type.endswith("list_open") else 0
-        return Block(shown.opening, [*self._cut_rows, *part.rows[stand_ins:]], shown.closing)
+        if is_fence(first) and is_closed(first):
+            return markup.code_block("\n".join([*self._final_code, first.content]), first.info)
+        # A fence that only seemed closed is open again, so its opening is the new one.
+        opening = part.opening if is_fence(first) else self._blocks[self._settled].opening
+        return Block(opening, [*self._final_rows, *part.rows], part.closing)
 
     def _patch(self, tail: Sequence[Block]) -> Patch:
         shown = self._blocks[self._settled :]
@@ -82,35 +71,12 @@ class MarkdownStream:
                 return Patch(kept + 1, rest, rows, "".join(new.rows[rows:]))
         return Patch(kept, "".join(block.html for block in tail[same:]))
 
-    def _settle(self, elements: Sequence[Sequence[Token]]) -> None:
-        lines = self._source.split("\n")
-        last_certain = len(lines) - 1 - _LOOKAHEAD
-        certain = [element for element in elements if _first_line(element) <= last_certain]
-        if len(certain) > 1:
-            self._settled += len(certain) - 1
-            self._cut_rows, self._cut_code = [], []
-        if certain:
-            self._source = "\n".join(self._cut(certain[-1], lines, last_certain))
-
-    def _cut(self, element: Sequence[Token], lines: list[str], last_certain: int) -> list[str]:
-        """The lines from `element` on, without its rows that can no longer change."""
-        first, start = element[0], _first_line(element)
-        if markup.is_fence(first):
-            code = first.content.split("\n")[:-1][: last_certain - start]
-            self._cut_code += [line + "\n" for line in code]
-            self._keep_rows(len(code))
-            return [lines[start], *lines[start + 1 + len(code) :]]
-        rows = [row for row in markup.rows_of(element) if _first_line(row) <= last_certain]
-        is_table = first.type == "table_open"
-        stand_ins = 1 if self._cut_rows and not is_table else 0
-        if len(rows) - stand_ins < 2:
-            return lines[start:]
-        self._keep_rows(len(rows) - stand_ins - 1)
-        # A stand-in item keeps the list open. It is indented so that no real item nests in it.
-        marker = ("1" if first.tag == "ol" else "") + first.markup
-        head = lines[start : start + 2] if is_table else [f"   {marker} x", ""]
-        return head + lines[_first_line(rows[-1]) :]
-
-    def _keep_rows(self, count: int) -> None:
-        done = len(self._cut_rows)
-        self._cut_rows += self._blocks[self._settled].rows[done : done + count]
+    def _settle(self, element: Element, block: Block) -> None:
+        if element.is_final:
+            self._settled += 1
+            self._final_rows, self._final_code = [], []
+        elif count := element.final_rows:
+            done = len(self._final_rows)
+            self._final_rows += block.rows[done : done + count]
+            if is_fence(first := element.tokens[0]):
+                self._final_code += first.content.split("\n")[:count]

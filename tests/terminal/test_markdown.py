@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.console import Console
 
-from chatcore.terminal.markdown import MAX_HIGHLIGHTED_CHARACTERS, MarkdownStream, highlighted
+from chatcore.terminal.markdown import MAX_HIGHLIGHTED_CHARACTERS, GrowingLines, highlighted
 from chatcore.terminal.wording import CONTROLS
 
 
 def new_stream():
-    return MarkdownStream(Console(file=io.StringIO(), width=60, force_terminal=True))
+    return GrowingLines(Console(file=io.StringIO(), width=60, force_terminal=True))
 
 
 def drawn(text, chunk=10**9):
@@ -69,6 +69,12 @@ def test_an_edit_outside_a_fence_is_shown_as_typed(chunk):
 def test_a_link_shows_its_address_and_a_table_loses_no_letter():
     assert plain("[docs](https://example.com/a)") == "docs (https://example.com/a)"
     assert plain(f"| a | b |\n|-|-|\n| {'x' * 200} | y |").count("x") == 200
+
+
+def test_a_table_waits_for_its_last_row_and_a_list_keeps_counting():
+    text = "Intro\n\n| a | b |\n|-|-|\n" + "| 1 | 2 |\n" * 5 + "| wider | 2 |\n\n" + "3. x\n" * 5
+    assert plain(text, 3) == plain(text + "\nEnd\n\n").removesuffix("\n\nEnd")
+    assert plain(text, 3).endswith(" 6 x\n 7 x")
 
 
 def test_code_past_the_limit_is_shown_without_colour():

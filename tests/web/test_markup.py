@@ -1,3 +1,4 @@
+import time
 from html import unescape
 from html.parser import HTMLParser
 
@@ -115,3 +116,13 @@ def test_starters_come_from_the_repo_and_its_changes():
     assert all(part in texts for part in ("uncommitted", "changes to app/util.py", "app/core.py"))
     assert "uncommitted" not in str(choose_starters(sizes, []))
     assert choose_starters({}, []) == []
+
+
+@pytest.mark.parametrize("piece", ["[", "![", "[a"])
+def test_unclosed_brackets_cost_no_more_than_other_marks(piece):
+    def seconds(text):
+        began = time.thread_time()
+        assert 'data-path="a.py"' in render(text * 10_000 + " [rows[i[0]]](a.py)")
+        return time.thread_time() - began
+
+    assert seconds(piece) < 4 * seconds("*a")

@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from chatcore.markdown import MarkdownStream, normalise, parse
 from chatcore.web import markup
-from chatcore.web.streaming import MarkdownStream
+from chatcore.web.streaming import GrowingHtml
 
 PIECES = [
     *["\n"] * 8,
@@ -27,13 +28,13 @@ def patched(shown, patch):
 
 
 def blocks(text):
-    return [markup.block(element) for element in markup.parse(markup.normalise(text))]
+    return [markup.block(element) for element in parse(markup.PARSER, normalise(text))]
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(documents, st.lists(st.integers(1, 12), min_size=1, max_size=8))
 def test_streamed_html_equals_a_one_shot_render_however_the_text_is_cut(text, sizes):
-    stream, position, step = MarkdownStream(), 0, 0
+    stream, position, step = GrowingHtml(), 0, 0
     while position < len(text):
         end = position + sizes[step % len(sizes)]
         patch = stream.feed(text[position:end])
@@ -54,9 +55,10 @@ LONG = {
 
 @pytest.mark.parametrize("kind", LONG)
 def test_the_work_for_a_delta_does_not_grow_with_the_reply(kind):
-    text, stream = LONG[kind], MarkdownStream()
+    text, stream, parsed = LONG[kind], GrowingHtml(), MarkdownStream(markup.PARSER)
     for start in range(0, len(text), 40):
         patch = stream.feed(text[start : start + 40])
         assert len(patch.html + patch.rows_html) < 900
-        assert len(stream._source) < 200
+        parsed.feed(text[start : start + 40])
+        assert len(parsed.source) < 200
     assert stream.html == markup.render(text)

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from chatcore.web import markup
-from chatcore.web.streaming import MarkdownStream
+from chatcore.web.streaming import GrowingHtml
 from tests.support.browser import ask, composer, expect, last_reply, named, send, wait_until_ready
 from tests.support.chats import sent_text, wait_until
 
@@ -46,7 +46,7 @@ def test_the_browser_builds_the_one_shot_html_from_patches_however_cut(page):
     import msgspec
 
     for seed in range(8):
-        chance, stream, patches, at = random.Random(seed), MarkdownStream(), [], 0
+        chance, stream, patches, at = random.Random(seed), GrowingHtml(), [], 0
         while at < len(RICH):
             patches.append(stream.feed(RICH[at : (at := at + chance.randint(1, 4 * seed + 1))]))
         built = page.evaluate(
