@@ -101,9 +101,9 @@ export function modelChips(offers) {
         )
       : chip("cloud", `${provider}…`, { title: destination, onclick: menu(`${provider}/`) });
   return [
+    h("button.chip.connect", { onclick: () => openConnect() }, icon("key"), "Connect a model"),
     offers.map(chips),
     chip(null, "All models…", { onclick: menu() }),
-    chip("key", "Connect a model", { onclick: () => openConnect() }),
   ];
 }
 

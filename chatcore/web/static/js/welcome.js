@@ -62,6 +62,8 @@ export function startWelcome() {
     if (status.index?.ready && indexed === false) emit("indexed");
     indexed = status.index?.ready;
     about.textContent = aboutModel(status);
+    // Without a model that is ready, choosing one comes before asking.
+    $("#welcome").classList.toggle("needs-model", Boolean(status.problem || status.model.note));
     if (isEmpty() && model !== status.model?.id) refreshModels(0);
     model = status.model?.id;
   });
