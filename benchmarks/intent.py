@@ -57,7 +57,7 @@ def main() -> None:
     parser.add_argument("folder", nargs="?", type=Path)
     folder = parser.parse_args().folder
     first = milliseconds("what does this do?")
-    sets = {"Held out": [(example.text, example.intent == "edit") for example in held_out()]}
+    sets = {"Held out": [(example.text, example.label == "edit") for example in held_out()]}
     if folder:
         sets[folder.name] = read_labelled(folder)
     print("| Messages | Method | Right | 95% interval | Edits missed | Questions missed |")

@@ -3,7 +3,6 @@
 import glob
 import os
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 
 from msgspec import Struct, field
@@ -11,7 +10,7 @@ from msgspec import Struct, field
 from chatcore.errors import FileError
 from chatcore.retrieval.request import CodeRequest
 from chatcore.retrieval.units import Span
-from chatcore.search.query import clipped
+from chatcore.search.query import clipped, typed_lines
 from chatcore.workspace.files import Workspace
 from chatcore.workspace.listing import is_attachable
 from chatcore.workspace.mentions import Named, RepoPaths
@@ -23,13 +22,6 @@ BRIEF = 400
 _MOST_GUESSES = 20
 _TRACED_LINES = 100
 _PATH_LIKE = re.compile(r"(?<![\w./\\~-])[\w./\\~-]{0,300}\.[A-Za-z]\w*+(?![/\\(])", re.ASCII)
-_MACHINE_LINE = re.compile(
-    r"""^\s|^(File\ ["']|at\ |from\ \S+:\d|\#\d+\ |-->|[>$]|\S+:\d+(:\d+)?:\s|\[?\d{4}-\d\d-\d\d)
-    |^[\w.]*(Error|Exception|Warning)\b.*:|^(?i:error|warning|fatal|panic|info|debug)\b\S*:
-    |^\[?(ERROR|WARN|INFO|DEBUG|FATAL|FAILED|E\ \ )|File\ ["'].*["'],\ line\ \d""",
-    re.VERBOSE,
-)
-_OUTPUT_BEGINS = re.compile(r"Traceback \(most recent|goroutine \d+ \[|stack backtrace:")
 
 
 class Names(Struct):
@@ -47,17 +39,6 @@ class Names(Struct):
     def lines_of(self, path: str) -> list[Span]:
         found = (each for each in (*self.asked, *self.mentioned) if path in each.paths)
         return list(dict.fromkeys(each.lines for each in found if each.lines))
-
-
-def typed_lines(text: str) -> Iterator[str]:
-    """The message's lines, with those of code blocks, tracebacks and logs emptied."""
-    fenced = in_output = False
-    for number, line in enumerate(text.split("\n")):
-        fenced ^= line.count("```") % 2 == 1
-        in_output = bool(line.strip()) and (in_output or bool(_OUTPUT_BEGINS.search(line)))
-        is_question = number == 0 and line.rstrip().endswith("?") and 'File "' not in line
-        is_printed = not is_question and _MACHINE_LINE.search(line[:300])
-        yield "" if fenced or in_output or is_printed or "```" in line else line
 
 
 def names_in(request: CodeRequest, workspace: Workspace, paths: RepoPaths) -> Names:

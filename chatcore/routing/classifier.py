@@ -1,47 +1,59 @@
-"""A linear model over the features of a message."""
+"""Three small linear models, which `python -m chatcore.routing.training` fits."""
 
-import json
-import re
-from collections.abc import Mapping, Sequence
+import math
 from functools import cache
 from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct, json
 
 from chatcore.history.messages import Intent
-from chatcore.routing.features import features
+from chatcore.routing.features import features, sentences_of
 
 INTENTS: tuple[Intent, ...] = ("query", "research", "edit")
-WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+SCALE = 20
+"""Weights are log-odds times this, so that they can be whole numbers."""
 
-Weights = Mapping[str, Sequence[int]]
-"""For each feature, what it adds to the score of each intent."""
+Name = Literal["request", "offer", "past"]
+"""What a message asks for, what a reply offers to do, and whether a message is about the past."""
 
 _REPLY_END = 400
-_OFFER = re.compile(
-    r"\b(?:(?:like|want|need) me to|(?:shall|should|can|may) (?:i|we)|i (?:can|could)"
-    r"|(?:happy|glad) to|(?:would you like|do you want)(?! me)(?: to)?)"
-    r"(?: (?:also|now|go ahead and))? ((?:[^.?!\n]|\.(?=\w))+)",
-    re.IGNORECASE,
-)
+
+
+class Model(Struct, frozen=True):
+    labels: list[str]
+    weights: dict[str, list[int]]
+    """For each feature, what it adds to the score of each label."""
+
+    def chances(self, text: str) -> dict[str, float]:
+        rows = filter(None, map(self.weights.get, features(text, self.weights)))
+        scores = [sum(column) for column in zip(*rows, strict=True)]
+        odds = [math.exp((score - max(scores)) / SCALE) for score in scores]
+        return {label: each / sum(odds) for label, each in zip(self.labels, odds, strict=True)}
+
+    def label(self, text: str) -> str:
+        chances = self.chances(text)
+        return max(chances, key=chances.__getitem__)
+
+
+def file_of(name: Name) -> Path:
+    return Path(__file__).with_name("weights") / f"{name}.json"
 
 
 @cache
-def _shipped_weights() -> Weights:
-    weights: Weights = json.loads(WEIGHTS_FILE.read_bytes())
-    return weights
-
-
-def best_intent(found: set[str], weights: Weights) -> Intent:
-    rows = [weights[feature] for feature in found if feature in weights]
-    scores = [sum(column) for column in zip(*rows, strict=True)]
-    return INTENTS[scores.index(max(scores))]
+def _model(name: Name) -> Model:
+    return json.decode(file_of(name).read_bytes(), type=Model)
 
 
 def route(text: str, previous: Intent | None = None, last_reply: str = "") -> Intent:
     """The intent of `text`, given the intent of the turn before and that turn's reply."""
-    if not text.strip():
-        return "query"
-    weights = _shipped_weights()
-    # "Yes" takes up the reply's closing offer, which reads like a request of its own.
-    offers = _OFFER.findall(last_reply[-_REPLY_END:])
-    context = best_intent(features(offers[-1]), weights) if offers else previous
-    return best_intent(features(text, context), weights)
+    label = _model("request").label(text) if text.strip() else "query"
+    # "Yes" asks for nothing itself. It takes up the reply's closing offer, or else goes on.
+    if label not in INTENTS and (closing := sentences_of(last_reply[-_REPLY_END:])):
+        label = _model("offer").label(" ".join(closing[-2:]))
+    return next((intent for intent in INTENTS if intent == label), previous or "query")
+
+
+def looks_back(text: str) -> float:
+    """The chance that it speaks of the conversation itself, as "what did we decide?" does."""
+    return _model("past").chances(text)["past"]

@@ -1,7 +1,8 @@
-"""A message as what to search for. Code search and recall both read it this way."""
+"""A message as what to search for. Code search, recall and routing all read it this way."""
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
 
@@ -20,6 +21,13 @@ _NAME = re.compile(r"(?<![\w$])[A-Za-z_]\w{1,63}\b", re.ASCII)
 _SPELLED_AS_CODE = re.compile(r"_|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")
 _DOTTED = re.compile(r"\b(?=(\w++\.\w++))")
 _QUOTED = re.compile(r"`([^`\n]{1,120})`")
+_MACHINE_LINE = re.compile(
+    r"""^\s|^(File\ ["']|at\ |from\ \S+:\d|\#\d+\ |-->|[>$]|\S+:\d+(:\d+)?:\s|\[?\d{4}-\d\d-\d\d)
+    |^[\w.]*(Error|Exception|Warning)\b.*:|^(?i:error|warning|fatal|panic|info|debug)\b\S*:
+    |^\[?(ERROR|WARN|INFO|DEBUG|FATAL|FAILED|E\ \ )|File\ ["'].*["'],\ line\ \d|[{};]\s*$""",
+    re.VERBOSE,
+)
+_OUTPUT_BEGINS = re.compile(r"Traceback \(most recent|goroutine \d+ \[|stack backtrace:")
 # Words that keep a conversation going, and say nothing of its subject.
 _FILLER = frozenset(
     terms(
@@ -54,6 +62,17 @@ class Query(Struct, frozen=True):
 def clipped(text: str) -> str:
     half = MAX_QUERY_CHARACTERS // 2
     return text if len(text) <= MAX_QUERY_CHARACTERS else f"{text[:half]}\n{text[-half:]}"
+
+
+def typed_lines(text: str) -> Iterator[str]:
+    """The message's lines, with those of code blocks, tracebacks and logs emptied."""
+    fenced = in_output = False
+    for number, line in enumerate(text.split("\n")):
+        fenced ^= line.count("```") % 2 == 1
+        in_output = bool(line.strip()) and (in_output or bool(_OUTPUT_BEGINS.search(line)))
+        is_question = number == 0 and line.rstrip().endswith("?") and 'File "' not in line
+        is_printed = not is_question and _MACHINE_LINE.search(line[:300])
+        yield "" if fenced or in_output or is_printed or "```" in line else line
 
 
 def _weights(text: str) -> dict[str, float]:

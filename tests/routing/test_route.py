@@ -1,13 +1,12 @@
-import json
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec import json
 
-from chatcore.routing import route
-from chatcore.routing.classifier import INTENTS, WEIGHTS_FILE
+from chatcore.routing import looks_back, route
+from chatcore.routing.classifier import INTENTS, Model, file_of
 from chatcore.routing.training.__main__ import train
-from chatcore.routing.training.examples import FILES, held_out, lines_of
+from chatcore.routing.training.examples import EXAMPLES, FILES, held_out, lines_of
 
 TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1\nIndexError: too far\n'
 
@@ -87,8 +86,25 @@ def test_nine_in_ten_held_out_messages_are_routed_right():
     examples = held_out()
     trained_on = {line for name in FILES for line in lines_of(name)}
     assert not trained_on & {example.text for example in examples}
-    assert sum(route(example.text) == example.intent for example in examples) >= 0.9 * len(examples)
+    assert sum(route(example.text) == example.label for example in examples) >= 0.9 * len(examples)
 
 
-def test_the_shipped_weights_are_what_the_script_trains():
-    assert train() == json.loads(WEIGHTS_FILE.read_bytes())
+@pytest.mark.parametrize(
+    ("text", "is_about_the_past"),
+    [
+        ("What did we decide about the refresh token?", True),
+        ("remind me which queue you suggested", True),
+        ("¿qué acordamos sobre los índices?", True),
+        ("我们之前决定用什么数据库？", True),
+        ("why is `date.today()` mocked?", False),
+        ("how long does the remember me cookie last?", False),
+        ("where is this error raised?", False),
+    ],
+)
+def test_a_question_about_the_conversation_is_told_from_one_about_code(text, is_about_the_past):
+    assert (looks_back(text) > 0.5) == is_about_the_past
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_the_shipped_weights_are_what_the_script_trains(name):
+    assert train(EXAMPLES[name]()) == json.decode(file_of(name).read_bytes(), type=Model)

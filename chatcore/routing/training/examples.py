@@ -1,15 +1,14 @@
 """The written messages, multiplied by the ways in which people type them."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
-from chatcore.history.messages import Intent
-from chatcore.routing.classifier import INTENTS
-from chatcore.routing.vocabulary import WORD_CLASS
+from chatcore.routing.classifier import INTENTS, Name
+from chatcore.search.words import STOP_WORDS
 
-FILES: dict[str, Intent] = {
+FILES = {
     "query": "query",
     "research": "research",
     "edit": "edit",
@@ -20,27 +19,25 @@ FILES: dict[str, Intent] = {
 
 _COPIES = 12
 _JOINTS = ("\n", ". ", ". ", ", ", " ")
+_LINKS = ("that", "when", "to", "with", "for", "in", "of", "while", "if", "from", "and", "by")
 _OPENERS = (
-    "ok ",
-    "now ",
-    "also ",
-    "hmm, ",
-    "thanks. ",
-    "great, now ",
-    "actually ",
-    "hey, ",
-    "no, ",
+    *("ok ", "now ", "also ", "hmm, ", "thanks. ", "great, now ", "actually ", "hey, ", "no, "),
+    *("and ", "so ", "then ", "yes, ", "just ", "but ", "ok now ", "wait, ", "next, ", "yes "),
 )
 _POLITE = (
     *("can you {}?", "could you please {}", "can we {}?", "please {}", "let's {}", "{} please"),
     *("i want you to {}", "i'd like to {}", "we need to {}", "we should {}", "you need to {}"),
 )
+_OFFERS = (
+    *("Would you like me to {}?", "Want me to {}?", "Shall I {}?", "Should I {}?", "I can {}."),
+    *("I can {} if you like.", "Do you want me to {}?", "Happy to {}.", "I could also {}."),
+    *("Let me know if you want me to {}.", "Shall I go ahead and {}?", "If it helps, I can {}."),
+)
 
 
 class Example(NamedTuple):
     text: str
-    context: Intent | None
-    intent: Intent
+    label: str
 
 
 def lines_of(name: str) -> list[str]:
@@ -51,59 +48,98 @@ def lines_of(name: str) -> list[str]:
 
 def held_out() -> list[Example]:
     """Messages that training never sees."""
-    rows = [line.split("\t", 1) for line in lines_of("held_out")]
-    return [Example(text, None, cast(Intent, intent)) for intent, text in rows]
+    return [Example(*reversed(line.split("\t", 1))) for line in lines_of("held_out")]
 
 
-def training_examples() -> Iterator[Example]:
+def requests() -> Iterator[Example]:
     chance = random.Random(0)
-    contexts = (None, *INTENTS)
     pasted, background = lines_of("pasted"), lines_of("background")
     remarks = [background, background, lines_of("faults"), lines_of("smalltalk")]
+    every = [line for name in INTENTS for line in lines_of(name) if line.isascii()]
     for name, intent in FILES.items():
         for line in lines_of(name):
-            for context in contexts:
-                yield Example(line, context, intent)
+            yield from [Example(line, intent)] * 3
             for _ in range(_COPIES):
-                text = _retyped(line, intent, chance)
+                text = _retyped(_drawn_out(line, chance.choice(every), chance), chance)
                 if name != "smalltalk":
                     text = _in_company(text, pasted, remarks, chance)
-                yield Example(text, chance.choice(contexts), intent)
-    for context in contexts:
-        for line in lines_of("followup") * 3:
-            yield Example(line, context, context or "query")
-        # After a plain answer, what is left to do is the change that it described.
-        for line in ("do it", "ok do it", "let's do it", "just do it", "make it so") * 3:
-            yield Example(line, context, "research" if context == "research" else "edit")
+                yield Example(text, intent)
+    for _ in range(_COPIES):
+        yield from (Example(line, "none") for line in lines_of("followup") * 2)
         # An error with no word about it is a request to make it go away.
         for paste in pasted:
-            yield Example(paste, context, "edit")
-            yield Example(f"{chance.choice(background)}\n{paste}", context, "edit")
+            yield Example(chance.choice([paste, f"{chance.choice(background)}\n{paste}"]), "edit")
 
 
-def _retyped(line: str, intent: Intent, chance: random.Random) -> str:
+def offers() -> Iterator[Example]:
+    chance = random.Random(0)
+    closings = lines_of("closings")
+    for intent in INTENTS:
+        commands = list(filter(_is_command, lines_of(intent)))
+        for command in chance.choices(commands, k=900):
+            offer = chance.choice(_OFFERS).format(_misspelt(command.rstrip("."), chance))
+            yield Example(f"{chance.choice(['', *closings])} {offer}", intent)
+    for _ in range(1500):
+        said = chance.choices(closings, k=chance.choice((1, 2)))
+        yield Example(_misspelt(" ".join(said), chance), "none")
+
+
+def pasts() -> Iterator[Example]:
+    chance = random.Random(0)
+    others = [line for name in (*FILES, "followup", "pasted") for line in lines_of(name)]
+    for label, lines in (("past", lines_of("past") * 3), ("present", lines_of("present") * 3)):
+        for line in lines * 5:
+            yield Example(_retyped(line, chance), label)
+    for line in others * 3:
+        yield Example(_retyped(line, chance), "present")
+
+
+EXAMPLES: dict[Name, Callable[[], Iterator[Example]]] = {
+    "request": requests,
+    "offer": offers,
+    "past": pasts,
+}
+
+
+def _is_command(line: str) -> bool:
+    first = line.split()[0]
+    is_verb = first.isalpha() and first not in {*STOP_WORDS, "please", "still", "whats", "ok"}
+    return is_verb and line.isascii() and " " in line and "?" not in line
+
+
+def _drawn_out(line: str, other: str, chance: random.Random) -> str:
+    """Sometimes with the end of another message, since what a long one is about says little."""
+    if len(line.split()) < 4 or chance.random() < 0.6:
+        return line
+    ending = " ".join(other.rstrip("?.").split()[2:])
+    return f"{line.rstrip('?.')} {chance.choice(_LINKS)} {ending}" + "?" * line.endswith("?")
+
+
+def _misspelt(line: str, chance: random.Random) -> str:
+    """A misspelt word also stands for every word that the messages lack."""
     words = line.split(" ")
-    is_command = WORD_CLASS.get(words[0]) in ("CHANGE", "TELL", "STUDY")
     # Questions open with a few known words, so an unknown first word is mostly a verb.
-    at = chance.randrange(len(words)) or int(intent != "edit" and chance.random() < 0.8)
-    # A misspelt word also stands for every word that the messages lack.
-    if len(words) > 2 and len(words[at]) > 2 and chance.random() < 0.5:
-        words[at] = words[at][0] + "".join(chance.sample(words[at][1:], len(words[at]) - 1))
-    elif is_command and intent == "edit" and len(words) > 2 and chance.random() < 0.3:
-        words[0] += chance.choice("qxz") + chance.choice("aeiou")
-    text = " ".join(words)
-    if is_command and chance.random() < 0.3:
-        text = chance.choice(_POLITE).format(text)
-    elif WORD_CLASS.get(line.split()[0]) in ("WH", "BE", "MODAL"):
+    for at in range(0 if _is_command(line) else 1, len(words) if len(words) > 2 else 0):
+        is_rare = words[at].isalpha() and words[at] not in STOP_WORDS
+        if is_rare and chance.random() < 0.25:
+            words[at] += "".join(chance.choices("qxzjkvw", k=4))
+    return " ".join(words)
+
+
+def _retyped(line: str, chance: random.Random) -> str:
+    text = _misspelt(line, chance)
+    if _is_command(line):
+        text = chance.choice(_POLITE).format(text) if chance.random() < 0.3 else text
+    elif line.startswith(("wh", "how", "is ", "are ", "does ", "can ", "could ")):
         text = text.rstrip("?") + chance.choice(("?", "?", ""))
-    return chance.choice(_OPENERS) + text if chance.random() < 0.2 else text
+    return chance.choice(_OPENERS) + text if chance.random() < 0.25 else text
 
 
 def _in_company(
     text: str, pasted: list[str], remarks: list[list[str]], chance: random.Random
 ) -> str:
     """Sometimes among pastes and remarks that set the scene, which may run on into it."""
-    if len(text.split()) < 3 or chance.random() < 0.5:
+    if len(text.split()) < 2 or chance.random() < 0.5:
         return text
     kinds = chance.choices([pasted, *remarks], k=chance.choice((1, 1, 2, 3)))
     parts = [text, *map(chance.choice, kinds)]
