@@ -6,11 +6,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from chatcore.chat.actor import Actor
-from chatcore.errors import ChatcoreError, MessageTooLong
+from chatcore.errors import ChatcoreError
 from chatcore.history.messages import Attachment, Intent, Message, new_id, now
-
-MAX_ATTACHED_CHARACTERS = 5_000_000
-MAX_ATTACHMENTS = 20
+from chatcore.workspace.attachments import together
 
 
 class OwnCommand(Struct, frozen=True):
@@ -32,6 +30,8 @@ class Ask(Struct, frozen=True):
     masked: bool = True
     command: OwnCommand | None = None
     """Run this, instead of asking a model."""
+    notices: tuple[str, ...] = ()
+    """About the files that it names."""
 
     @property
     def interrupts(self) -> bool:
@@ -58,15 +58,12 @@ class Ask(Struct, frozen=True):
 def question_from(
     text: str, actor: Actor, attachments: Iterable[Attachment] = (), id: str | None = None
 ) -> Message:
-    attached = tuple(replace(a, name=storable(a.name), text=storable(a.text)) for a in attachments)
-    if not text.strip():
+    attached = together(
+        replace(each, name=storable(each.name), text=storable(each.text)) for each in attachments
+    )
+    if not (text.strip() or attached):
         raise ChatcoreError("Type a question first.")
-    if len(attached) > MAX_ATTACHMENTS:
-        raise MessageTooLong(f"A message can have at most {MAX_ATTACHMENTS} attachments.")
-    if sum(len(attachment.text) for attachment in attached) > MAX_ATTACHED_CHARACTERS:
-        raise MessageTooLong(
-            f"A message's attachments can have at most {MAX_ATTACHED_CHARACTERS:,} characters."
-        )
+    text = text if text.strip() else f"[Attached: {', '.join(each.name for each in attached)}]"
     question = Message("user", storable(text), now(), id=id or new_id(), attachments=attached)
     if actor.is_owner:
         return question

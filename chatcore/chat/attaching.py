@@ -7,6 +7,7 @@ from hashlib import sha256
 
 from msgspec.structs import replace
 
+from chatcore.chat.actor import Actor
 from chatcore.chat.ask import Ask
 from chatcore.chat.models import ModelFit
 from chatcore.chat.services import Services
@@ -16,14 +17,17 @@ from chatcore.tokens import head
 from chatcore.workspace.attachments import attachment_at, text_attachment, together
 from chatcore.workspace.files import Workspace
 from chatcore.workspace.listing import ATTACHABLE, is_attachable
+from chatcore.workspace.mentions import RepoPaths
 from chatcore.workspace.secrets import mask
 
 LONG_PASTE_TOKENS = 4_000
 NOT_MASKED = "Secrets in a picture are not masked."
+CANNOT_SEE = "This model cannot see pictures, so it would get only their names."
 
 _OWN_WORDS = 600
 """The most characters, before or after a paste, that are taken for the question itself."""
 _MASKED_CHARACTERS = 8_000
+_NUMBER = re.compile(r"\d+")
 _PARAGRAPH_BREAK = re.compile(r"\n[ \t]*(?:```.*)?\n")
 
 
@@ -51,12 +55,23 @@ async def with_attachments(services: Services, ask: Ask) -> Ask:
 
 async def cautions(services: Services, attachments: Sequence[Attachment]) -> list[str]:
     """What to know before sending these."""
-    if not any(each.is_picture for each in attachments):
-        return []
+    return await _about_pictures(services) if any(a.is_picture for a in attachments) else []
+
+
+async def cautions_before(
+    services: Services, actor: Actor, draft: str, attachments: Sequence[Attachment]
+) -> list[str]:
+    """`cautions`, also for the pictures that a question names while it is being typed."""
+    if services.repo and actor.sees_repo and may_name_documents(draft):
+        paths = await asyncio.to_thread(services.repo.workspace.paths, fresh=False)
+        if any(not _is_pdf(choices[0]) for choices in _named(paths, draft)):
+            return await _about_pictures(services)
+    return await cautions(services, attachments)
+
+
+async def _about_pictures(services: Services) -> list[str]:
     model = await _model(services, None)
-    if model and model.info.vision is False:
-        return [f"{model.id} cannot see pictures, so it would get only their names."]
-    return [NOT_MASKED]
+    return [CANNOT_SEE if model and model.info.vision is False else NOT_MASKED]
 
 
 async def _model(services: Services, name: str | None) -> ModelFit | None:
@@ -86,7 +101,13 @@ def without_long_paste(text: str, budget: int | None) -> tuple[str, list[Attachm
         f"[The whole message is attached as {name}]",
         last[-1] if last[1:] else closing.rpartition("\n")[2],
     )
-    kept = (part for part in words if not part.startswith("```"))
+    # A line that comes again with other numbers is the log's, and no word of the user's.
+    shapes = _NUMBER.sub("0", whole.text)
+    kept = (
+        part
+        for part in words
+        if not part.startswith("```") and shapes.count(_NUMBER.sub("0", part) + "\n") < 3
+    )
     return "\n\n".join(kept), [whole]
 
 
@@ -100,7 +121,7 @@ def named_documents(
 ) -> tuple[list[Attachment], list[str]]:
     """The pictures and PDFs of the repo that a question names, and why any cannot be sent."""
     attachments, problems = [], []
-    for choices in dict.fromkeys(_named(workspace, question)):
+    for choices in dict.fromkeys(_named(workspace.paths(), question)):
         try:
             attachments.append(_document(workspace, choices, by_owner))
         except FileError as error:
@@ -108,11 +129,15 @@ def named_documents(
     return attachments, problems
 
 
-def _named(workspace: Workspace, question: str) -> Iterator[tuple[str, ...]]:
-    mentions = workspace.paths().named_in(question)
+def _is_pdf(path: str) -> bool:
+    return path.lower().endswith(".pdf")
+
+
+def _named(paths: RepoPaths, question: str) -> Iterator[tuple[str, ...]]:
+    mentions = paths.named_in(question)
     for named in mentions.named:
         # A picture cannot be masked, so only an @ sends one.
-        is_wanted = named.marked or named.paths[0].lower().endswith(".pdf")
+        is_wanted = named.marked or _is_pdf(named.paths[0])
         if is_wanted and is_attachable(named.paths[0]):
             yield named.paths
     # These may be ignored by git, as screenshots often are.

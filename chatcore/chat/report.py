@@ -8,6 +8,7 @@ from msgspec.structs import astuple
 
 from chatcore.chat.actor import OWNER, Actor
 from chatcore.chat.ask import Ask, question_from
+from chatcore.chat.attaching import with_attachments
 from chatcore.chat.equipment import actions_for
 from chatcore.chat.models import ModelFit, limits_of
 from chatcore.chat.planning import Planner
@@ -65,10 +66,12 @@ class ContextReport(Struct, frozen=True):
 
 
 def preview(
-    session: Session, text: str, attachments: tuple[Attachment, ...] = (), actor: Actor = OWNER
+    session: Session, text: str, attachments: Iterable[Attachment] = (), actor: Actor = OWNER
 ) -> Prompt:
     """What would be sent. Calls no chat model and stores nothing."""
-    core, ask = session.core, Ask(question_from(text, actor, attachments), actor)
+    core = session.core
+    question = question_from(text, actor, [*core.trays.of(session.id, actor), *attachments])
+    ask = core.loop.run(with_attachments(core, Ask(question, actor)))
     session.sync()
     planner = Planner(core, session, ask)
     model = core.loop.run(core.models.pick(core.settings, planner.model_name))
@@ -89,11 +92,10 @@ def warm_up(session: Session) -> None:
             preview(session, _SAMPLE_QUESTION)
 
 
-def context_report(
-    session: Session, actor: Actor = OWNER, attachments: tuple[Attachment, ...] = ()
-) -> ContextReport:
+def context_report(session: Session, actor: Actor = OWNER) -> ContextReport:
     """Blocks for a few milliseconds, or longer while the model's window is first looked up."""
-    core, ask = session.core, Ask(Message("user", "", attachments=attachments), actor)
+    core = session.core
+    ask = Ask(Message("user", "", attachments=core.trays.of(session.id, actor)), actor)
     session.sync()
     planner = Planner(core, session, ask)
     state, messages = planner.state, planner.branch.messages

@@ -76,6 +76,7 @@ class TurnRunner:
         reply = self._reply
         reply.begin(intent=self._planner.intent, model=self._planner.model_name or "")
         self._account.count_question()
+        reply.notify(*self._ask.notices)
         self._services.announce()
         saving = asyncio.create_task(reply.keep_saving())
         try:

@@ -9,6 +9,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppres
 from msgspec.structs import replace
 
 from chatcore.chat.ask import Ask
+from chatcore.chat.attaching import with_attachments
 from chatcore.chat.events import End, Event, Listener, Progress, Started
 from chatcore.chat.own_command import CommandRunner
 from chatcore.chat.record import Record
@@ -19,6 +20,7 @@ from chatcore.chat.turn import Turn
 from chatcore.errors import ChatcoreError, StoreError
 from chatcore.history.messages import Message
 from chatcore.history.queued import QueuedQuestion
+from chatcore.workspace.secret_values import look_again
 
 _CLAIM_POLL_SECONDS = 0.2
 _WAITING = Progress("Waiting for the reply in another window")
@@ -108,7 +110,7 @@ class TurnQueue:
         storing = asyncio.get_running_loop().call_soon(self._store_if_behind, turn)
         try:
             async with permit(turn), self._in_turn(turn):
-                turn.runner = self._runner_for(turn.ask, emit)
+                turn.runner = await self._runner_for(turn.ask, emit)
                 reply = await turn.runner.run(self._is_interrupted)
         finally:
             storing.cancel()
@@ -118,9 +120,12 @@ class TurnQueue:
         emit(End(reply))
         return reply
 
-    def _runner_for(self, ask: Ask, emit: Listener) -> TurnRunner | CommandRunner:
+    async def _runner_for(self, ask: Ask, emit: Listener) -> TurnRunner | CommandRunner:
         if ask.command:
             return CommandRunner(self._services, self._record, ask, emit)
+        look_again()
+        if ask.question.id not in self._record.tree.by_id:
+            ask = await with_attachments(self._services, ask)
         return TurnRunner(self._services, self._record, self.summariser, ask, emit)
 
     @asynccontextmanager

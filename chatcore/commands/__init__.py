@@ -1,8 +1,9 @@
 """The one command table, and the one door through which a typed line enters a conversation."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from functools import partial
 
 from chatcore.chat.actor import OWNER, Actor
 from chatcore.chat.ask import storable
@@ -11,6 +12,7 @@ from chatcore.chat.events import Listener
 from chatcore.chat.session import Session
 from chatcore.chat.transfer import saved_names
 from chatcore.commands import connect, context, conversations, edits, running, sharing, turns
+from chatcore.commands.attachments import ask_with_tray, attach
 from chatcore.commands.call import Call, Choice, Command, CommandError, Outcome, columns
 from chatcore.errors import NotAllowed
 from chatcore.history.messages import Attachment
@@ -59,7 +61,9 @@ COMMANDS = {command.name: command for command in (
     Command("prompt", "Show what the model saw", context.prompt, "[number]", guests="own"),
     Command("files", "List the pinned and gathered files", context.files, guests="own"),
     Command("add", "Pin a file, a folder or a pattern", context.add, "path", "path", guests="own"),
-    Command("drop", "Unpin or stop gathering a file; alone, unpin all",
+    Command("attach", "Send a log, picture or PDF with the next question; alone, list those",
+            attach, "[file]", "path"),
+    Command("drop", "Unpin, stop gathering or detach a file; alone, unpin all",
             context.drop, "[path]", "pinned", guests="own"),
     Command("pin", "Keep a message in every prompt, or let it go",
             context.pin, "[number]", guests="own"),
@@ -116,7 +120,7 @@ def submit(
     line: str,
     *,
     actor: Actor = OWNER,
-    attachments: Iterable[Attachment] = (),
+    attachments: Sequence[Attachment] = (),
     confirmed: bool = False,
     question_id: str | None = None,
     listener: Listener | None = None,
@@ -124,10 +128,10 @@ def submit(
     """Run a command, which may block, or start a turn, which does not. Raises ChatcoreError."""
     match = _COMMAND.fullmatch(line)
     if match is None or not is_command(line):
-        turn = session.send(
-            line, actor=actor, attachments=attachments, id=question_id, listener=listener
-        )
-        return Outcome(turn=turn)
+        send = partial(session.send, line, actor=actor, id=question_id, listener=listener)
+        return Outcome(turn=ask_with_tray(session, actor, attachments, send))
+    if attachments:
+        raise CommandError("A command takes no files. Send them with a question.")
     command = COMMANDS.get(match[1].lower())
     if command is None:
         raise CommandError(f"Unknown command: /{match[1]} (type /help for available commands)")
@@ -159,7 +163,8 @@ def complete_argument(session: Session, name: str, typed: str, actor: Actor = OW
         case "path" if core.repo and actor.sees_repo:
             return core.repo.picker.find(typed)
         case "pinned":
-            options = session.state.pinned_files
+            attached = (each.name for each in core.trays.of(session.id, actor))
+            options = [*attached, *session.state.pinned_files]
         case "saved":
             options = saved_names(core)
         case "model" if actor.is_owner:

@@ -5,6 +5,7 @@ from msgspec.structs import asdict
 from chatcore.chat.events import ending_note
 from chatcore.chat.pins import drop_files, pin_files, repo_of
 from chatcore.chat.report import ContextReport, PinnedFile, context_report
+from chatcore.commands.attachments import attached_rows
 from chatcore.commands.call import Call, CommandError, Outcome, columns, number_in
 from chatcore.history.messages import Message, title_from
 
@@ -61,7 +62,7 @@ def prompt(call: Call) -> Outcome:
 
 def files(call: Call) -> Outcome:
     report = context_report(call.session, call.actor)
-    rows = _pinned_rows(report)
+    rows = attached_rows(call.core.trays.of(call.session.id, call.actor)) + _pinned_rows(report)
     rows += [(f"{s.path}:{s.start}-{s.end}", s.reason) for s in report.gathered]
     rows += [(path, "dropped") for path in call.session.state.dropped_files]
     listing = columns(rows) or "No files yet. Ask about the code, or pin one with /add."
@@ -76,6 +77,9 @@ def add(call: Call) -> Outcome:
 
 
 def drop(call: Call) -> Outcome:
+    if call.core.trays.remove(call.session.id, call.actor, call.argument):
+        call.core.announce()
+        return Outcome(f"Dropped the attachment {call.argument}")
     paths = drop_files(call.session, call.argument, call.actor)
     named = f"{len(paths):,} files" if len(paths) > _NAMED_FILES else ", ".join(paths)
     return Outcome(f"Dropped {named}" if paths else "No file is pinned.")

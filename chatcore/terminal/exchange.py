@@ -2,7 +2,7 @@
 
 import queue
 import threading
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
 
 from chatcore.chat.events import Context, Event
@@ -17,7 +17,7 @@ class Exchange:
         session: Session,
         line: str,
         *,
-        attachments: Iterable[Attachment] = (),
+        attachments: Sequence[Attachment] = (),
         confirmed: bool = False,
     ) -> None:
         """Run the command or start the turn. Raises ChatcoreError."""

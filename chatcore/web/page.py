@@ -14,7 +14,7 @@ from chatcore.chat.core import Core
 from chatcore.chat.session import Session
 from chatcore.commands import available
 from chatcore.errors import ChatcoreError
-from chatcore.web.actions.turns import MAX_ATTACHMENT_BYTES
+from chatcore.web.actions.attachments import largest_file
 from chatcore.web.assets import Assets, Extension
 from chatcore.web.gate import Admission, RequestGuard
 from chatcore.web.tab import Tab, Tabs, refuse
@@ -68,7 +68,7 @@ class Page:
                 {"name": c.name, "usage": c.argument, "help": c.help, "completes": c.completes}
                 for c in commands
             ],
-            "max_attachment_bytes": min(MAX_ATTACHMENT_BYTES, viewer.max_upload_bytes),
+            "max_attachment_bytes": largest_file(viewer),
         }
 
     async def _connect(self, socket: WebSocket) -> None:

@@ -55,6 +55,7 @@ def outline(session: Session, lens: Lens, message: Message) -> View:
         "steps": [] if message.own_command else timeline.rows(message),
         "seconds": timeline.seconds_taken(message),
         "attachments": [attachment.name for attachment in message.attachments],
+        "has_pictures": any(attachment.is_picture for attachment in message.attachments),
         "recalled": [
             {"id": m.id, "excerpt": title_from(m.content), "timestamp": m.timestamp}
             for m in recalled

@@ -1,19 +1,20 @@
 import pytest
 
 from chatcore.chat.actor import OWNER
-from chatcore.chat.ask import MAX_ATTACHED_CHARACTERS, MAX_ATTACHMENTS, question_from
+from chatcore.chat.ask import question_from
 from chatcore.chat.pins import MAX_PINNED_FILES, pin_files
 from chatcore.chat.report import context_report
 from chatcore.chat.steps import MAX_REFITS
 from chatcore.errors import FileError, MessageTooLong
 from chatcore.history.messages import Attachment
+from chatcore.workspace.attachments import MAX_ATTACHED_CHARACTERS, MAX_ATTACHMENTS
 from tests.support.chats import ask
 
 
 @pytest.mark.parametrize(
     "most",
     [
-        [Attachment("a", "x")] * MAX_ATTACHMENTS,
+        [Attachment(f"{number}.log", "x") for number in range(MAX_ATTACHMENTS)],
         [Attachment("a", "x" * MAX_ATTACHED_CHARACTERS)],
     ],
     ids=["number", "size"],

@@ -141,7 +141,7 @@ def test_reasoning_is_kept_but_not_sent_back(session, server):
 def test_a_message_that_cannot_fit_is_refused_and_not_stored(make_core, server):
     session = make_core(max_tokens=500).new()
     with pytest.raises(MessageTooLong, match="budget of 500"):
-        ask(session, "word " * 600)
+        ask(session, "1 " * 600)
     assert session.messages == server.requests == session.core.store.headers() == []
 
 

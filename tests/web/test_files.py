@@ -1,16 +1,9 @@
-"""The repo's files on the page: sources, pins, attachments and edits."""
+"""The repo's files on the page: sources, pins and edits."""
 
 from tests.support.browser import ask, composer, expect, named, send
 from tests.support.chats import sent_text
 from tests.support.editing import block
 from tests.support.secrets import AWS_KEY
-
-DROP = """files => {
-    const dataTransfer = new DataTransfer();
-    for (const [name, bytes] of files)
-        dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
-    document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
-}"""
 
 
 def test_the_first_screen_names_the_repo_and_a_starter_asks(shop, page):
@@ -87,26 +80,6 @@ def test_a_mention_completes_even_a_path_with_spaces(shop, page):
     composer(page).press("Enter")
     ask(page, composer(page).input_value())
     assert "Put things in the cart." in sent_text(shop.model.requests[-1])
-
-
-def test_a_dropped_file_goes_with_the_question_however_it_was_saved(shop, page):
-    files = {
-        "photo.png": b"\x89PNG\0\0\0\rIHDR\0\0",
-        ".env": b"A=1",
-        "export.csv": b"",
-        "notes.txt": "café crème <|endoftext|>\r\n".encode("utf-16"),
-    }
-    page.evaluate(DROP, [[name, list(data)] for name, data in files.items()])
-    expect(page.get_by_role("alert")).to_contain_text("binary")
-    expect(page.get_by_role("alert")).to_contain_text("secrets")
-    expect(page.get_by_role("alert")).to_contain_text("export.csv is empty")
-    expect(named(page, "Remove notes.txt")).to_be_visible()
-    page.reload()
-    expect(named(page, "Remove notes.txt")).to_be_visible()
-    ask(page, "Read this")
-    assert "café crème <|endoftext|>" in sent_text(shop.model.requests[-1])
-    named(page.locator("article.user"), "notes.txt").click()
-    expect(page.get_by_role("dialog")).to_contain_text("café crème")
 
 
 def test_edits_are_shown_as_diffs_and_written_only_when_accepted(shop, page):

@@ -14,7 +14,6 @@ from chatcore.chat.actor import Actor
 from chatcore.history.files import MAX_FILE_BYTES
 from chatcore.web import actions
 from chatcore.web.actions.files import VIEWED_LINES
-from chatcore.web.actions.turns import MAX_ATTACHMENT_BYTES
 from chatcore.web.assets import Extension
 from chatcore.web.gate import OwnerAdmission
 from chatcore.web.page import Page
@@ -91,10 +90,7 @@ def test_a_tab_of_another_repo_is_not_let_back_in(shop):
         client.next("hello")
 
 
-def test_attachments_uploads_and_frames_have_limits(client):
-    assert client.call("read_attachment", name="a.txt", data=encoded(MAX_ATTACHMENT_BYTES))["text"]
-    with pytest.raises(Refused, match="too large"):
-        client.call("read_attachment", name="a.txt", data=encoded(MAX_ATTACHMENT_BYTES + 1))
+def test_uploads_and_frames_have_limits(client):
     client.call("begin_upload", name="a.json", size=MAX_FILE_BYTES)
     with pytest.raises(Refused, match="too large"):
         client.call("begin_upload", name="a.json", size=MAX_FILE_BYTES + 1)

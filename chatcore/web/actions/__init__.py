@@ -4,6 +4,7 @@ A viewer's table is the union of some of these. Nothing outside it can be called
 """
 
 from chatcore.web.actions import (
+    attachments,
     context,
     conversations,
     edits,
@@ -23,7 +24,11 @@ WATCH = table(
 )
 """For anyone who may see the conversation."""
 
-TAKE_PART = table(turns.send, turns.stop, turns.read_attachment, queue.withdraw, queue.ask_queued)
+TAKE_PART = table(
+    *(turns.send, turns.stop, queue.withdraw, queue.ask_queued),
+    *(attachments.attach, attachments.detach, attachments.tray),
+    *(attachments.attachment, attachments.thumbnails),
+)
 """For those who may also ask questions in it."""
 
 KEEP_CONVERSATIONS = table(
@@ -45,7 +50,7 @@ BROWSE_REPO = table(
 
 OWNER_ONLY = table(
     *(settings.models, settings.choose_model, settings.set_effort, settings.connect_target),
-    *(context.get_ready, context.attachments),
+    context.get_ready,
     *(edits.changes, edits.diffs, edits.accept, edits.reject, edits.undo, edits.bring_back),
     *(running.activity, running.decide),
     conversations.other_folders,

@@ -1,7 +1,6 @@
 """What goes into the prompt."""
 
 from chatcore.chat.report import context_report, warm_up
-from chatcore.history.messages import Attachment
 from chatcore.tokens import count_tokens
 from chatcore.web.tab import Tab
 from chatcore.web.views import View
@@ -34,10 +33,6 @@ def get_ready(tab: Tab) -> None:
 def prompt(tab: Tab, *, message: str) -> list[View]:
     parts = tab.session.prompt_of(message, tab.actor)
     return [{**part, "tokens": count_tokens(part["content"])} for part in parts]
-
-
-def attachments(tab: Tab, *, message: str) -> tuple[Attachment, ...]:
-    return tab.session.message(message).attachments
 
 
 def pin_message(tab: Tab, *, message: str, pinned: bool) -> None:

@@ -11,8 +11,10 @@ def withdraw(tab: Tab, *, question: str) -> View:
     queued = tab.session.withdraw(question, tab.actor)
     is_new = question not in tab.session.tree.by_id
     if not (is_new and queued.guest == tab.actor.guest):
-        return {"text": "", "attachments": []}
-    return {"text": queued.question.content, "attachments": queued.question.attachments}
+        return {"text": ""}
+    tab.core.trays.add(tab.session.id, tab.actor, queued.question.attachments)
+    tab.push("stale")
+    return {"text": queued.question.content}
 
 
 async def ask_queued(tab: Tab, *, question: str) -> None:

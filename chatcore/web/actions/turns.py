@@ -7,16 +7,10 @@ from msgspec import Meta
 
 from chatcore.chat.turn import Turn
 from chatcore.commands import Outcome, complete_argument, is_command, submit
-from chatcore.errors import FileError
-from chatcore.history.messages import Attachment, Intent
-from chatcore.text import decode
-from chatcore.tokens import count_tokens
+from chatcore.history.messages import Intent
 from chatcore.web.feed import encode
 from chatcore.web.tab import Tab
 from chatcore.web.views import View
-from chatcore.workspace.secrets import is_secret_file
-
-MAX_ATTACHMENT_BYTES = 2_000_000
 
 _EXIT_QUESTION = "Close this conversation and stop Chatcore?"
 _GOODBYE = "Chatcore has stopped, and everything is saved. You can close this tab."
@@ -32,12 +26,7 @@ async def _until_stored(turn: Turn) -> None:
 
 
 async def send(
-    tab: Tab,
-    *,
-    text: str,
-    attachments: tuple[Attachment, ...] = (),
-    confirmed: bool = False,
-    id: QuestionId | None = None,
+    tab: Tab, *, text: str, confirmed: bool = False, id: QuestionId | None = None
 ) -> View | None:
     """Returns None for a question. For a command it returns what to ask first, if anything.
 
@@ -48,14 +37,7 @@ async def send(
         return None
 
     def enter() -> Outcome:
-        return submit(
-            session,
-            text,
-            actor=tab.actor,
-            attachments=attachments,
-            confirmed=confirmed,
-            question_id=id,
-        )
+        return submit(session, text, actor=tab.actor, confirmed=confirmed, question_id=id)
 
     outcome = await asyncio.to_thread(enter) if is_command(text) else enter()
     if outcome.turn:
@@ -107,16 +89,3 @@ async def switch(tab: Tab, *, message: str) -> None:
 
 def complete(tab: Tab, *, command: str, typed: str) -> list[str]:
     return complete_argument(tab.session, command, typed, tab.actor)
-
-
-def read_attachment(tab: Tab, *, name: str, data: bytes) -> View:
-    """A dropped file as text, however it was saved. The script sends it with the question."""
-    if len(data) > (limit := min(MAX_ATTACHMENT_BYTES, tab.viewer.max_upload_bytes)):
-        raise FileError(f"{name} is too large to attach: the limit is {limit:,} bytes.")
-    if is_secret_file(name):
-        raise FileError(f"{name} is the kind of file that holds secrets, so it is never sent.")
-    if (decoded := decode(data)) is None:
-        raise FileError(f"{name} is a binary file. Only text can be attached.")
-    if not decoded.text.strip():
-        raise FileError(f"{name} is empty.")
-    return {"name": name, "text": decoded.text, "tokens": count_tokens(decoded.text)}

@@ -12,7 +12,8 @@ from chatcore.chat.session import Session
 from chatcore.chat.sharing import ShareError
 from chatcore.chat.turn import Turn
 from chatcore.history.links import Limits, Spent
-from chatcore.history.messages import Attachment, Usage
+from chatcore.history.messages import Usage
+from chatcore.workspace.attachments import bytes_in
 
 MAX_OPEN_TURNS = 3
 """For each guest, running or queued."""
@@ -111,7 +112,7 @@ class Allowance:
     def _admit(self, turn: Turn) -> None:
         guest, attachments = turn.ask.actor.guest, turn.ask.question.attachments
         self._check_live()
-        if sum(map(_size, attachments)) > self.max_upload_bytes:
+        if bytes_in(attachments) > self.max_upload_bytes:
             megabytes = self.max_upload_bytes // 2**20
             raise ShareError(f"On this link, a message's attachments can have {megabytes} MB.")
         if sum(other.ask.actor.guest == guest for other in self._open) >= MAX_OPEN_TURNS:
@@ -127,11 +128,6 @@ class Allowance:
             raise ShareError(self._ended)
         if self._left <= 0:
             raise CannotPay(f"This link has used up its {self.max_tokens:,} tokens. {_WAY_ON}")
-
-
-def _size(attachment: Attachment) -> int:
-    # A picture is in Base64, which has four characters for three bytes.
-    return len(attachment.text.encode()) + len(attachment.data) * 3 // 4
 
 
 class GuestAccount(Account):

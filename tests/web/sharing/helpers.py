@@ -1,3 +1,4 @@
+import base64
 import json
 import re
 from urllib.parse import urlsplit
@@ -27,6 +28,12 @@ def answer_to(client, text, **values):
     """The reply, as this tab is shown it."""
     client.start("send", text=text, **values)
     return client.next("end")["message"]
+
+
+def attach(client, name, data):
+    client.call("ping")
+    shown = next(frame["id"] for frame in client.frames[::-1] if frame["type"] == "conversation")
+    client.call("attach", conversation=shown, name=name, data=base64.b64encode(data).decode())
 
 
 def output_of(client, command):

@@ -13,7 +13,7 @@ from chatcore.web.sharing.guest_server import MAX_GUESTS
 from tests.support.chats import wait_until
 from tests.support.scripted import Reply
 from tests.support.socket_client import Refused
-from tests.web.sharing.helpers import answer_to, cookie_from, folder_of
+from tests.web.sharing.helpers import answer_to, attach, cookie_from, folder_of
 
 
 def spent(host):
@@ -144,10 +144,13 @@ def test_uploads_and_attachments_are_limited_in_size(host):
     guest.call("begin_upload", name="a.json", size=2**20)
     with pytest.raises(Refused, match="limit is 1 MB"):
         guest.call("begin_upload", name="a.json", size=2**20 + 1)
-    half = {"name": "a.txt", "text": "abc\n" * 2**17}
-    assert answer_to(guest, "Read", attachments=[half, half])["status"] == "done"
+    half = b"abc\n" * 2**17
+    attach(guest, "a.txt", half), attach(guest, "b.txt", half)
     with pytest.raises(Refused, match="1 MB"):
-        guest.call("send", text="Read", attachments=[half, half, {"name": "b", "text": "x"}])
+        attach(guest, "c.txt", b"x")
+    with pytest.raises(Refused, match="too large"):
+        attach(guest, "c.txt", half * 2 + b"x")
+    assert answer_to(guest, "Read")["status"] == "done"
 
 
 def test_uploads_are_limited_in_number_for_the_link(host):

@@ -19,7 +19,7 @@ from tests.support.chats import ask, sent_text
 from tests.support.editing import block
 from tests.support.secrets import AWS_KEY, GITHUB_TOKEN, KEY_LINES, SECRETS, pem
 from tests.support.socket_client import Refused
-from tests.web.sharing.helpers import all_it_got, answer_to, output_of
+from tests.web.sharing.helpers import all_it_got, answer_to, attach, output_of
 
 
 @pytest.mark.parametrize(
@@ -240,7 +240,9 @@ def test_a_joiners_prompt_has_neither_the_owners_attachments_nor_the_summary(hos
     notes = Attachment("notes.txt", "The walrus budget is nine million.")
     first, _ = ask(host.session, "Read the walrus notes", attachments=[notes])
     guest = host.enter(host.share("local join repo"))
-    answer_to(guest, "Quote the notes", attachments=[{"name": "mine.txt", "text": "My own log"}])
+    attach(guest, "mine.txt", b"My own log")
+    answer_to(guest, "Quote the notes")
+    assert "nine" not in str(guest.call("attachment", message=first.parent, name="notes.txt"))
     prompts = [sent_text(server.requests[-1])]
     for number in range(3):
         ask(host.session, f"Something else, number {number}")

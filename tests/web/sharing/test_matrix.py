@@ -25,7 +25,7 @@ from tests.web.sharing.helpers import (
 
 GUESTS_ALONE = {"visit", "set_name"}
 WATCHING = GUESTS_ALONE | {"earlier", "later", "open", "ping", "status", "download"}
-JOINING = WATCHING | {"send", "stop", "read_attachment"}
+JOINING = WATCHING | {"send", "stop", "attach", "detach", "tray", "attachment", "thumbnails"}
 OWN = JOINING | {
     *("conversations", "new", "rename", "delete", "restore", "search", "retry", "revise"),
     *("switch", "complete", "context", "prompt", "pin_message", "set_summary"),

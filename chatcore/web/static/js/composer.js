@@ -1,5 +1,5 @@
 // Writing and sending a message.
-import { addAttachments, startAttachments, takeAttachments } from "./attachments.js";
+import { attachmentsArrived, hasAttachments, startAttachments } from "./attachments.js";
 import { completionKey, startCompletion } from "./completion.js";
 import { $, h } from "./dom.js";
 import { MAY_HOLD_KEY, historyKey, loadDraft, remember, saveDraft } from "./drafts.js";
@@ -72,11 +72,11 @@ export function moving(work) {
 }
 
 /** Sends a question or a command as if typed. Where the server asks first, so does the page. */
-export async function run(text, attached = [], id = newId()) {
+export async function run(text, id = newId()) {
   state.sent = true;
   const working = h("p", { dir: "auto" }, `Working on: ${shown(text)}`);
   const slow = setTimeout(() => $("#working").append(working), SLOW_MS);
-  const sending = moved.then(() => call("send", { text, attachments: attached, id }));
+  const sending = moved.then(attachmentsArrived).then(() => call("send", { text, id }));
   if (COMMAND.test(text)) moving(sending);
   const answer = await sending.finally(() => {
     clearTimeout(slow);
@@ -94,17 +94,14 @@ export async function run(text, attached = [], id = newId()) {
 
 async function submit() {
   const text = input.value;
-  if (!text.trim()) return input.focus();
-  const attached = takeAttachments();
+  if (!text.trim() && !hasAttachments()) return input.focus();
   setText("");
-  remember(text);
+  if (text.trim()) remember(text);
   const id = unconfirmed?.text === text ? unconfirmed.id : newId();
   setUnconfirmed(null);
   try {
-    // A command has no use for the attachments, so they wait for the next question.
-    if (await run(text, attached, id)) addAttachments(attached);
+    await run(text, id);
   } catch (refusal) {
-    addAttachments(attached);
     const command = COMMAND.test(text) && !text.includes("\n") && shown(text);
     // Whatever is more than a command's name may have taken long to write.
     if (!command || /\S\s+\S/.test(command)) {

@@ -28,11 +28,6 @@ export function saveDraft(text) {
   store((lastKey = draftKey()), MAY_HOLD_KEY.test(text) ? "" : text);
 }
 
-/** Files that wait in the composer. They may be large, so they last only as long as the tab. */
-export const loadAttached = () => JSON.parse(sessionStorage.getItem(key("attached")) ?? "[]");
-export const saveAttached = (files) =>
-  store(key("attached"), JSON.stringify(files), sessionStorage);
-
 /** The open conversation's draft, for text that may arrive after the user has gone elsewhere. */
 export function currentDraft() {
   const [conversation, name] = [state.conversation, draftKey()];

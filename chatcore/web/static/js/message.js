@@ -1,4 +1,5 @@
 // One message: its text, and around it what the model used and what can be done with it.
+import { attachmentChips } from "./attachments.js";
 import { $, button, copy, h, iconButton, refill } from "./dom.js";
 import { dollars, number, plural, when } from "./format.js";
 import { keyButton } from "./forms.js";
@@ -10,7 +11,7 @@ import { drawProposal, foldRawEdits } from "./proposal.js";
 import { call, emit, offered, state } from "./socket.js";
 import { sourceChips } from "./sources.js";
 import { drawTimeline, newTimeline } from "./timeline.js";
-import { showAttachment, showPrompt } from "./viewer.js";
+import { showPrompt } from "./viewer.js";
 
 const ROUTES = {
   query: "Answer briefly",
@@ -42,21 +43,11 @@ function recalledTurns(recalled) {
   );
 }
 
-function attachmentChip(message, name, index) {
-  const parts = [icon("file"), h("span", {}, name)];
-  if (!offered("attachments")) return h("span.chip", {}, parts);
-  return h("button.chip", { onclick: () => showAttachment(message, index) }, parts);
-}
-
-function lead({ id, sources = [], recalled = [], attachments = [], author }) {
+function lead(message) {
+  const { sources = [], recalled = [], attachments = [], author } = message;
   return [
     author && h("p.author", { dir: "auto" }, author),
-    attachments.length > 0 &&
-      h(
-        "div.chips",
-        {},
-        attachments.map((name, index) => attachmentChip(id, name, index)),
-      ),
+    attachments.length > 0 && attachmentChips(message),
     sources.length > 0 && sourceChips(sources),
     recalled.length > 0 && recalledTurns(recalled),
   ];

@@ -1,5 +1,4 @@
 // The questions that wait for their turn. They are stored, so every tab shows the same ones.
-import { addAttachments } from "./attachments.js";
 import { putBack } from "./composer.js";
 import { $, button, h, iconButton, refill } from "./dom.js";
 import { plural } from "./format.js";
@@ -9,9 +8,8 @@ const LABELS = { new: "Next", edited: "Edited question", again: "Ask again" };
 
 /** Its author gets the words back, to change or to drop. */
 async function withdraw(id) {
-  const { text, attachments } = await call("withdraw", { question: id });
+  const { text } = await call("withdraw", { question: id });
   if (text) putBack(text);
-  addAttachments(attachments);
 }
 
 function row({ id, kind, text, author, sender, attachments, problem }) {

@@ -1,17 +1,9 @@
-// Looking at an attachment and at the exact prompt of an answer.
+// Looking at the exact prompt of an answer.
 import { $, copy, h, iconButton } from "./dom.js";
 import { showFile } from "./file.js";
 import { plural } from "./format.js";
 import { dialog } from "./overlay.js";
 import { call, offered } from "./socket.js";
-
-export async function showAttachment(message, index) {
-  const { name, text } = (await call("attachments", { message }))[index];
-  dialog(name, h("section.prompt-part", {}, h("pre", { dir: "auto" }, text)), {
-    size: "large",
-    tools: iconButton("copy", "Copy", ({ currentTarget }) => copy(text, currentTarget)),
-  });
-}
 
 export async function showPrompt(message) {
   const parts = await call("prompt", { message });
