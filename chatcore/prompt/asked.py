@@ -35,6 +35,18 @@ class Asked(Struct, frozen=True):
     """Tokens that these and the newest exchange leave."""
     notices: list[str]
 
+    def attached_after(self, blocks: Sequence[Block]) -> list[Block]:
+        """`attached`, with a short note in place of each attachment that `blocks` hold already."""
+        held = {(block.text, block.images) for block in blocks if block.kind == "attachment"}
+
+        def once(block: Block) -> Block:
+            note = Passage.masked(f"Attached again, unchanged: {block.label}.", "its name")
+            if (block.text, block.images) not in held or block.tokens <= note.tokens:
+                return block
+            return Block.of("user", "note", note, exchange=block.exchange)
+
+        return [*map(once, self.attached)]
+
 
 def fit_asked(draft: Draft, room: int, newest_exchange: int) -> Asked:
     notices: list[str] = []

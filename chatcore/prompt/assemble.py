@@ -156,7 +156,7 @@ class _Assembly:
         blocks = [*self._front(window), *past] if is_new else [*past, *self._standing(past, window)]
         code = unasked.code_blocks(draft, unseen(snippets, blocks))
         # Half of recall's room will do where that saves a trim, and so the provider's cache.
-        used = size([*blocks, *code, *self._asked.attached, self._frame.question]) + assured // 2
+        used = size([*blocks, *code, *self._asking(blocks)]) + assured // 2
         is_roomy = used <= min(self._ceiling, draft.budget.tokens * _FULL)
         if not is_roomy and (window.exchanges > 1 or used > self._ceiling):
             self._crowded_at = used
@@ -269,7 +269,7 @@ class _Assembly:
     ) -> Prompt:
         draft, asked = self._draft, self._asked
         code = unasked.code_blocks(draft, unseen(snippets, blocks))
-        asking = [*asked.attached, self._frame.question]
+        asking = self._asking(blocks)
         room = min(
             for_recall,
             self._ceiling - size([*blocks, *code, *asking]),
@@ -294,6 +294,9 @@ class _Assembly:
                 *asking,
             ),
         )
+
+    def _asking(self, blocks: Sequence[Block]) -> list[Block]:
+        return [*self._asked.attached_after(blocks), self._frame.question]
 
     def _trim_notice(self, window: Window, past: Sequence[Block]) -> str:
         budget, before = self._draft.budget, self._window
