@@ -3,7 +3,7 @@
     python -m benchmarks.page SOURCE [--open-webui PROGRAM] [--only PART ...] [--rounds 3]
 
 SOURCE is a Python project's folder, which is copied into a new git repo. In each round, each
-contender in turn is started, opened and asked three questions. docs/speed.md defines the measures.
+contender in turn is started, opened and asked three questions. docs/measurements.md has the rest.
 """
 
 import argparse
@@ -15,7 +15,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import psutil
@@ -26,7 +26,8 @@ from benchmarks.page_script import NEWEST, Model, Script, Turn
 from benchmarks.turn import make_repo
 from tests.support.browser import QUIET_FLAGS, chromium_path
 
-PARTS = ("chatcore", "open-webui", "gradio", "chatcore-10k", "long")
+PARTS = ("chatcore", "open-webui", "gradio", "chatcore-10k", "chatcore-steps", "long")
+STEPS = 50
 REPLY_TOKENS, SHORT_TOKENS, RATE = 2_000, 20, 200
 LONG_TOKENS, LONG_RATE = 20_000, 1_000
 NEW_WINDOW_SECONDS = 1.5
@@ -139,9 +140,10 @@ def play_round(
     with visiting(browser, contender, samples) as (tab, process):
         lengths = zip(questions, (SHORT_TOKENS, REPLY_TOKENS, SHORT_TOKENS), strict=True)
         turns = [Turn(question, script.markdown(length), RATE) for question, length in lengths]
-        cold, full, _ = timings = [tab.ask(turn, process) for turn in turns]
+        turns[1] = replace(turns[1], calls=script.calls(contender.steps))
+        cold, full, warm = [tab.ask(turn, process) for turn in turns]
         samples["memory"].append(over_tree(process, lambda member: member.memory_info().rss))
-    samples["first"] += [timing.first for timing in timings]
+    samples["first"] += [cold.first, warm.first]
     samples["code"] += [script.retrieved_lines(turn.messages) for turn in turns]
     samples["cold"].append(cold.first)
     samples["last"].append(full.lags[-1])
@@ -173,11 +175,13 @@ def print_long_replies(browser: Browser, contender: Contender, script: Script) -
 
 def seeded(args: argparse.Namespace, folder: Path, script: Script) -> dict[str, Contender]:
     model, chat, repo = Model(), script.chat(10_000), folder / "repo"
+    stepped = Turn(script.question(), ["Done. ", NEWEST], RATE, script.calls(STEPS))
     kinds = {
         "chatcore": ("Chatcore", 1_000, Chatcore, repo),
         "open-webui": ("Open WebUI", 1_000, OpenWebUI, args.open_webui),
         "gradio": ("gr.ChatInterface", 200, ChatInterface),
         "chatcore-10k": ("Chatcore", 10_000, Chatcore, repo),
+        "chatcore-steps": (f"Chatcore, {STEPS} steps", 1_000, Chatcore, repo, stepped),
     }
     contenders = {}
     for part, (name, length, kind, *more) in kinds.items():

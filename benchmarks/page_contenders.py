@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import socket
 import sys
@@ -13,8 +14,10 @@ from pathlib import Path
 
 import httpx
 import psutil
+from huggingface_hub.constants import HF_HUB_CACHE
 
-from benchmarks.page_script import Model
+from benchmarks.page_script import Model, Turn
+from tests.support.browser import PROJECT
 from tests.support.socket_client import Client
 
 Chat = list[dict[str, str]]
@@ -26,6 +29,8 @@ class Contender:
     composer: str
     usable: str
     """A selector that matches once a question can be sent."""
+    steps = 0
+    """How many tools its model calls before a long reply."""
 
     def __init__(self, name: str, folder: Path, model: Model) -> None:
         self.name = name
@@ -81,10 +86,9 @@ class Contender:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
     def _keep_cookies(self, response: httpx.Response) -> None:
-        cookies = response.cookies.items()
         self.signed_in["cookies"] = [
-            {"name": name, "value": value, "domain": "127.0.0.1", "path": "/"}
-            for name, value in cookies
+            {"name": each.name, "value": each.value, "domain": "127.0.0.1", "path": each.path}
+            for each in response.cookies.jar
         ]
 
 
@@ -100,28 +104,47 @@ class Chatcore(Contender):
     composer = "#message"
     usable = "body:has(#message) #log[data-conversation]"
 
-    def __init__(self, name: str, folder: Path, model: Model, repo: Path) -> None:
+    def __init__(
+        self, name: str, folder: Path, model: Model, repo: Path, last_turn: Turn | None = None
+    ) -> None:
+        """The chat ends with `last_turn`, which is played, since a file holds no tool results."""
         super().__init__(name, folder, model)
-        self._repo = repo
+        self._repo, self._last_turn = repo, last_turn
+        self.steps = len(last_turn.calls) if last_turn else 0
 
     def command(self) -> list[str]:
-        words = [str(Path(sys.executable).with_name("chatcore")), "--repo", str(self._repo)]
+        words = [sys.executable, "-m", "chatcore", "--repo", str(self._repo)]
         words += ["--model", "openai/test", "--base-url", self.model.url]
         return [*words, "--no-browser", "--port", str(self.port)]
 
     def settings(self) -> dict[str, str]:
-        return {"CHATCORE_HOME": str(self.home)}
+        return {
+            "CHATCORE_HOME": str(self.home),
+            "PYTHONPATH": str(PROJECT),
+            # With the embedding model, if this machine has it, as a user's Chatcore does.
+            "HF_HUB_CACHE": HF_HUB_CACHE,
+        }
 
     def store_chat(self, chat: Chat) -> None:
+        indexes, made_before = self.home / "cache", self._repo.with_name("indexes")
+        if made_before.exists():
+            shutil.copytree(made_before, indexes)
         with self.running("--resume", str(self.chat_file)):
-            while not (printed := self._log.read_text()).endswith("\n"):
+            while not (link := re.search(r"(http://\S+)\n", self._log.read_text())):
                 time.sleep(0.05)
-            link = next(word for word in printed.split() if word.startswith("http"))
-            self._keep_cookies(httpx.get(link, timeout=60, trust_env=False))
-            with Client(link) as client:
-                self.chat_address += f"/?c={client.next('conversation')['id']}"
-                while not client.call("status")["index"]["ready"]:
-                    time.sleep(0.5)
+            answer = httpx.get(link[1], timeout=120, trust_env=False)
+            self._keep_cookies(answer)
+            self.address += answer.headers["location"]
+            with Client(link[1], patience=3600) as client:
+                self.chat_address = f"{self.address}?c={client.next('conversation')['id']}"
+                client.start("send", text="/refresh")
+                print(f"{self.name}: {client.next('output')['text']}", file=sys.stderr)
+                if turn := self._last_turn:
+                    self.model.turn = turn
+                    client.start("send", text=turn.question)
+                    client.next("end")
+        if not made_before.exists():
+            shutil.copytree(indexes, made_before)
 
 
 class ChatInterface(Contender):

@@ -11,7 +11,7 @@ class Refused(Exception):
 class Client:
     """Opens `link` for its cookie, then the socket. `frames` holds all that has been read."""
 
-    def __init__(self, link, query="", cookie="", **options):
+    def __init__(self, link, query="", cookie="", patience=60, **options):
         import httpx
         from websockets.sync.client import connect
 
@@ -30,6 +30,7 @@ class Client:
         self.socket = self._connecting.__enter__()
         self.frames = []
         self._calls = 0
+        self._patience = patience
 
     def __enter__(self):
         return self
@@ -39,7 +40,7 @@ class Client:
 
     def next(self, type):
         while True:
-            self.frames.append(json.loads(self.socket.recv(60)))
+            self.frames.append(json.loads(self.socket.recv(self._patience)))
             if self.frames[-1]["type"] == type:
                 return self.frames[-1]
 

@@ -41,7 +41,7 @@ class Handlers:
                 tab.push("toast", text=str(error), error=True)
                 return gr.skip() if outputs else None
 
-        return gr.on(
+        wired: Dependency = gr.on(
             events,
             in_tab,
             [self._tab_key, *inputs],
@@ -51,6 +51,7 @@ class Handlers:
             show_progress="hidden",
             api_visibility="private",
         )
+        return wired
 
 
 class Form:

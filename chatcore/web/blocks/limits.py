@@ -14,7 +14,7 @@ from chatcore.web.tab import Tab
 def limit_controls(handlers: Handlers) -> None:
     with gr.Column(elem_id="limits", visible=False) as section:
         gr.HTML("<h3>Limits</h3>", js_on_load=None, apply_default_css=False)
-        fields = {
+        fields: dict[str, gr.Textbox | gr.Number] = {
             "defaults.chat_max_tokens": gr.Textbox(label="Token budget", max_lines=1),
             "defaults.max_reply": gr.Textbox(label="Reply limit", max_lines=1),
             "defaults.chat_max_messages": gr.Number(label="Messages sent, at most", precision=0),
@@ -31,7 +31,7 @@ def limit_controls(handlers: Handlers) -> None:
 
     handlers.on([refresh.click], show, outputs=[section, *fields.values()])
     for name, field in fields.items():
-        change = partial(_change, name, field.label)
+        change = partial(_change, name, str(field.label))
         handlers.on([field.submit, field.blur], change, [field], [field])
 
 

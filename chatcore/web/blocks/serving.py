@@ -9,7 +9,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from chatcore.history.files import MAX_FILE_BYTES
 from chatcore.web.assets import served
@@ -30,7 +30,7 @@ class GradioServer:
     def __init__(self, blocks: gr.Blocks, head: str) -> None:
         self._blocks = blocks
         # Every option that a GRADIO_ variable can set is given.
-        self._app = gr.mount_gradio_app(
+        self._app: ASGIApp = gr.mount_gradio_app(
             FastAPI(openapi_url=None),
             blocks,
             "/",
@@ -62,7 +62,7 @@ class GradioServer:
             return await Response(status_code=404)(scope, receive, send)
         # Gradio's queue looks for work a thousand times a second, so it starts when first used.
         if scope["path"].endswith("/queue/join") and not self._blocks.is_running:
-            self._blocks.run_startup_events()
+            self._blocks.run_startup_events()  # type: ignore[no-untyped-call]
         # Gradio makes the addresses of files from this, and they must lie in the page's folder.
         headers = MutableHeaders(scope=scope)
         headers["x-forwarded-host"] = headers["host"] + scope["root_path"]
