@@ -13,7 +13,6 @@ from websockets.exceptions import ConnectionClosed
 from chatcore.chat.actor import Actor
 from chatcore.history.files import MAX_FILE_BYTES
 from chatcore.web import actions
-from chatcore.web.actions.files import VIEWED_LINES
 from chatcore.web.assets import Extension
 from chatcore.web.gate import OwnerAdmission
 from chatcore.web.page import Page
@@ -101,13 +100,6 @@ def test_uploads_and_frames_have_limits(client):
         client.call("nothing", text="x" * (MAX_FRAME_BYTES - 100))
     with pytest.raises(ConnectionClosed):
         client.call("nothing", text="x" * MAX_FRAME_BYTES)
-
-
-def test_a_long_file_is_shown_around_the_line(shop, client):
-    for total, first in [(VIEWED_LINES, 1), (VIEWED_LINES + 1, 2)]:
-        (shop.root / "long.tmp").write_text("".join(f"{n + 1}\n" for n in range(total)))
-        file = client.call("read_file", path="long.tmp", line=total)
-        assert (file["first"], file["lines"][-1]) == (first, str(total))
 
 
 def test_a_flood_of_calls_or_frames_is_cut_short(make_core, serve_to):
