@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from chatcore.history.importers import chatgpt, claude, librechat, openwebui, own, plain
+from chatcore.history.importers import chatgpt, claude, deepseek, librechat, openwebui, own, plain
 from chatcore.history.importers.fields import Record
 from chatcore.history.messages import Conversation
 
@@ -17,7 +17,7 @@ class Importer(Protocol):
     def read(self, record: Record) -> Conversation: ...
 
 
-IMPORTERS: tuple[Importer, ...] = (own, chatgpt, claude, openwebui, librechat, plain)
+IMPORTERS: tuple[Importer, ...] = (own, deepseek, chatgpt, claude, openwebui, librechat, plain)
 """The first that matches a JSON object reads it, so the least particular comes last."""
 
 

@@ -31,10 +31,12 @@ _ENTITY = re.compile('\ue200(?:entity|product_entity)\ue202\\["[^"]*", ?"([^"]*)
 
 
 def matches(record: Record) -> bool:
+    # Other tools have a mapping of nodes too, but with messages of other fields.
+    nodes = as_record(record.get("mapping")).values()
     return "mapping" in record and (
         "current_node" in record
         or "create_time" in record
-        or any("message" in as_record(node) for node in as_record(record["mapping"]).values())
+        or any("content" in as_record(as_record(node).get("message")) for node in nodes)
     )
 
 

@@ -192,3 +192,21 @@ def test_sharegpt_role_spellings(read_file, speakers):
 def test_an_export_wrapped_in_an_object_is_read(read_file):
     found = read_file({"conversations": [chatgpt("one"), None, chatgpt("two")]})
     assert [conversation.id for conversation in found] == ["one", "two"]
+
+
+def test_deepseek_keeps_reasoning_and_opens_on_the_last_regeneration(read_file):
+    def entry(parent, **fragments):
+        typed = [{"type": kind, "content": text} for kind, text in fragments.items()]
+        message = {"model": "deepseek-reasoner", "inserted_at": "2025-03-01T10:00:00+08:00"}
+        return {"parent": parent, "message": message | {"fragments": typed}}
+
+    mapping = {
+        "root": {"parent": None, "message": None},
+        "1": entry("root", REQUEST="How do I sort?"),
+        "2": entry("1", RESPONSE="By hand."),
+        "3": entry("1", THINK="A list, then", RESPONSE="Use sorted."),
+    }
+    [conversation] = read_file([{"id": "c1", "title": "Sorting", "mapping": mapping}])
+    assert said(conversation) == ["How do I sort?", "Use sorted."] and len(conversation.tree) == 3
+    reply = conversation.messages[-1]
+    assert (reply.reasoning, reply.timestamp) == ("A list, then", "2025-03-01T02:00:00.000+00:00")
