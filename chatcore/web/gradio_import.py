@@ -6,6 +6,8 @@ import importlib.util
 import sys
 from typing import Any
 
+from chatcore.providers.proxies import hidden_from_httpx
+
 
 def _import_without_stubs() -> None:
     """This leans on Gradio's private layout, which is why its version is pinned exactly.
@@ -26,7 +28,8 @@ def import_gradio() -> None:
         return
     gc.disable()
     try:
-        _import_without_stubs()
+        with hidden_from_httpx():
+            _import_without_stubs()
     finally:
         # Nothing made so far is garbage, and a full collection over it would stall a reply.
         gc.freeze()

@@ -108,6 +108,13 @@ def test_a_second_instance_takes_the_next_port_and_leaves_the_first_alone(
         assert second.process.wait(30) == 0
 
 
+def test_the_page_starts_under_variables_that_httpx_cannot_read(repo, server, launch):
+    variables = {"ALL_PROXY": f"socks://{server.root.removeprefix('http://')}/"}
+    variables |= {"NO_PROXY": "127.0.0.1,fd00::/8", "SSL_CERT_FILE": str(repo.root / "gone.pem")}
+    site = launch(repo.root, server, variables=variables)
+    assert httpx.get(site.link, follow_redirects=True, timeout=60).status_code == 200
+
+
 def test_no_free_port_is_a_clear_error(monkeypatch):
     monkeypatch.setattr("chatcore.web.server.PORTS_TRIED", 1)
     with (
