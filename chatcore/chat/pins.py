@@ -27,7 +27,7 @@ def repo_of(session: Session) -> Repo:
 def pin_files(session: Session, name: str, actor: Actor = OWNER) -> list[str]:
     """Pin a file, by its path or a bare name that only it has, or those of a folder or pattern."""
     _check_allowed(session, actor)
-    paths = _files_named(repo_of(session), name, actor)
+    paths = _files_named(repo_of(session), _unmarked(session, name), actor)
     _check_count({*session.state.pinned_files, *paths}, MAX_PINNED_FILES, "pinned")
     session.change(
         state=lambda state: replace(
@@ -42,7 +42,7 @@ def pin_files(session: Session, name: str, actor: Actor = OWNER) -> list[str]:
 def drop_files(session: Session, name: str, actor: Actor = OWNER) -> list[str]:
     """Unpin what `name` covers, or all with no name. A file that is not pinned is not gathered."""
     _check_allowed(session, actor)
-    name = posixpath.normpath(name.removeprefix("@").replace("\\", "/"))
+    name = posixpath.normpath(_unmarked(session, name).replace("\\", "/"))
     name = "" if name in (".", "/") else name
     pinned = session.state.pinned_files
     unpinned = [path for path in pinned if not name or path == name or path.startswith(f"{name}/")]
@@ -84,9 +84,16 @@ def _check_allowed(session: Session, actor: Actor) -> None:
         raise NotAllowed("Only the owner chooses the files here.")
 
 
+def _unmarked(session: Session, name: str) -> str:
+    """Without the @ that marks a path, unless it is the path's own, as in @types/node.d.ts."""
+    repo, first = session.core.repo, name.replace("\\", "/").partition("/")[0]
+    is_own = repo and name.startswith("@") and os.path.lexists(repo.workspace.root / first)
+    return name if is_own else name.removeprefix("@")
+
+
 def _files_named(repo: Repo, name: str, actor: Actor) -> list[str]:
     workspace = repo.workspace
-    path = workspace.resolve(name.removeprefix("@"), named_by_owner=actor.is_owner)
+    path = workspace.resolve(name, named_by_owner=actor.is_owner)
     if os.path.isdir(workspace.root / path):
         inside = [file for file in workspace.files() if not path or file.startswith(f"{path}/")]
         if not inside:
@@ -95,7 +102,7 @@ def _files_named(repo: Repo, name: str, actor: Actor) -> list[str]:
     if not os.path.exists(workspace.root / path):
         if "*" in path and (found := fnmatch.filter(workspace.files(), path.replace("**/", "*"))):
             return found
-        ending = "/" + name.removeprefix("@").replace("\\", "/").casefold()
+        ending = "/" + name.replace("\\", "/").casefold()
         matches = [file for file in workspace.files() if f"/{file}".casefold().endswith(ending)]
         if len(matches) > 1:
             raise FileError(f"Several files are called {name}: {', '.join(matches[:8])}.")

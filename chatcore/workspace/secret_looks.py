@@ -25,6 +25,7 @@ _SHORTEST = 6
 _REFERENCE = (
     r"REDACTED|\$\{|\{\{|://|^//|\\[xu0]|\\r\\n|^0x[\da-fA-F]{1,16}[uUlL]*$"
     r"|^(?i:sha\d+[-:$]|md5\$|pbkdf2|argon2|[bs]?crypt(?:\$|_|$))"
+    r"|(?:^|[:=@-])v?\d{1,4}\.\d{1,3}\.\d{1,4}\b|^(?:github|npm|workspace):"
 )
 _NO_SECRET = r"""(?xi)
     example | your[_ -]?[a-z] | change[_-]?(?:me|this) | placeholder | dummy | x{5} | \*{3} | \.{3}

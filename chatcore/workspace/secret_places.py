@@ -67,6 +67,8 @@ _CODE = (
     r"[\w.:>&*!?-]*[(\[{]|[*&!]*[A-Za-z_$@]\w*(?:(?:[?!]?\.|->|::)[A-Za-z_]\w*)+\W*$"
     r"|[*&!]+[A-Za-z_]+\W*$|[\w.]+[)\]}:,]+$|[=>-]|!!|[A-Za-z_]+\$(?:\d|[A-Za-z]+)$"
 )
+_VERSION = r"""["']?[ =:<>~^@]{1,4}["']?[\^~v]?\d+\.\d+\b"""
+"""A name that has one is a package."""
 _VALUE_LABEL = r"\b(?:val|value|default|fallback|string|data|content|return|with)\b"
 _NEXT_RECORD = r"[ \t]*(?:\r?\n|[})\]]|(?:- |\{ ?)?[\"']?(?:name|key)[\"']?[:=])"
 _OPENS_BLOCK = r"""["']? ?[=:]?[ \t]*[{\[]?\r?\n[ \t]"""
@@ -77,7 +79,7 @@ _QUOTED = r"""(?:(\w+)["']? ?[=:] ?|(?<!\w)[br]?)(["'])([^\s"']{6,})\2"""
 def named_values(text: str) -> Iterator[Span]:
     masked_until = 0
     for name in telling_names(text):
-        if name.start < masked_until:
+        if name.start < masked_until or compiled(_VERSION).match(text, name.end):
             continue
         # Most keys and connections in code have nothing near them that could be a secret.
         if name.hint <= Hint.KEY and not compiled(_WORTH_A_LOOK).search(
@@ -145,7 +147,7 @@ def _is_code(value: str, look: Look, found: re.Match[str]) -> bool:
 
 def _reads_as_name(value: str) -> bool:
     """Such as new_password1 or auth.User2, which name a field and are not its value."""
-    if compiled(r"[a-z_]+(?:\.[A-Za-z_]\w*)+").fullmatch(value):
+    if compiled(r"[a-z_]+\d?(?:\.[A-Za-z_]\w*)+").fullmatch(value):
         return True
     pattern = r"[a-z_.-]*(?:[_.-](?:pass|secret|key|token)|(?:password|secret|key|token)[_.-])"
     return bool(compiled(rf"(?i){pattern}[a-z_.-]*\d?").fullmatch(value))

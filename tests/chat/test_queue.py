@@ -95,7 +95,8 @@ def test_the_same_request_made_twice_is_answered_once(busy, gate, server):
 
 
 def test_a_queued_question_that_is_refused_stays_with_the_reason(busy, gate):
-    turn = queue(busy, text := "word " * 5000)
+    busy.core.configure("defaults.chat_max_tokens", 500)
+    turn = queue(busy, text := "1 " * 600)
     gate.set()
     with pytest.raises(MessageTooLong) as refusal:
         turn.future.result(30)

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from chatcore.chat.pins import drop_files, pin_files
 from chatcore.workspace.mentions import RepoPaths
 
 PATHS = [
@@ -71,3 +72,12 @@ def test_a_mistyped_path_is_reported_and_nothing_else_is_sent_for_it():
 def test_people_decorators_and_packages_are_no_mistyped_paths():
     message = 'ask @ann or a@b.com: @app.get("/"), @pytest.fixture, @babel/core\n```\n@x.py\n```'
     assert REPO.named_in(message).unknown == ()
+
+
+def test_a_path_that_begins_with_an_at_sign_is_pinned_and_dropped(make_core, repo):
+    repo.commit({"@types/x.d.ts": "a\n", "types/x.d.ts": "b\n", "app.ts": "c\n"})
+    session = make_core(repo.root).new()
+    for name in ("@types/x.d.ts", "@app.ts"):
+        pin_files(session, name)
+    assert session.state.pinned_files == ("@types/x.d.ts", "app.ts")
+    assert drop_files(session, "@types/x.d.ts") == ["@types/x.d.ts"]

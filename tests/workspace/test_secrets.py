@@ -60,6 +60,11 @@ run_task-2024-01-02-0304-0506-070809
 "jsonwebtoken": "^9.0.2",
 "next-auth": "5.0.0-beta.25",
 tiktoken==0.7.0
+- tiktoken=0.7.0=py311h5a2c3b4_0
+implementation 'io.jsonwebtoken:jjwt-api:0.11.5'
+Secret corev1.Secret
+assert_lines(["*PASS*", "*test_one*1*PASS*"])
+warn(token, RemovedInVersion40Warning)
 secret: Uint8Array
 password: Base64String;
 token: OAuth2Token = fetch()
