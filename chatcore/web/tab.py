@@ -95,9 +95,9 @@ class Tab:
     def lose_conversation(self) -> None:
         """The conversation on screen was deleted."""
         if "new" in self.viewer.actions:
-            deleted = self.session.id
+            deleted = self.session
             self.show(self.core.new(self.actor.guest))
-            self.send(encode("deleted", id=deleted))
+            self.send(encode("deleted", id=deleted.id, title=deleted.title))
         else:
             self._end(_REFUSED, "This conversation was deleted.")
 

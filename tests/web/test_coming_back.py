@@ -4,12 +4,12 @@ import pytest
 
 from tests.conftest import Repo
 from tests.support import chats
-from tests.support.browser import ask, expect, last_reply, named, send
+from tests.support.browser import ask, composer, expect, last_reply, named, send
 
 
 @pytest.fixture
-def page(launch, visit, repo, server):
-    return visit(launch(repo.commit({"a.py": "x = 1\n"}).root, server).link)
+def page(serve_here, make_core, visit, repo):
+    return visit(serve_here(make_core(repo.commit({"a.py": "x = 1\n"}).root)))
 
 
 def choose(page, title, option):
@@ -19,7 +19,12 @@ def choose(page, title, option):
     named(page, option).click()
 
 
-def test_deleted_renamed_and_foreign_conversations_are_found_again(page, make_core, tmp_path):
+def test_deleted_renamed_and_foreign_conversations_are_found_again(
+    page, make_core, tmp_path, monkeypatch
+):
+    # With no embedding model, every machine searches alike: by words.
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     for title in ("About otters", "About herons"):
         ask(page, title)
         choose(page, title, "Delete")
@@ -47,6 +52,19 @@ def test_deleted_renamed_and_foreign_conversations_are_found_again(page, make_co
     page.get_by_label("Find by folder, title or words").fill("marmot")
     page.get_by_role("dialog").get_by_role("button", name="About <b>marmots</b>").click()
     expect(page.get_by_role("log")).to_contain_text("About <b>marmots</b>")
+
+
+def test_another_tab_says_that_its_conversation_was_deleted_and_can_bring_it_back(page):
+    ask(page, "About otters")
+    other = page.context.new_page()
+    other.goto(page.url)
+    expect(other.get_by_role("log")).to_contain_text("About otters")
+    choose(page, "About otters", "Delete")
+    expect(other.locator(".toast")).to_contain_text("Moved “About otters” to the trash")
+    expect(composer(other)).to_be_editable()
+    named(other, "Undo").click()
+    expect(other.get_by_role("log")).to_contain_text("About otters")
+    expect(page.locator("nav")).to_contain_text("About otters")
 
 
 def test_a_route_is_asked_about_and_a_saved_branch_comes_back(page, server):

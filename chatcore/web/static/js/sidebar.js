@@ -36,14 +36,18 @@ async function rename({ id, title }) {
   if (entered !== null) await call("rename", { conversation: id, title: entered });
 }
 
-async function remove({ id, title }) {
-  const wasOpen = id === state.conversation;
-  await call("delete", { conversation: id });
+function offerUndo(id, title, wasOpen) {
   const undo = async () => {
     await call("restore", { conversation: id });
     if (wasOpen) await open(id);
   };
-  toast(`Moved “${title}” to the trash`, { action: { label: "Undo", run: undo } });
+  toast(`Moved “${title || "Untitled"}” to the trash`, { action: { label: "Undo", run: undo } });
+}
+
+async function remove({ id, title }) {
+  const wasOpen = id === state.conversation;
+  await call("delete", { conversation: id });
+  offerUndo(id, title, wasOpen);
 }
 
 function row(conversation) {
@@ -138,5 +142,7 @@ export function startSidebar() {
   arrowKeys($("nav"), "#search, #conversations a");
   startTrash();
   on("conversation", () => refresh(0));
+  // The conversation on screen was deleted, maybe in another tab.
+  on("deleted", ({ id, title }) => offerUndo(id, title, true));
   on("stale", () => refresh());
 }
