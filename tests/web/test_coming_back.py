@@ -20,11 +20,9 @@ def choose(page, title, option):
 
 
 def test_deleted_renamed_and_foreign_conversations_are_found_again(
-    page, make_core, tmp_path, monkeypatch
+    launch, visit, repo, server, make_core, tmp_path
 ):
-    # With no embedding model, every machine searches alike: by words.
-    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    page = visit(launch(repo.commit({"a.py": "x = 1\n"}).root, server).link)
     for title in ("About otters", "About herons"):
         ask(page, title)
         choose(page, title, "Delete")
