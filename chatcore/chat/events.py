@@ -55,6 +55,8 @@ class Context(Struct, frozen=True):
 
 class Notice(Struct, frozen=True):
     text: str
+    is_about_prompt: bool = False
+    """It tells what was cut, masked or left out."""
 
 
 class Retry(Struct, frozen=True):

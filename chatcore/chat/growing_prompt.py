@@ -49,7 +49,7 @@ class GrowingPrompt:
     async def open(self, model: ModelInUse) -> None:
         self.prompt = prompt = await asyncio.to_thread(self._build, model)
         self._is_grown = self._was_warned = False
-        self._reply.notify(*prompt.notices, prompt.trim_notice)
+        self._notify(*prompt.notices, prompt.trim_notice)
         self._announce_masks(prompt.added, self._way_out)
         self._keep(self._blocks)
         await self._reply.save_now()
@@ -66,7 +66,7 @@ class GrowingPrompt:
         blocks, budget = self._blocks, self.prompt.budget
         if (tokens := size(blocks)) > budget.tokens:
             blocks, self._was_warned = within_turn(blocks, budget.tokens), False
-            self._reply.notify(crowding_notice(budget, tokens, "removing older code and results"))
+            self._notify(crowding_notice(budget, tokens, "removing older code and results"))
         self._keep(blocks, unsent=0)
         prompt, reply = self.prompt, self._reply.message
         sources = () if self._is_grown else tuple(snippet.source for snippet in prompt.snippets)
@@ -150,6 +150,9 @@ class GrowingPrompt:
         self._reply.ledger = replace(self.prompt.ledger, blocks=tuple(blocks), **fields)
         self.prompt = replace(self.prompt, ledger=self._reply.ledger)
 
+    def _notify(self, *texts: str) -> None:
+        self._reply.notify(*texts, is_about_prompt=True)
+
     def _announce_masks(self, blocks: Iterable[Block], way_out: str = "") -> None:
         if lines := dict.fromkeys(line for block in blocks for line in block.held_back):
-            self._reply.notify(f"Masked before sending: {'; '.join(lines)}.{way_out}")
+            self._notify(f"Masked before sending: {'; '.join(lines)}.{way_out}")

@@ -26,7 +26,7 @@ from chatcore.tools.registry import Action
 _SEARCHED_MESSAGES = 40
 """How far back a prompt to go on from is looked for, past other people's turns."""
 _UNMASKED = "unmasked"
-_GONE_FOR_THE_MODEL = "The repo's folder has been moved or deleted, so its code cannot be read."
+_GONE = "The repo's folder has been moved or deleted, so its code cannot be read."
 
 
 class Planner:
@@ -92,7 +92,8 @@ class Planner:
             masked=ask.masked,
         )
         if self._gone:
-            return replace(draft, notes=[_GONE_FOR_THE_MODEL]), [self._gone.gone_notice]
+            notice = self._gone.gone_notice if ask.actor.is_owner else _GONE
+            return replace(draft, notes=[_GONE]), [notice]
         if self.gatherer is None or (repo := self._repo) is None:
             return draft, []
         pinned, problems = self.gatherer.pinned_files()

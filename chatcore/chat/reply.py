@@ -97,12 +97,12 @@ class Reply:
                 self._record.tree.put(changed)
             self._emit(event)
 
-    def notify(self, *texts: str) -> None:
+    def notify(self, *texts: str, is_about_prompt: bool = False) -> None:
         """Each text is told once in a turn."""
         for text in texts:
             if text and text not in self._told:
                 self._told.add(text)
-                self.tell(Notice(text))
+                self.tell(Notice(text, is_about_prompt))
 
     def add_calls(self, calls: Sequence[ToolCall]) -> None:
         changed = self._with_parts(*(CallPart(call.name, call.arguments) for call in calls))

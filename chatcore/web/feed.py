@@ -15,7 +15,7 @@ from chatcore.errors import ChatcoreError
 from chatcore.history.messages import Message
 from chatcore.web import timeline, views
 from chatcore.web.streaming import GrowingHtml, Patch
-from chatcore.web.viewer import Lens
+from chatcore.web.viewer import Redactor
 from chatcore.web.views import View
 
 FRAME_SECONDS = 0.05
@@ -68,10 +68,10 @@ class _Live:
 class Feed:
     """Lives on the page's event loop. Only `_receive` is called from other threads."""
 
-    def __init__(self, session: Session, lens: Lens) -> None:
+    def __init__(self, session: Session, redactor: Redactor) -> None:
         self.session = session
         self.tabs: set[Reader] = set()
-        self._lens = lens
+        self._redactor = redactor
         self._loop = asyncio.get_running_loop()
         self._inbox: deque[events.Event] = deque()
         self._next_frame: asyncio.TimerHandle | None = None
@@ -122,19 +122,19 @@ class Feed:
     def _views(self, messages: Sequence[Message]) -> list[View]:
         live = self._live
         others = [message for message in messages if not (live and message.id == live.reply.id)]
-        drawn = views.message_views(self.session, self._lens, others)
+        drawn = views.message_views(self.session, self._redactor, others)
         if live and len(others) < len(messages):
             html = {f"{name}_html": part.stream.html for name, part in live.parts.items()}
             drawn.append(self._outline(live.reply) | html)
         return drawn
 
     def _outline(self, message: Message) -> View:
-        return views.outline(self.session, self._lens, message)
+        return views.outline(self.session, self._redactor, message)
 
     def _read_heading(self) -> View:
         session = self.session
         stored = session.header is not None
-        return {"id": session.id, "title": self._lens.title(session.title), "stored": stored}
+        return {"id": session.id, "title": self._redactor.title(session.title), "stored": stored}
 
     def _receive(self, number: int, event: events.Event) -> None:
         self._inbox.append(event)
@@ -183,7 +183,7 @@ class Feed:
             return
         began, sent = time.thread_time(), False
         for name, part in live.parts.items():
-            if patch := part.advance(self._lens.growing(part.text[part.start :])):
+            if patch := part.advance(self._redactor.streaming_text(part.text[part.start :])):
                 self._send("patch", id=live.reply.id, part=name, patch=patch)
                 sent = True
         if sent:
@@ -196,7 +196,7 @@ class Feed:
             self._send("heading", **heading)
 
     def _send_queue(self) -> None:
-        if (queue := views.queue_view(self.session, self._lens)) != self._queue:
+        if (queue := views.queue_view(self.session, self._redactor)) != self._queue:
             self._queue = queue
             self._send("queue", queue=queue)
 
@@ -225,9 +225,9 @@ class Feed:
 
     def _in_turn(self, event: events.Event) -> None:
         live = self._live
-        if isinstance(event, events.Notice) and (text := self._lens.aside(event.text)):
+        if isinstance(event, events.Notice) and (text := self._redactor.notice(event)):
             self._send("notice", id=live and live.reply.id, text=text)
-        if isinstance(event, _ACTIVITY) and self._lens.shows_proposals:
+        if isinstance(event, _ACTIVITY) and self._redactor.shows_proposals:
             self._send("activity")
         if live is None:
             # This feed began between the reply's last word and its end.
@@ -245,23 +245,25 @@ class Feed:
                 self._follow_steps(live, reply)
                 self._update(live, reply)
             case events.Progress(label, fraction, stalled):
-                self._wait(live, label=self._lens.aside(label), fraction=fraction, stalled=stalled)
+                self._wait(
+                    live, label=self._redactor.progress(label), fraction=fraction, stalled=stalled
+                )
             case events.Retry(reason, seconds, attempt, attempts, reply):
                 live.parts["text"].text = reply.content
                 live.parts["reasoning"].text = reply.reasoning
                 if reason:
-                    label = f"{self._lens.aside(reason)} (attempt {attempt} of {attempts})"
+                    label = f"{self._redactor.progress(reason)} (attempt {attempt} of {attempts})"
                     self._wait(live, label=label.strip(), until=time.time() + seconds)
             case events.Written() if self._next_frame:
                 self._next_frame.cancel()
                 self._next_frame = None
-            case events.Proposed(proposal) if self._lens.shows_proposals:
+            case events.Proposed(proposal) if self._redactor.shows_proposals:
                 live.proposal = views.proposal_view(proposal)
             case events.End(reply):
                 self._ended(live, reply)
 
     def _follow_steps(self, live: _Live, reply: Message) -> None:
-        live.parts["text"].start = timeline.answer_start(self._lens.message(reply))
+        live.parts["text"].start = timeline.answer_start(self._redactor.message(reply))
 
     def _update(self, live: _Live, reply: Message) -> None:
         live.reply = reply
@@ -273,7 +275,7 @@ class Feed:
             self._send("wait", id=live.reply.id, **wait)
 
     def _ended(self, live: _Live, reply: Message) -> None:
-        seen = self._lens.message(reply)
+        seen = self._redactor.message(reply)
         answer = seen.content[timeline.answer_start(seen) :]
         for name, text in (("text", answer), ("reasoning", seen.reasoning)):
             if patch := live.parts[name].advance(text):

@@ -15,7 +15,7 @@ from chatcore.chat.core import Core
 from chatcore.chat.session import Session
 from chatcore.errors import ChatcoreError, NotAllowed
 from chatcore.web.feed import Feed, encode
-from chatcore.web.viewer import Action, Lens, Viewer
+from chatcore.web.viewer import Action, Redactor, Viewer
 
 MAX_UNSENT_FRAMES = 2_000
 """A tab that falls further behind is dropped. It reconnects, and starts from a snapshot."""
@@ -86,7 +86,7 @@ class Tab:
         if self._ending.done():
             return
         self.tabs.leave_feed(self, unless=session)
-        self.feed = self.tabs.feed(session, self.viewer.lens)
+        self.feed = self.tabs.feed(session, self.viewer.redactor)
         # Making the snapshot first sends what it already holds to the tabs that were there.
         snapshot = self.feed.snapshot(at)
         self.feed.tabs.add(self)
@@ -181,7 +181,7 @@ class Tabs:
     def __init__(self, on_exit: Callable[[], None]) -> None:
         self.on_exit = on_exit
         self._open: list[Tab] = []
-        self._feeds: dict[tuple[Session, Lens], Feed] = {}
+        self._feeds: dict[tuple[Session, Redactor], Feed] = {}
 
     def __iter__(self) -> Iterator[Tab]:
         return iter(list(self._open))
@@ -199,10 +199,10 @@ class Tabs:
         """The newest, since a connection that was replaced may not have closed yet."""
         return next((tab for tab in reversed(self._open) if tab.key == key), None)
 
-    def feed(self, session: Session, lens: Lens) -> Feed:
-        if (session, lens) not in self._feeds:
-            self._feeds[session, lens] = Feed(session, lens)
-        return self._feeds[session, lens]
+    def feed(self, session: Session, redactor: Redactor) -> Feed:
+        if (session, redactor) not in self._feeds:
+            self._feeds[session, redactor] = Feed(session, redactor)
+        return self._feeds[session, redactor]
 
     def leave_feed(self, tab: Tab, unless: Session | None = None) -> None:
         """Send the tab no more. A feed that nobody reads ends, `unless` it is needed next."""

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from chatcore.chat.actor import Actor
 from chatcore.chat.core import Core
+from chatcore.chat.events import Notice
 from chatcore.chat.session import Session
 from chatcore.history.files import MAX_FILE_BYTES
 from chatcore.history.messages import Conversation, Message
@@ -23,10 +24,10 @@ def table(*actions: Action) -> Actions:
     return {action.__name__.rstrip("_"): action for action in actions}
 
 
-class Lens:
-    """All of a conversation that reaches a tab passes through one. This one changes nothing.
+class Redactor:
+    """Takes out of a conversation what a tab may not see. This one, the owner's, takes nothing.
 
-    Tabs that have the same conversation and the same lens object share one rendering.
+    Tabs that have the same conversation and the same redactor object share one rendering.
     """
 
     shows_proposals = True
@@ -34,19 +35,23 @@ class Lens:
     def message(self, message: Message) -> Message:
         return message
 
-    def growing(self, text: str) -> str:
+    def streaming_text(self, text: str) -> str:
         """A reply's text or reasoning so far. It is cheapest if each result extends the last."""
         return text
 
     def title(self, text: str) -> str:
         return text
 
-    def aside(self, text: str) -> str:
-        """A turn's notice, progress or reason to retry. An empty result shows nothing."""
+    def notice(self, notice: Notice) -> str:
+        """An empty result shows nothing."""
+        return notice.text
+
+    def progress(self, text: str) -> str:
+        """What a turn waits for, or why it tries again. An empty result shows nothing."""
         return text
 
-    def notice(self, text: str) -> str:
-        """What a command answered."""
+    def text(self, text: str) -> str:
+        """Any other text, such as what a command answered."""
         return text
 
     def conversation(self, conversation: Conversation) -> Conversation:
@@ -54,7 +59,7 @@ class Lens:
         return conversation
 
 
-CLEAR = Lens()
+NO_REDACTION = Redactor()
 
 
 class OpenTab(Protocol):
@@ -73,7 +78,7 @@ class Viewer:
 
     actor: Actor
     actions: Actions
-    lens: Lens = CLEAR
+    redactor: Redactor = NO_REDACTION
     max_upload_bytes: int = MAX_FILE_BYTES
 
     def first_session(self, core: Core) -> Session:

@@ -13,7 +13,7 @@ from chatcore.history.messages import Message, title_from
 from chatcore.history.queued import QueuedQuestion
 from chatcore.web import markup, timeline
 from chatcore.web.proposals import proposal_view as proposal_view
-from chatcore.web.viewer import Lens
+from chatcore.web.viewer import Redactor
 
 View = dict[str, Any]
 
@@ -41,12 +41,12 @@ def page_length(messages: Iterable[Message]) -> int:
     return count
 
 
-def outline(session: Session, lens: Lens, message: Message) -> View:
+def outline(session: Session, redactor: Redactor, message: Message) -> View:
     """A message without its rendered text and its proposal."""
-    message = lens.message(message)
+    message = redactor.message(message)
     view = {name: value for name in _PLAIN_FIELDS if (value := getattr(message, name))}
     known = session.tree.by_id
-    recalled = [lens.message(known[id]) for id in message.recalled if id in known]
+    recalled = [redactor.message(known[id]) for id in message.recalled if id in known]
     versions = session.tree.siblings(message)
     return view | {
         "content": "" if message.status == "streaming" else message.content,
@@ -64,28 +64,28 @@ def outline(session: Session, lens: Lens, message: Message) -> View:
     }
 
 
-def message_views(session: Session, lens: Lens, messages: Sequence[Message]) -> list[View]:
+def message_views(session: Session, redactor: Redactor, messages: Sequence[Message]) -> list[View]:
     replies = [message.id for message in messages if message.role == "assistant"]
-    proposals = proposals_of(session, replies) if replies and lens.shows_proposals else {}
+    proposals = proposals_of(session, replies) if replies and redactor.shows_proposals else {}
     views = []
     for message in messages:
-        view = outline(session, lens, message) | _rendered_text(lens, message)
+        view = outline(session, redactor, message) | _rendered_text(redactor, message)
         if message.id in proposals:
             view["proposal"] = proposal_view(proposals[message.id])
         views.append(view)
     return views
 
 
-def queue_view(session: Session, lens: Lens) -> list[View]:
+def queue_view(session: Session, redactor: Redactor) -> list[View]:
     return [
         {
             "id": (question := queued.question).id,
             "kind": _kind_of(queued, session),
-            "text": lens.notice(question.content)[:_QUEUED_CHARACTERS],
+            "text": redactor.text(question.content)[:_QUEUED_CHARACTERS],
             "author": question.author,
             "sender": sender_mark(queued.guest),
             "attachments": len(question.attachments),
-            "problem": lens.notice(queued.problem),
+            "problem": redactor.text(queued.problem),
         }
         for queued in session.waiting()
     ]
@@ -102,11 +102,14 @@ def _kind_of(queued: QueuedQuestion, session: Session) -> str:
     return "edited" if queued.placed else "new"
 
 
-def _rendered_text(lens: Lens, message: Message) -> View:
-    seen = lens.message(message)
+def _rendered_text(redactor: Redactor, message: Message) -> View:
+    seen = redactor.message(message)
     start = timeline.answer_start(seen)
     if message.status == "streaming":
-        text, reasoning = lens.growing(message.content[start:]), lens.growing(message.reasoning)
+        text, reasoning = (
+            redactor.streaming_text(message.content[start:]),
+            redactor.streaming_text(message.reasoning),
+        )
         return {"text_html": markup.render(text), "reasoning_html": markup.render(reasoning)}
     render = markup.render_typed if message.role == "user" else _rendered
     return {"text_html": render(seen.content[start:]), "reasoning_html": _rendered(seen.reasoning)}

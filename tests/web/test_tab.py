@@ -18,7 +18,7 @@ from chatcore.web.gate import OwnerAdmission
 from chatcore.web.page import Page
 from chatcore.web.server import MAX_FRAME_BYTES, Server, listen
 from chatcore.web.tab import MAX_OPEN_CALLS, MAX_UNSENT_FRAMES
-from chatcore.web.viewer import Lens, Viewer, table
+from chatcore.web.viewer import Redactor, Viewer, table
 from tests.support import chats
 from tests.support.browser import composer, expect, named
 from tests.support.socket_client import Client, Refused
@@ -124,11 +124,11 @@ def test_a_flood_of_calls_or_frames_is_cut_short(make_core, serve_to):
         client.call("flood", frames=MAX_UNSENT_FRAMES + 1)
 
 
-class Shouting(Lens):
+class Shouting(Redactor):
     def message(self, message):
         return replace(message, content=message.content.upper())
 
-    def growing(self, text):
+    def streaming_text(self, text):
         return text.upper()
 
 
@@ -140,7 +140,7 @@ class Watcher(Viewer):
         return self.session
 
 
-def test_a_watcher_sees_a_reply_through_its_lens_and_only_controls_on_offer(
+def test_a_watcher_sees_a_reply_through_its_redactor_and_only_controls_on_offer(
     make_core, server, serve_to, visit, tmp_path
 ):
     def wave(tab, *, to: str):

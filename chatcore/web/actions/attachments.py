@@ -70,7 +70,7 @@ def thumbnails(tab: Tab, *, message: str) -> list[str]:
 
 
 def _sent(tab: Tab, message: str) -> tuple[Attachment, ...]:
-    return tab.viewer.lens.message(tab.session.message(message)).attachments
+    return tab.viewer.redactor.message(tab.session.message(message)).attachments
 
 
 def _thumbnail(attachment: Attachment) -> str:

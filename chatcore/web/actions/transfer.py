@@ -19,7 +19,7 @@ _START_OVER = "The upload was interrupted. Choose the file again."
 
 
 def download(tab: Tab, *, format: Format = "chatcore") -> View:
-    conversation = tab.viewer.lens.conversation(tab.session.conversation())
+    conversation = tab.viewer.redactor.conversation(tab.session.conversation())
     if not conversation.tree:
         raise FileError("There is nothing to download yet. Ask a question first.")
     name = file_name(conversation.title, format)

@@ -62,7 +62,7 @@ def _draw(tab: Tab, command: str, outcome: Outcome) -> None:
     else:
         # What follows /connect may be a key.
         command = "/connect" if command.split()[0].lower() == "/connect" else command
-        text = tab.viewer.lens.notice(outcome.text)
+        text = tab.viewer.redactor.text(outcome.text)
         tab.send(encode("output", command=command, text=text, choices=outcome.choices))
 
 

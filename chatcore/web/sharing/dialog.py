@@ -6,7 +6,7 @@ from chatcore.history.exports import file_name
 from chatcore.history.links import Reach, Role, Terms
 from chatcore.web.assets import Extension
 from chatcore.web.sharing.guest_server import STATIC
-from chatcore.web.sharing.lenses import SharedLens
+from chatcore.web.sharing.redactors import SharedRedactor
 from chatcore.web.tab import Tab
 from chatcore.web.viewer import table
 from chatcore.web.views import View
@@ -43,7 +43,9 @@ def unshare(tab: Tab, *, id: str) -> None:
 def export_html(tab: Tab) -> View:
     if not tab.session.messages:
         raise FileError("There is nothing to export yet. Ask a question first.")
-    name = file_name(SharedLens(tab.session, False).title(tab.session.title)).removesuffix(".json")
+    name = file_name(SharedRedactor(tab.session, False).title(tab.session.title)).removesuffix(
+        ".json"
+    )
     return {"name": f"{name}.html", "text": tab.core.sharing.as_html(tab.session)}
 
 

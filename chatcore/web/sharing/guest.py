@@ -19,8 +19,8 @@ from chatcore.history.links import GuestRecord, Role, guest_number
 from chatcore.providers.protocol import ProviderError
 from chatcore.web.actions import BROWSE_REPO, KEEP_CONVERSATIONS, TAKE_PART, WATCH
 from chatcore.web.sharing.allowance import GuestAccount, Rate
-from chatcore.web.sharing.lenses import public_model
 from chatcore.web.sharing.link import Link
+from chatcore.web.sharing.redactors import public_model
 from chatcore.web.tab import Tab
 from chatcore.web.viewer import Action, Actions, OpenTab, Viewer, table
 from chatcore.web.views import View
@@ -40,7 +40,7 @@ class Guest(Viewer):
         actions = actions_for(terms.role, terms.opens_repo)
         account = partial(GuestAccount, allowance, id)
         actor = Actor(id, sees_repo=terms.opens_repo, permit=allowance.permit, open_account=account)
-        super().__init__(actor, actions, link.lens, allowance.max_upload_bytes)
+        super().__init__(actor, actions, link.redactor, allowance.max_upload_bytes)
         self.link = link
         self.record = link.store.guest(id) or _enrol(link, id)
         self._tabs: set[OpenTab] = set()
@@ -82,7 +82,7 @@ class Guest(Viewer):
     def _update_actor(self) -> None:
         """Follow the guest's name, and the files that the owner has pinned by now."""
         if self.link.is_demo:
-            self.actor = replace(self.actor, lent_files=self.link.lens.pinned_files())
+            self.actor = replace(self.actor, lent_files=self.link.redactor.pinned_files())
         else:
             self.actor = replace(self.actor, name=self.record.label)
         for tab in self._tabs:
@@ -163,7 +163,7 @@ def _errors_for(tab: Tab) -> Iterator[None]:
     except (StoreError, ProviderError):
         raise ShareError("That failed on the owner's machine. Try again, or tell them.") from None
     except ChatcoreError as error:
-        raise ShareError(tab.viewer.lens.notice(str(error))) from None
+        raise ShareError(tab.viewer.redactor.text(str(error))) from None
 
 
 def _discreet(action: Action) -> Action:

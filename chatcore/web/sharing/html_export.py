@@ -7,7 +7,7 @@ from chatcore.chat.events import ending_note
 from chatcore.chat.session import Session
 from chatcore.history.messages import Conversation, Message
 from chatcore.web import markup
-from chatcore.web.sharing.lenses import SharedLens
+from chatcore.web.sharing.redactors import SharedRedactor
 
 _STYLE = Path(__file__).parent / "static" / "export.css"
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
@@ -15,7 +15,7 @@ _POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-
 
 def masked_html(session: Session) -> str:
     """What a guest would see of the owner's conversation, with the names of its sources."""
-    return as_html(SharedLens(session, opens_repo=True).conversation(session.conversation()))
+    return as_html(SharedRedactor(session, opens_repo=True).conversation(session.conversation()))
 
 
 def as_html(conversation: Conversation) -> str:

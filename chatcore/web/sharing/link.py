@@ -12,7 +12,7 @@ from chatcore.errors import StoreError
 from chatcore.history.links import LinkRecord, LinkStore, Spent
 from chatcore.web.gate import same_secret
 from chatcore.web.sharing.allowance import Allowance
-from chatcore.web.sharing.lenses import GuestLens, SharedLens
+from chatcore.web.sharing.redactors import GuestRedactor, SharedRedactor
 from chatcore.web.viewer import OpenTab
 
 EXPIRED = "This link has expired."
@@ -27,10 +27,10 @@ class Link:
         self.session = core.open(record.conversation) or core.new()
         spent = sum((guest.spent for guest in self.store.guests(record.id)), Spent())
         self.allowance = Allowance(record.limits, spent, record.needed_tokens, self._keep_charge)
-        self.lens = (
-            GuestLens(self.session)
+        self.redactor = (
+            GuestRedactor(self.session)
             if self.is_demo
-            else SharedLens(self.session, record.terms.opens_repo)
+            else SharedRedactor(self.session, record.terms.opens_repo)
         )
         self.tabs: set[OpenTab] = set()
         self.closed_for = ""

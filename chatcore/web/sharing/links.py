@@ -20,8 +20,8 @@ from chatcore.settings import Settings
 from chatcore.web.sharing.addresses import open_address, reopen_address
 from chatcore.web.sharing.guest_server import GuestServer
 from chatcore.web.sharing.html_export import masked_html
-from chatcore.web.sharing.lenses import secrets_warning
 from chatcore.web.sharing.link import DELETED, EXPIRED, Link
+from chatcore.web.sharing.redactors import secrets_warning
 from chatcore.web.sharing.reports import report
 
 MAX_LINKS = 50

@@ -43,7 +43,7 @@ def _conversations(link: Link, guest: GuestRecord) -> Iterator[Conversation]:
     store = link.core.store
     if link.is_demo:
         for header in store.headers(guest.id):
-            yield link.lens.conversation(store.conversation(header))
+            yield link.redactor.conversation(store.conversation(header))
     elif exchanges := _exchanges(link, guest):
         title = title_from(exchanges[0].content)
         yield Conversation(id=guest.id, title=title, tree=exchanges, leaf=exchanges[-1].id)
@@ -60,7 +60,7 @@ def _exchanges(link: Link, guest: GuestRecord) -> list[Message]:
         if message.role == "user" and guest_number(message.author) == guest.number:
             questions.add(message.id)
         elif message.parent in questions and link.session.tree.position(message.id) is not None:
-            message = link.lens.message(message)
+            message = link.redactor.message(message)
         else:
             continue
         thread.append(replace(message, parent=thread[-1].id if thread else None, recalled=()))

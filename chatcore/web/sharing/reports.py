@@ -40,7 +40,7 @@ def _what_questions_see(link: Link) -> str:
         return ""
     if link.record.terms.opens_repo:
         return "The repo is open to their questions, except for ignored and secret files."
-    paths = link.lens.pinned_files()
+    paths = link.redactor.pinned_files()
     named = ", ".join(paths[:_FILES_NAMED]) or "none"
     if len(paths) > _FILES_NAMED:
         named += f" and {len(paths) - _FILES_NAMED} more"

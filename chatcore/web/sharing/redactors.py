@@ -6,45 +6,17 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from chatcore.chat.events import Notice
 from chatcore.chat.session import Session
 from chatcore.history.messages import Conversation, Message, title_from
-from chatcore.web.viewer import Lens
-from chatcore.workspace.secret_formats import KEY_PREFIX
-from chatcore.workspace.secret_places import undecided_from
+from chatcore.web.sharing.unfinished_text import safe_so_far, safe_when_cut
+from chatcore.web.viewer import Redactor
 from chatcore.workspace.secrets import mask
 
 OWNER_NAME = "Owner"
 
 _FAILED = "The model could not answer. Try again, or tell the owner."
-_ABOUT_THE_BUDGET = ("Context at", "The last exchange", "The pinned messages", "Masked before")
-_ABOUT_A_CUT = re.compile(r" (?:does not fit|is too big for the budget|was left out): ")
 _SECRETS_NAMED = 5
-# Chinese, Japanese and Korean text has no spaces, and is no part of a key.
-_WORD_BACKWARDS = re.compile(r"[^\s\u2e80-\ud7af\uff00-\uffef]*")
-_OPEN_QUOTE = re.compile(r"""=[bru]?\\?(?:"[^"]*|'[^']*|`[^`]*)$""")
-_KEY_START = re.compile(rf"(?<![A-Za-z0-9])(?:{KEY_PREFIX})")
-_REST_OF_A_SECRET = "a1B2c3D4e5F6g7H8" * 2
-_SECRET_ENDS = ("", '"', "'", "`", '\\"', "@host")
-
-
-def settled(text: str) -> str:
-    """Unfinished text, without the end that could still turn out to be a secret."""
-    word = _WORD_BACKWARDS.match(text[::-1])
-    text = text[: len(text) - (word.end() if word else 0)]
-    # Only a quoted value can hold spaces.
-    quote = _OPEN_QUOTE.search(text, text.rfind("\n") + 1)
-    return text[: quote.start() if quote else undecided_from(text)]
-
-
-def broken_off(text: str) -> str:
-    """Text that ended early, without its end only if that was on its way to being a secret."""
-    safe = settled(text)
-    sequels = (_REST_OF_A_SECRET + end for end in _SECRET_ENDS)
-    if _KEY_START.search(text[len(safe) :]) or any(
-        not mask(text + sequel).text.endswith(sequel) for sequel in sequels
-    ):
-        return safe
-    return text
 
 
 def public_model(id: str) -> str:
@@ -70,7 +42,7 @@ def secrets_warning(session: Session) -> str:
     )
 
 
-class GuestLens(Lens):
+class GuestRedactor(Redactor):
     """For guests' own conversations: their words stay, and the owner's machine is kept out."""
 
     shows_proposals = False
@@ -90,12 +62,14 @@ class GuestLens(Lens):
         error = _FAILED if message.status == "failed" else message.error
         return replace(message, error=error, model=public_model(message.model))
 
-    def aside(self, text: str) -> str:
-        if text.startswith(_ABOUT_THE_BUDGET) or _ABOUT_A_CUT.search(text):
-            return self.notice(text)
+    def notice(self, notice: Notice) -> str:
+        # The others may quote the provider, or tell of the owner's disk.
+        return self.text(notice.text) if notice.is_about_prompt else ""
+
+    def progress(self, text: str) -> str:
         return ""
 
-    def notice(self, text: str) -> str:
+    def text(self, text: str) -> str:
         return self._folders.sub(self._short_folder, mask(text).text)
 
     def conversation(self, conversation: Conversation) -> Conversation:
@@ -120,14 +94,14 @@ class GuestLens(Lens):
         return "." if found["root"] else "~"
 
 
-class SharedLens(GuestLens):
+class SharedRedactor(GuestRedactor):
     """For the owner's conversation: the current branch, masked, without what was gathered."""
 
     def __init__(self, session: Session, opens_repo: bool) -> None:
         super().__init__(session)
         self._opens_repo = opens_repo
-        self._cleaned = lru_cache(maxsize=256)(self.notice)
-        self._cut_short = lru_cache(maxsize=256)(lambda text: self.notice(broken_off(text)))
+        self._cleaned = lru_cache(maxsize=256)(self.text)
+        self._cut_short = lru_cache(maxsize=256)(lambda text: self.text(safe_when_cut(text)))
         self._quotes_a_question = lru_cache(maxsize=1)(self._is_a_questions_start)
 
     def message(self, message: Message) -> Message:
@@ -135,7 +109,7 @@ class SharedLens(GuestLens):
             return Message(message.role, "", id=message.id, parent=message.parent)
         message = message.as_shared()
         ended = self._cleaned if message.status == "done" else self._cut_short
-        clean = self.growing if message.status == "streaming" else ended
+        clean = self.streaming_text if message.status == "streaming" else ended
         return replace(
             super().message(message),
             content=clean(message.content),
@@ -153,10 +127,10 @@ class SharedLens(GuestLens):
             parts=(),
         )
 
-    def growing(self, text: str) -> str:
-        return self.notice(settled(text))
+    def streaming_text(self, text: str) -> str:
+        return self.text(safe_so_far(text))
 
-    def aside(self, text: str) -> str:
+    def notice(self, notice: Notice) -> str:
         return ""
 
     def title(self, text: str) -> str:

@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 
 from chatcore.errors import ChatcoreError
 from chatcore.history.messages import Attachment
-from chatcore.web.sharing.lenses import broken_off, public_model, settled
+from chatcore.web.sharing.redactors import public_model
+from chatcore.web.sharing.unfinished_text import safe_so_far, safe_when_cut
 from chatcore.workspace.secret_formats import KEY_PREFIX
 from chatcore.workspace.secrets import mask
 from tests.support.chats import ask, sent_text
@@ -29,7 +30,7 @@ def test_no_start_of_a_secret_shows_while_it_streams(line, secret):
     before = "Use this:\n" + line.partition("{}")[0].replace("{{", "{")
     whole = f"Use this:\n{line.format(secret)}\nThat is all."
     for end in range(len(whole) + 1):
-        shown = mask(settled(whole[:end])).text
+        shown = mask(safe_so_far(whole[:end])).text
         assert not shown.startswith(before + secret[:3]), shown
 
 
@@ -40,7 +41,7 @@ def test_text_that_ends_inside_a_secret_shows_no_more_than_the_issuers_prefix(li
     before = "Use this:\n" + line.partition("{}")[0].replace("{{", "{")
     prefix = re.match(KEY_PREFIX, secret)
     for length in range(prefix.end() if prefix else 1, len(secret) + 1):
-        shown = mask(broken_off(before + secret[:length])).text
+        shown = mask(safe_when_cut(before + secret[:length])).text
         assert not shown.startswith(before + secret[0]), shown
 
 
@@ -49,20 +50,20 @@ def test_text_that_ends_inside_a_secret_shows_no_more_than_the_issuers_prefix(li
     ["It stops he", "Call `getUser(id", "See a/b.py:12", "the task-li", 'f(mode="read on', "Wo"],
 )
 def test_text_that_ends_in_an_ordinary_word_keeps_it(text):
-    assert broken_off(text) == text
+    assert safe_when_cut(text) == text
 
 
 @given(st.text("ab =\"'`\n漢", max_size=30))
 def test_holding_back_only_shortens_and_finished_lines_show(text):
-    assert text.startswith(settled(text))
-    assert settled(text + "\n") == text + "\n"
+    assert text.startswith(safe_so_far(text))
+    assert safe_so_far(text + "\n") == text + "\n"
 
 
 @pytest.mark.parametrize(
     "text", ["It's set, and isn't lost ", 'x = "done" and then ', "没有空格的句子"]
 )
 def test_ordinary_text_is_not_held_back(text):
-    assert settled(text) == text
+    assert safe_so_far(text) == text
 
 
 def test_a_secret_split_across_deltas_never_reaches_a_watcher(host, server):
@@ -173,6 +174,16 @@ def test_a_failure_names_neither_the_models_address_nor_its_words(host, server, 
         output_of(guest, "/history")
     got = all_it_got(guest)
     assert all(word not in got for word in ("org-acme", "127.0.0.1", "API_KEY"))
+
+
+def test_a_demo_guest_is_told_what_their_prompt_lacks_but_not_where_the_repo_was(host, repo):
+    guest = host.enter(host.share("local demo repo"))
+    repo.root.rename(repo.root.with_name("moved"))
+    answer_to(guest, f"Why is {AWS_KEY} refused?")
+    notices = " ".join(frame["text"] for frame in guest.frames if frame["type"] == "notice")
+    assert "moved or deleted" in notices and "Masked before sending" in notices
+    guest.call("context")
+    assert str(repo.root) not in all_it_got(guest)
 
 
 def test_a_models_file_loses_its_folders():
