@@ -76,8 +76,11 @@ def offers() -> Iterator[Example]:
     closings = lines_of("closings")
     for intent in INTENTS:
         commands = list(filter(_is_command, lines_of(intent)))
-        for command in chance.choices(commands, k=900):
-            offer = chance.choice(_OFFERS).format(_misspelt(command.rstrip("."), chance))
+        # Most offers are to change something, and most are short: "Shall I fix it?"
+        for command in chance.choices(commands, k=1500 if intent == "edit" else 600):
+            verb, *rest = _misspelt(command.rstrip("."), chance).split()
+            rest = chance.choice([rest, rest, rest[:3], ["it"], ["that"]])
+            offer = chance.choice(_OFFERS).format(" ".join([verb, *rest]))
             yield Example(f"{chance.choice(['', *closings])} {offer}", intent)
     for _ in range(1500):
         said = chance.choices(closings, k=chance.choice((1, 2)))
