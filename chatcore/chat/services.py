@@ -6,6 +6,7 @@ from chatcore.chat.activity import Policy
 from chatcore.chat.loop import Loop
 from chatcore.chat.models import Models
 from chatcore.chat.repo import Repo
+from chatcore.chat.trays import Trays
 from chatcore.history.store import Store
 from chatcore.settings import Settings
 
@@ -16,6 +17,7 @@ class Services(Protocol):
     models: Models
     store: Store
     repo: Repo | None
+    trays: Trays
     loop: Loop
 
     def announce(self) -> None:

@@ -26,6 +26,7 @@ _REFERENCE = (
     r"REDACTED|\$\{|\{\{|://|^//|\\[xu0]|\\r\\n|^0x[\da-fA-F]{1,16}[uUlL]*$"
     r"|^(?i:sha\d+[-:$]|md5\$|pbkdf2|argon2|[bs]?crypt(?:\$|_|$))"
     r"|(?:^|[:=@-])v?\d{1,4}\.\d{1,3}\.\d{1,4}\b|^(?:github|npm|workspace):"
+    r"|0-9\]|\[[Aa]-[Zz]|^\d+:\d+:|^[\w.-]+/[\w./-]+@[\da-f]{40}$"
 )
 _NO_SECRET = r"""(?xi)
     example | your[_ -]?[a-z] | change[_-]?(?:me|this) | placeholder | dummy | x{5} | \*{3} | \.{3}
@@ -34,7 +35,7 @@ _NO_SECRET = r"""(?xi)
   | ^[~^<>=!v\ ]*\d+(?:\.[\dx*]+)+ | ^[\d.]+(?:px|r?em|ms|[smhd]|[kmg]i?b)$ | ^\#[\da-f]{3,8}$
   | ^\d{4}-\d\d-\d\d | ^[.~]{0,2}/\w | ^[\w./-]+\.[a-z]{1,5}(?::\d+)?$
   | ^[\w.+-]+@[a-z\d.-]+\.[a-z]{2,}$
-  | ^(?:[*-].*|\D*)\*$ | ^[a-z_]+=\d+$ | ^[a-z_]+\d?\$\d?$
+  | ^(?:-.*|.*\*.*|\D*)\*$ | &\#\w+$ | ^[a-z_]+=\d+$ | ^[a-z_]+\d?\$\d?$
   | (?<![a-z])(?:sha|md|utf|base|u?int|float|aes|rsa|[her]s|oauth|ipv|tlsv|x|cp|iso|ed)[_-]?
     (?:[125]|8|16|32|64|128|224|256|384|509|512|8601|25519)(?!\d)
 """

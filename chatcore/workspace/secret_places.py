@@ -61,7 +61,7 @@ _ITEM = rf"""(?x)
 _ASSIGNED = rf"""(?x)
     (?:\\?["'\]]){{0,2}}+ (?P<sign>[ \t]*+(?::=|=>|[=:>：])[ \t]*+)
     (?: {_OPENING} (?P<quoted>(?:(?!(?P=quote))\\?.)*+) (?P=quote)
-      | (?P<bare>(?:[^\s"'`;<\\&\u2e80-\uffef]|&(?!\w+=|amp;)){{1,512}}+) )
+      | (?P<bare>(?:[^\s"'`;<\\&,\u2e80-\uffef]|[&,](?!\w+=|amp;)){{1,512}}+) )
 """
 _CODE = (
     r"[\w.:>&*!?-]*[(\[{]|[*&!]*[A-Za-z_$@]\w*(?:(?:[?!]?\.|->|::)[A-Za-z_]\w*)+\W*$"
@@ -196,7 +196,8 @@ def _before(text: str, name: Name) -> Iterator[tuple[int, int]]:
         is_given = is_remark or label == "value"
         if not (is_given or (name.hint >= Hint.TOKEN and len(gap) <= 30)):
             continue
-        least = Look.STRONG if is_given and name.hint is Hint.PASSWORD else Look.RANDOM
+        is_close = is_given or not (label or found[3].islower())
+        least = Look.STRONG if is_close and name.hint is Hint.PASSWORD else Look.RANDOM
         if not compiled(NOT_SECRET).search(label) and look_of(found[3]) >= least:
             yield found.span(3)
 
@@ -257,9 +258,10 @@ def _is_bare_secret(name: Name, value: str, look: Look, tie: _Tie, item: re.Matc
         return not gap.endswith("\\")
     if name.hint < Hint.TOKEN or tie in _LOOSE or _is_camel(value):
         return False
-    ends = compiled(r"""[.,]?(?:\s|\Z)|[}\]<"'\u2e80-\uffef]""").match(text, item.end())
+    ends = compiled(r"""[.,;]?(?:\s|\Z)|[}\]<"'\u2e80-\uffef]""").match(text, item.end())
     is_setting = compiled(r"(?is)\s+(?:is\s+)?|.*value\W+|:[-=]").fullmatch(gap)
-    least = Look.CHOSEN if is_setting and name.hint is Hint.PASSWORD else Look.STRONG
+    is_certain = is_setting and name.hint is Hint.PASSWORD and not text.startswith(";", item.end())
+    least = Look.CHOSEN if is_certain else Look.STRONG
     return bool(ends and compiled(r"[^/]*\d[^/]*").fullmatch(value)) and look >= least
 
 
@@ -304,7 +306,7 @@ def _items_after(text: str, name: Name) -> Iterator[tuple[re.Match[str], _Tie]]:
 def _is_label(item: re.Match[str], gap: str) -> bool:
     """Whether the item names what follows it, as a key or a tag does."""
     sign = compiled(r"[ \t]*(=(?!=)|:(?![:/])|>)").match(item.string, item.end())
-    if sign is None or gap.rstrip().endswith(("==", "!=")):
+    if sign is None or item[0].endswith("?") or gap.rstrip().endswith(("==", "!=")):
         return False
     return bool(item["bare"]) or sign[1] != ">"
 

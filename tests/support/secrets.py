@@ -98,7 +98,6 @@ SECRETS = [
             "12\t    password: {}",
             'if form["pwd"] == "{}":',
             '<input type="password" value="{}">',
-            'hash("{}", 10)  // default password',
             "docker login -u ci -p {} registry.test",
             'new Database("shop", "root", "{}")',
             "user,password,role\nann,{},staff\n",

@@ -249,7 +249,10 @@ def test_a_mask_is_never_guessed_at_or_written(edited):
         restore(edited, TWO)
 
 
-@pytest.mark.parametrize("line", ['<add value="{}" key="SmtpPassword"/>', 'x = "{}"  # password'])
+@pytest.mark.parametrize(
+    "line",
+    ['<add value="{}" key="SmtpPassword"/>', 'x = "{}"  # password', 'hash("{}", 10)  // password'],
+)
 def test_a_value_before_its_name_is_masked_and_is_held_back_until_then(line):
     text = line.format("Winter2024!")
     assert mask(text).text == line.format("[REDACTED:password]")
