@@ -42,7 +42,8 @@ class Activity:
 
     async def ask(self, asking: Asking, tell: Callable[[Event], None]) -> Decision:
         id = asking.request.id
-        self._decisions[id] = decision = Future()
+        decision: Future[Decision] = Future()
+        self._decisions[id] = decision
         self.waiting = asking
         try:
             tell(asking)

@@ -22,6 +22,7 @@ from chatcore.prompt.unasked import Code
 from chatcore.providers.protocol import Tool
 from chatcore.routing import route
 from chatcore.tools.registry import Action
+from chatcore.tools.running import told_of_commands
 
 _SEARCHED_MESSAGES = 40
 """How far back a prompt to go on from is looked for, past other people's turns."""
@@ -105,6 +106,8 @@ class Planner:
             situation = instructions.situation(
                 place.name, place.branch(), place.start, date.today()
             )
+            if ask.rights.is_owner and model.info.tools:
+                situation += told_of_commands(place.root, self._services.policy.allow_run)
             draft = replace(
                 draft, situation=storable(situation), layout=cache(self.gatherer.layout)
             )

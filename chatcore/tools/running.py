@@ -3,13 +3,16 @@
 import asyncio
 import os
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
+from chatcore.errors import SettingError
 from chatcore.history.messages import Attachment
 from chatcore.tokens import count_tokens, tail
 from chatcore.tools.approval import Consent, Refused
 from chatcore.tools.calls import Call, tool
 from chatcore.tools.masking import masked_output
+from chatcore.tools.permissions import Permissions
 from chatcore.tools.registry import Action, Result
 from chatcore.tools.shell import TIME_LIMIT_SECONDS, Printed, Ran, check_command, run_command
 from chatcore.workspace.files import Workspace
@@ -23,12 +26,26 @@ _NAMED_FILES = 20
 _RUN = tool(
     "run",
     f"Run a {'cmd' if os.name == 'nt' else 'shell'} command at the repo's root, such as the tests. "
-    "The user is asked first, and a yes also writes your edits. "
+    "The user is asked first, and a yes also writes your edits, so call it in the same step as "
+    "the edits that it checks. "
     f"No input; {TIME_LIMIT_SECONDS // 60} minutes at most. "
     "Long output is cut for you, so prefer one plain command without pipes.",
     "command",
     command=str,
 )
+
+
+def told_of_commands(root: Path, allow_run: Sequence[str]) -> str:
+    """Spares the model a search for the test command, and the user a question."""
+    try:
+        allowed = Permissions(root).read()
+    except SettingError:
+        # The first command reports it.
+        return ""
+    told = f" The user runs the tests with `{allowed.test}`." if allowed.test else ""
+    if starts := [f"`{words}`" for words in dict.fromkeys([*allow_run, *allowed.commands])]:
+        told += f" They have allowed plain commands that begin with {listed(starts)}."
+    return told
 
 
 def run_action(

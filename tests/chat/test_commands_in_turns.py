@@ -128,7 +128,7 @@ def test_the_flags_let_a_turn_edit_and_run_unasked(session, server, repo):
     server.reply(tool_calls=[edit("green", "fine", "check.py")])
     server.reply("Done.")
     ask(session, "Fix it")
-    assert "green" in results(server)[1]
+    assert "green" in results(server)[1] and CHECK in sent_text(server.requests[0])
     assert repo.git("status", "--short") == b" M check.py\n M sums.py\n"
 
 
