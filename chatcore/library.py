@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from chatcore.chat import decisions, transfer
+from chatcore.chat.activity import Policy
 from chatcore.chat.attaching import cautions
 from chatcore.chat.core import Core
 from chatcore.chat.events import Asking, End, Event, Notice, Proposed
@@ -66,8 +67,7 @@ class Chat:
         core = Core(settings, root, self._sessions, providers, load_sharing)
         self._handle = CoreHandle(core, self)
         self._approve = approve
-        if approve:
-            core.policy = core.policy.asking()
+        core.policy = Policy(can_ask=approve is not None, uses_permissions=False)
 
     def __enter__(self) -> Self:
         return self

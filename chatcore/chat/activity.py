@@ -24,6 +24,8 @@ class Policy(Struct, frozen=True):
     """Whether somebody answers an Asking event."""
     allow_run: tuple[str, ...] = ()
     allow_edits: bool = False
+    uses_permissions: bool = True
+    """Whether the repo's standing permissions hold. For a program, `approve` alone decides."""
 
     def asking(self) -> "Policy":
         return replace(self, can_ask=True)

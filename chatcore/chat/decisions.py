@@ -1,11 +1,12 @@
 """The owner's decisions on a conversation's edits. Each has every open window redrawn."""
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from chatcore.chat.pins import repo_of
 from chatcore.chat.session import Session
 from chatcore.edits import ChangeSet, EditError, Proposal
+from chatcore.errors import SettingError
 from chatcore.tools.permissions import Permissions
 from chatcore.tools.testing import proposed_test_command
 
@@ -66,9 +67,13 @@ def bring_back(session: Session, ids: Collection[int]) -> Proposal:
 
 
 def tests_on_offer(session: Session) -> str:
-    """The command that /test would run or propose. Empty if there is none."""
+    """The command that /test would run or propose. Empty if there is none, or nobody to ask."""
     workspace = repo_of(session).workspace
-    return Permissions(workspace.root).read().test or proposed_test_command(workspace)
+    # The edits are written by now, and a broken file of permissions must not seem to undo that.
+    with suppress(SettingError):
+        if session.core.policy.can_ask:
+            return Permissions(workspace.root).read().test or proposed_test_command(workspace)
+    return ""
 
 
 def _changes(session: Session) -> ChangeSet:

@@ -75,6 +75,7 @@ def consent_for(services: Services, repo: Repo, record: Record, bench: Bench) ->
         approve=approve if policy.can_ask else None,
         allow_run=policy.allow_run,
         allow_edits=policy.allow_edits,
+        uses_permissions=policy.uses_permissions,
         guests_can_write=lambda: _guests_can_write(record),
         pending=changes.pending,
         accept=accept,

@@ -13,14 +13,18 @@ from chatcore.chat.reply import Ending, Reply
 from chatcore.chat.repo import Repo
 from chatcore.chat.services import Services
 from chatcore.errors import ChatcoreError
-from chatcore.history.messages import CallPart, Message, ResultPart
+from chatcore.history.messages import CallPart, Message, ResultPart, new_id
 from chatcore.text import fence
 from chatcore.tokens import count_tokens
 from chatcore.tools.approval import Consent, Request
+from chatcore.tools.output import Output
 from chatcore.tools.running import OUTPUT_TOKENS, listed, report
-from chatcore.tools.shell import run_command
+from chatcore.tools.shell import Printed, Ran, run_command
 
 FIX_REQUEST = "That command failed. Find the cause and fix it, then run the command again."
+
+_NO_SUCH_PROGRAM = (126, 127, 9009)
+"""The statuses of POSIX shells and of cmd. A slip must not replace the test command."""
 
 
 def fix_request(reply: Message) -> str:
@@ -58,7 +62,7 @@ class CommandRunner:
             )
         except asyncio.CancelledError:
             ending = Ending("stopped")
-        except (ChatcoreError, OSError) as error:
+        except Exception as error:
             ending = Ending("failed", str(error))
         finally:
             saving.cancel()
@@ -74,21 +78,34 @@ class CommandRunner:
         consent = consent_for(self._services, self._repo, self._record, bench)
         if command.asks_first and not await self._is_agreed(consent):
             return Ending("stopped", "[not run]")
-        if command.is_test:
+        if command.is_test and command.asks_first:
             consent.permissions.remember_test(command.line)
         if edits := await asyncio.to_thread(consent.pending):
             reply.notify(f"This runs without the edits that still wait: {listed(edits.paths)}.")
-        ran = await run_command(workspace, command.line, display(self._record, bench))
-        outputs = self._record.activity.outputs
-        result = await asyncio.to_thread(report, workspace, ran, outputs, OUTPUT_TOKENS)
+        output, show = Output(), display(self._record, bench)
+        try:
+            ran = await run_command(workspace, command.line, show, output=output)
+        except asyncio.CancelledError:
+            # Whoever stops a command that hangs will ask about what it had printed.
+            stopped = Printed(new_id(), command.line, ending="Stopped by the user.")
+            await self._tell(Ran(stopped, output.plain()))
+            raise
+        if command.is_test and ran.status not in _NO_SUCH_PROGRAM:
+            consent.permissions.remember_test(command.line)
+        await self._tell(ran)
+        return Ending("done")
+
+    async def _tell(self, ran: Ran) -> None:
+        self.is_stoppable = False
+        reply, outputs = self._reply, self._record.activity.outputs
+        result = await asyncio.to_thread(report, self._repo.workspace, ran, outputs, OUTPUT_TOKENS)
         outcome, _, output = result.text.partition("\n")
         done = replace(
             reply.message,
-            content=f"{outcome}\n\n{fence(output + chr(10))}",
+            content="\n\n".join([outcome, fence(f"{output}\n")]),
             parts=(*reply.message.parts, ResultPart(result.title, result.failed)),
         )
         reply.tell(Lookup(result.title, done), done)
-        return Ending("done")
 
     async def _is_agreed(self, consent: Consent) -> bool:
         line, name = self._command.line, "/test" if self._command.is_test else "/run"

@@ -107,7 +107,10 @@ class Planner:
                 place.name, place.branch(), place.start, date.today()
             )
             if ask.rights.is_owner and model.info.tools:
-                situation += told_of_commands(place.root, self._services.policy.allow_run)
+                policy = self._services.policy
+                situation += told_of_commands(
+                    place.root, policy.allow_run, standing=policy.uses_permissions
+                )
             draft = replace(
                 draft, situation=storable(situation), layout=cache(self.gatherer.layout)
             )

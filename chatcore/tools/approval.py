@@ -2,7 +2,10 @@
 
 import asyncio
 import inspect
+import time
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from msgspec import Struct, field
 
@@ -12,6 +15,9 @@ from chatcore.history.messages import new_id
 from chatcore.tools.permissions import Permissions, is_covered, words_to_allow
 
 NOT_UNDONE = "A command can change things that Undo does not cover."
+
+_CLOCK_LAG = 0.02
+"""Files are stamped by a coarser clock."""
 
 
 class Request(Struct, frozen=True):
@@ -72,6 +78,7 @@ class Consent(Struct, frozen=True, kw_only=True):
     """None where nobody can be asked."""
     allow_run: Sequence[str] = ()
     allow_edits: bool = False
+    uses_permissions: bool = True
     guests_can_write: Callable[[], bool] = lambda: False
     """While they can, their words may steer the model, and nothing goes unasked."""
     pending: Callable[[], Proposal | None] = lambda: None
@@ -83,6 +90,7 @@ class Consent(Struct, frozen=True, kw_only=True):
         edits = await asyncio.to_thread(self.pending)
         await self._obtain(command, command, words_to_allow(command), edits)
         if edits:
+            await asyncio.sleep(_until_a_new_second(self.permissions.root, edits.paths))
             await asyncio.to_thread(self.accept, edits)
         return edits.paths if edits else ()
 
@@ -98,14 +106,15 @@ class Consent(Struct, frozen=True, kw_only=True):
 
     async def _obtain(self, shown: str, words: str, always: str, edits: Proposal | None) -> None:
         is_private = not self.guests_can_write()
-        standing = [*self.allow_run, *self.permissions.read().commands]
-        may_run = is_covered(words, standing)
+        standing = self.permissions.read().commands if self.uses_permissions else ()
+        may_run = is_covered(words, [*self.allow_run, *standing])
         if is_private and may_run and (self.allow_edits or not edits):
             return
         if self.approve is None:
             why = "your edits wait for the user to accept them" if may_run else "it is not allowed"
             raise Refused(f"Not run: {why}, and nobody can be asked. Say what the user should run.")
-        request = Request.of(shown, edits, always if is_private and not may_run else "")
+        may_stand = is_private and self.uses_permissions and not may_run
+        request = Request.of(shown, edits, always if may_stand else "")
         decision = await self.approve(request)
         if not decision.allowed:
             reason = (
@@ -115,3 +124,16 @@ class Consent(Struct, frozen=True, kw_only=True):
             raise Refused(f"Not run: the user said no.{waiting}{reason}")
         if decision.always and request.always:
             self.permissions.allow(request.always)
+
+
+def _until_a_new_second(root: Path, paths: Sequence[str]) -> float:
+    """Python's cache knows a source by its size and its time in whole seconds.
+
+    A second edit within one second would have the tests run the first.
+    """
+    now = time.time()
+    for path in paths:
+        with suppress(OSError):
+            if 0 < (left := int((root / path).stat().st_mtime) + 1 + _CLOCK_LAG - now) <= 2:
+                return left
+    return 0

@@ -74,7 +74,7 @@ def _result(change: FileChange | None, verb: str, path: str) -> Result:
     if change is None:
         return Result(f"Left {path} as it is", f"{path} now reads as it does on disk.")
     size = f"+{change.added} -{change.removed}"
-    text = f"{verb} {change.label}; pending in all: {size}."
+    text = f"{verb} {change.label}. Its unwritten changes now come to {size}."
     if change.warnings:
         text = "\n".join([f"{text} The edit is kept, but:", *change.warnings])
     return Result(f"{verb} {change.label} ({size})", text)

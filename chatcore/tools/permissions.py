@@ -18,9 +18,9 @@ from chatcore.folders import user_folder
 _OPERATORS = re.compile(r"[;&|<>$`()%^!]" if os.name == "nt" else r"[;&|<>$`()]")
 _CHECKERS = re.compile(
     r"(?:py|unit|c|vi)?test|jest|mocha|rspec|phpunit|tox|nox|mypy|pyright|ruff|eslint|tsc"
-    r"|build|check|lint|vet|clippy"
+    r"|build|check|lint|vet|clippy|[\w-]*tests?\.(?:py|sh|js|rb)"
 )
-_MOST_LEADING_WORDS = 4
+_MOST_LEADING_WORDS = 5
 
 
 class Allowed(Struct, frozen=True, omit_defaults=True):
@@ -59,6 +59,7 @@ class Permissions:
     """The file is read each time, so a withdrawal holds at once in every process."""
 
     def __init__(self, root: Path) -> None:
+        self.root = root
         self._repo = root.as_uri()
 
     def read(self) -> Allowed:

@@ -37,8 +37,9 @@ _REASON = "read by the model"
 
 _SEARCH = tool(
     "search",
-    "Find code. Gives each line that holds the query, then the code most related to its words. "
-    "With regex, only matching lines. path: a file, folder, glob or attachment.",
+    "Find code. Gives each line that holds the query, and the code there; if none does, the "
+    "code most related to its words. With regex, only matching lines. "
+    "path: a file, folder, glob or attachment.",
     "query",
     query=str,
     path=str,
@@ -157,9 +158,16 @@ def _search(files: _Files, retriever: Retriever, call: Call) -> Result:
     # Where the text itself was found, the model mostly wants those places.
     room = min(call.tokens - count_tokens(listed) - 10, _RANKED_TOKENS // (2 if matches else 1))
     ranked = _ranked(retriever, query, set(on_disk), room, narrowed=bool(where)) if ranks else []
+    if places := {row.partition(": ")[0] for row, _ in matches}:
+        ranked = [snippet for snippet in ranked if _holds_any(snippet, places)]
     parts = [listed, "Related code:", passage_of(ranked).text] if ranked else [listed]
     title = f'Searched for "{query}"' + (f" in {where}" if where else "")
     return _result(title, "\n\n".join(parts), ranked, held_back)
+
+
+def _holds_any(snippet: Snippet, places: set[str]) -> bool:
+    lines = range(snippet.start, snippet.end + 1)
+    return any(f"{snippet.path}:{number}" in places for number in lines)
 
 
 def _place(note: str) -> str:

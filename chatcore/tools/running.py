@@ -23,6 +23,7 @@ OUTPUT_TOKENS = 4_000
 KEPT_OUTPUTS = 10
 
 _NAMED_FILES = 20
+_TITLED = 76
 _RUN = tool(
     "run",
     f"Run a {'cmd' if os.name == 'nt' else 'shell'} command at the repo's root, such as the tests. "
@@ -35,7 +36,7 @@ _RUN = tool(
 )
 
 
-def told_of_commands(root: Path, allow_run: Sequence[str]) -> str:
+def told_of_commands(root: Path, allow_run: Sequence[str], *, standing: bool) -> str:
     """Spares the model a search for the test command, and the user a question."""
     try:
         allowed = Permissions(root).read()
@@ -43,7 +44,8 @@ def told_of_commands(root: Path, allow_run: Sequence[str]) -> str:
         # The first command reports it.
         return ""
     told = f" The user runs the tests with `{allowed.test}`." if allowed.test else ""
-    if starts := [f"`{words}`" for words in dict.fromkeys([*allow_run, *allowed.commands])]:
+    permitted = dict.fromkeys([*allow_run, *(allowed.commands if standing else ())])
+    if starts := [f"`{words}`" for words in permitted]:
         told += f" They have allowed plain commands that begin with {listed(starts)}."
     return told
 
@@ -83,7 +85,8 @@ def report(
         # Test runners put their summary last, and it must come whole.
         end = tail(text, room // 4).partition("\n")[2]
         text = f"{shortened(text.removesuffix(end), '', room - count_tokens(end))}\n{end}\n{note}"
-    title = f"Ran {last.command[:80]}: {last.ending[0].lower()}{last.ending[1:-1]}"
+    shown = last.command if len(last.command) <= _TITLED else f"{last.command[: _TITLED - 1]}…"
+    title = f"Ran {shown}: {last.ending[0].lower()}{last.ending[1:-1]}"
     text = f"{heading}\n{text or 'It printed nothing.'}"
     return Result(title, text, held_back=masked.held_back, failed=last.failed)
 

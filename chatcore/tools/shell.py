@@ -51,6 +51,7 @@ class Ran(Struct, frozen=True):
     last: Printed
     text: str
     """All that was kept of its output. It is not masked."""
+    status: int | None = None
 
 
 def check_command(command: str) -> None:
@@ -66,9 +67,10 @@ async def run_command(
     command: str,
     show: Callable[[Printed], None],
     seconds: float | None = None,
+    output: Output | None = None,
 ) -> Ran:
-    """Cancelling it ends the command and all that it started."""
-    id, output, seconds = new_id(), Output(), seconds or TIME_LIMIT_SECONDS
+    """Cancelling it ends the command and all that it started. `output` keeps what had come."""
+    id, output, seconds = new_id(), output or Output(), seconds or TIME_LIMIT_SECONDS
     before = await asyncio.to_thread(_stamps, workspace)
     show(Printed(id, command))
 
@@ -96,7 +98,7 @@ async def run_command(
             changed = tuple(sorted({path for path, _ in before ^ after}))
             last = Printed(id, command, output.news(), output.tail(), ending, status != 0, changed)
             show(last)
-    return Ran(last, output.plain())
+    return Ran(last, output.plain(), status)
 
 
 async def _supervised(workspace: Workspace, command: str, output: Output) -> int:

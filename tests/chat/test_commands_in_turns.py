@@ -8,17 +8,20 @@ import pytest
 
 from chatcore import Chat
 from chatcore.chat.activity import Policy
+from chatcore.chat.ask import OwnCommand
 from chatcore.chat.events import Asking, Notice, Printed, Proposed
 from chatcore.errors import ChatcoreError
 from chatcore.tokens import count_tokens
 from chatcore.tools.approval import Decision
 from chatcore.tools.mcp_config import config_path
+from chatcore.tools.permissions import Permissions
 from tests.support.chats import ask, of_type, sent_text, wait_until
 
-CHECK = f"{sys.executable} -B check.py"
+CHECK = f"{sys.executable} check.py"
 RUN = ("run", {"command": CHECK})
 FILES = {
     "sums.py": b"def add(a, b):\r\n    return a - b\r\n",
+    ".gitignore": "__pycache__\n",
     "check.py": "from sums import add\nassert add(2, 3) == 5, f'got {add(2, 3)}'\nprint('green')\n",
 }
 
@@ -32,7 +35,9 @@ def results(server):
 
 
 @pytest.fixture
-def chat_with(repo, server):
+def chat_with(repo, server, monkeypatch):
+    # With Python's cache on, two quick edits of one size must still be told apart.
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     server.window = 200_000
     repo.commit(FILES)
     return lambda approve=None: Chat(repo.root, "openai/test", server.url, approve=approve)
@@ -72,6 +77,24 @@ def test_without_a_yes_nothing_runs_and_the_edits_wait(chat_with, server, repo, 
         assert ("use tox" in results(server)[1]) == bool(approve and approve(None))
         chat.ask("/accept")
     assert b"a + b\r\n" in (repo.root / "sums.py").read_bytes()
+
+
+def test_a_standing_permission_does_not_get_round_a_programs_approve(chat_with, server, repo):
+    Permissions(repo.root).allow("touch")
+    server.reply(tool_calls=[("run", {"command": "touch ran"})])
+    server.reply("Over to you.")
+    with chat_with() as chat:
+        chat.ask("Touch it")
+    assert not (repo.root / "ran").exists()
+
+
+def test_a_stopped_command_keeps_what_it_had_printed(session):
+    events = []
+    turn = session.run(OwnCommand("echo so far; sleep 600"), events.append)
+    wait_until(lambda: any("so far" in event.tail for event in of_type(events, Printed)))
+    turn.stop()
+    reply = turn.future.result(30)
+    assert reply.status == "stopped" and "so far" in reply.content
 
 
 def test_a_program_is_asked_about_edits_that_end_a_reply(chat_with, server, repo):
@@ -117,7 +140,7 @@ def test_a_message_in_place_of_an_answer_is_a_no_to_the_whole_step(session, serv
     server.reply("As you wish.")
     first = session.send("Fix it")
     wait_until(lambda: session.activity.waiting)
-    _, events = ask(session, "Use tox", interrupts=True)
+    _, events = ask(session, "Use tox")
     assert first.future.result(30).lookups == (f"Did not run {CHECK}"[:120],) * 2
     assert not of_type(events, Asking)
 
@@ -156,7 +179,9 @@ def test_the_test_command_is_proposed_once_and_remembered_after_a_yes(chat_with,
         assert chat.ask("/test") == ""
         assert "Exit status" in chat.ask("/test")
     with chat_with() as chat:
-        assert "Exit status" in chat.ask("/test")
+        assert "Exit status 127" in chat.ask("/test no-such-program")
+        chat.ask("/test")
+        assert chat.messages[-1].own_command == "make test"
 
 
 def test_an_mcp_tool_asks_and_counts_in_the_budget(chat_with, server, home):
