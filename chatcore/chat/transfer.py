@@ -1,11 +1,12 @@
 """Conversations to and from files."""
 
+import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from chatcore.chat.actor import OWNER, Actor
-from chatcore.chat.core import Core
+from chatcore.chat.core import Core, core_of
 from chatcore.chat.session import Session
 from chatcore.errors import FileError, StoreError
 from chatcore.history.messages import Conversation
@@ -17,20 +18,25 @@ class WouldOverwrite(FileError):
 
 def save(session: Session, name: str, folder: Path, *, overwrite: bool = False) -> Path:
     """A bare name means `folder`, and no name means the conversation's title."""
-    from chatcore.history.exports import file_name, holds_other, save_conversation
+    from chatcore.history.exports import file_name, holds_other, save_conversation, write_export
 
     conversation = session.conversation()
     path = _path(name or file_name(conversation.title), folder)
-    if _is_bare(name) and path.suffix.lower() not in (".json", ".md"):
+    if _is_bare(name) and path.suffix.lower() not in (".json", ".md", ".html"):
         path = path.with_name(f"{path.name}.json")
-    if not overwrite and holds_other(path, conversation):
-        raise WouldOverwrite(f"{path} exists, and holds something that saving would lose.")
+    is_page = path.suffix.lower() == ".html"
+    # A page cannot be read back, so there is no telling what the old one holds.
+    if not overwrite and (os.path.isfile(path) if is_page else holds_other(path, conversation)):
+        raise WouldOverwrite(f"{path} exists, and may hold something that saving would lose.")
     if _is_bare(name):
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise FileError(f"Cannot create {folder}: {error.strerror}.") from error
-    save_conversation(conversation, path)
+    if is_page:
+        write_export(path, core_of(session).sharing.as_html(session).encode())
+    else:
+        save_conversation(conversation, path)
     return path
 
 

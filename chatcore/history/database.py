@@ -4,6 +4,7 @@ import os
 import sqlite3
 import threading
 import time
+import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -159,9 +160,9 @@ class Database:
         """Turn a failure to read, decode or write a row into a StoreError."""
         try:
             yield
-        except (sqlite3.Error, msgspec.DecodeError, OSError) as error:
+        except (sqlite3.Error, msgspec.DecodeError, zlib.error, OSError) as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            if code in _DAMAGE_CODES or isinstance(error, msgspec.DecodeError):
+            if code in _DAMAGE_CODES or isinstance(error, msgspec.DecodeError | zlib.error):
                 # Checking every page at each start would be slow, so whoever meets it says so.
                 with suppress(OSError):
                     damage_marker(self.path).touch()

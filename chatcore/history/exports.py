@@ -52,7 +52,10 @@ def file_name(title: str, format: Format = "chatcore") -> str:
 def save_conversation(conversation: Conversation, path: str | Path) -> None:
     """Write Markdown if the name ends in .md, else our own format."""
     path = Path(os.path.expanduser(path))
-    data = export(conversation, "markdown" if _is_markdown(path) else "chatcore")
+    write_export(path, export(conversation, "markdown" if _is_markdown(path) else "chatcore"))
+
+
+def write_export(path: Path, data: bytes) -> None:
     try:
         if os.path.lexists(path) and not (path.is_file() or path.is_dir()):
             raise FileError(f"Cannot save {path}: it is a device, a pipe or a broken link.")

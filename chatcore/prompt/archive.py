@@ -1,5 +1,6 @@
-"""The prompts of one conversation in the database, each block once."""
+"""The prompts of one conversation in the database, each block once and compressed."""
 
+import zlib
 from hashlib import sha256
 
 import msgspec
@@ -9,6 +10,7 @@ from chatcore.history.database import Database
 from chatcore.prompt.blocks import Block, Ledger
 
 _DIGEST_LENGTH = 20
+_QUICK_LEVEL = 3
 _decode_block = msgspec.json.Decoder(Block).decode
 _decode_ledger = msgspec.json.Decoder(Ledger).decode
 
@@ -22,9 +24,20 @@ class Archive:
         encoded = [msgspec.json.encode(block) for block in ledger.blocks]
         digests = [sha256(block).hexdigest()[:_DIGEST_LENGTH] for block in encoded]
         with self._database.transaction(durable=False) as db:
+            query = (
+                "SELECT digest FROM sent_blocks"
+                " WHERE conversation = ? AND digest IN (SELECT value FROM json_each(?))"
+            )
+            known = {
+                digest for (digest,) in db.execute(query, (self._conversation, _json(digests)))
+            }
             db.executemany(
-                "INSERT OR IGNORE INTO sent_blocks VALUES (?, ?, CAST(? AS TEXT))",
-                [(self._conversation, *row) for row in zip(digests, encoded, strict=True)],
+                "INSERT OR IGNORE INTO sent_blocks VALUES (?, ?, ?)",
+                (
+                    (self._conversation, digest, zlib.compress(block, _QUICK_LEVEL))
+                    for digest, block in zip(digests, encoded, strict=True)
+                    if digest not in known
+                ),
             )
             db.execute(
                 "INSERT OR REPLACE INTO sent_prompts VALUES (?, ?, ?, ?)",
@@ -45,7 +58,7 @@ class Archive:
             *(self._conversation, reply),
         )
         with self._database.explained():
-            blocks = tuple(_decode_block(block) for (block,) in rows)
+            blocks = tuple(_decode_block(_unpacked(block)) for (block,) in rows)
         return replace(self._without_blocks(reply), blocks=blocks)
 
     def _without_blocks(self, reply: str) -> Ledger:
@@ -55,6 +68,11 @@ class Archive:
         )
         with self._database.explained():
             return _decode_ledger(rows[0][0]) if rows else Ledger()
+
+
+def _unpacked(block: bytes | str) -> bytes | str:
+    """The blocks that came from format 1 are plain text."""
+    return zlib.decompress(block) if isinstance(block, bytes) else block
 
 
 def _json(value: object) -> str:

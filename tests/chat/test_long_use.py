@@ -116,7 +116,7 @@ def test_pins_are_stored_once_over_many_turns_and_deleting_gives_the_space_back(
     for number in range(12):
         ask(session, f"Question {number}")
     assert "step_999" in str(session.prompt_of(session.leaf))
-    assert len(text) < size() - empty < 4 * len(text)
+    assert 20_000 < size() - empty < 3 * len(text)
 
     core.delete(session)
     submit(core.new(), "/trash empty")

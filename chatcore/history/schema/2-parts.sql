@@ -23,8 +23,8 @@ CREATE TABLE sent_prompts (
 CREATE TABLE sent_blocks (
     conversation TEXT NOT NULL REFERENCES conversations ON DELETE CASCADE,
     digest TEXT NOT NULL,
-    -- A Block, as JSON.
-    block TEXT NOT NULL,
+    -- A Block, as JSON: compressed by zlib or, if it came from format 1, as text.
+    block BLOB NOT NULL,
     PRIMARY KEY (conversation, digest)
 );
 

@@ -186,6 +186,14 @@ def test_a_demo_guest_is_told_what_their_prompt_lacks_but_not_where_the_repo_was
     assert str(repo.root) not in all_it_got(guest)
 
 
+def test_save_writes_a_masked_page_and_asks_before_replacing_one(host, repo):
+    ask(host.session, f"Why is {AWS_KEY} refused in {repo.root}/shop/auth.py?")
+    host.run("/save review.html")
+    page = (host.core.sessions_folder / "review.html").read_text("utf-8")
+    assert "[REDACTED:aws-key] refused in ./shop/auth.py" in page and AWS_KEY not in page
+    assert host.run("/save review.html").confirm
+
+
 def test_a_models_file_loses_its_folders():
     assert public_model("local//home/me/models/tiny.gguf") == "local/tiny.gguf"
     assert public_model("openai/gpt-4o") == "openai/gpt-4o" and public_model("") == ""
