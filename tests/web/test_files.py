@@ -67,7 +67,7 @@ def test_the_panel_says_what_was_cut_and_what_was_held_back(shop, page):
     big = shop.root / "docs" / "big.txt"
     big.write_text(f"key = '{AWS_KEY}'\n" + "a line of filler\n" * 5_000)
     send(page, "/add docs/big.txt")
-    expect(page.locator("#files")).to_contain_text("Cut:")
+    expect(page.locator("#files")).to_contain_text("tokens, cut")
     expect(page.locator("#files")).to_contain_text("Held back:")
     ask(page, "Hello")
     big.unlink()

@@ -11,7 +11,7 @@ export async function pickFiles() {
   let costs;
   const total = h("p.grow", { role: "status" });
   const readPins = async () => {
-    const { pinned } = await call("context");
+    const { pinned_files: pinned } = await call("context");
     costs = new Map(pinned.map(({ path, tokens }) => [path, tokens]));
     const tokens = pinned.reduce((sum, file) => sum + file.tokens, 0);
     total.textContent = pinned.length
