@@ -17,6 +17,8 @@ from chatcore.workspace.snippets import Snippet, snippet_of
 
 _DIFF_SHARE = 0.85
 """The rest is for the code around the changes, and for files that the question names."""
+_GUESSED_DIFF_SHARE = 0.6
+"""Of the room for code that nobody asked for, where the question may not be about changes."""
 
 
 class Gatherer:
@@ -61,9 +63,10 @@ class Gatherer:
             skip=frozenset(self._state.dropped_files),
             by_owner=rights.is_owner,
             attached=attached,
+            guess_tokens=int(for_found * _GUESSED_DIFF_SHARE),
         )
         left = for_found + for_asked - cost(changes.snippets)
-        for_found = min(for_found, left)
+        for_found = min(for_found - (cost(changes.snippets) if changes.is_guess else 0), left)
         for_asked = left - for_found
         request = CodeRequest(
             text=question.content,

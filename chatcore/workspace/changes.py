@@ -30,6 +30,7 @@ class Changes(Struct, frozen=True):
     snippets: tuple[Snippet, ...] = ()
     """A list of the commits and files, then one for each changed place."""
     notes: tuple[str, ...] = ()
+    is_guess: bool = False
 
 
 def changes_asked_for(
@@ -40,11 +41,29 @@ def changes_asked_for(
     skip: frozenset[str],
     by_owner: bool,
     attached: Sequence[str] = (),
+    guess_tokens: int = 0,
 ) -> Changes:
-    """Empty if it asks for none. `skip` is the dropped files, `attached` the texts sent along."""
+    """Empty if it asks for none. `skip` is the dropped files, `attached` the texts sent along.
+
+    A question that only may be about the changes gets `guess_tokens`, and no notes.
+    """
     asked = asked_in(question)
     if not asked or (not asked.is_mention and any(map(_PASTED_DIFF.search, [question, *attached]))):
         return Changes()
+    if not asked.is_guess:
+        return _changes(workspace, asked, question, tokens, skip, by_owner)
+    guessed = _changes(workspace, asked, question, min(tokens, guess_tokens), skip, by_owner)
+    return Changes(guessed.snippets, is_guess=True)
+
+
+def _changes(
+    workspace: Workspace,
+    asked: Asked,
+    question: str,
+    tokens: int,
+    skip: frozenset[str],
+    by_owner: bool,
+) -> Changes:
     try:
         if not by_owner and asked.kind not in ("any", "uncommitted", "staged"):
             return Changes(notes=("Only the owner can bring commits into the conversation.",))

@@ -63,6 +63,24 @@ _PATTERNS = {
         |(?:审查|审核|检查|评审|看看|review).{{0,8}}(?:改动|更改|修改|变更)
         |(?:変更|差分).{{0,6}}(?:レビュー|確認)|변경.{{0,8}}(?:리뷰|검토)""",
 }
+# No list of phrasings is ever complete. In a short message, these are enough for a guess:
+_HINTS = r"""
+    # a word for changes, after a word that points at particular ones,
+    \b(?:the|this|these|those|my|our|recent|latest|new|local|some)\s+(?:[\w'-]+\s+){0,2}
+        (?:changes?|diffs?|edits|modifications?|patch|commits|work|pr|(?:changed|modified)\s+\w+)\b
+    # or the writer speaking of what they have done,
+  | \b(?:(?:i|we)(?:'ve|\s+have)|(?:have|did)\s+(?:i|we)|(?:i|we)\s+just)\s+(?!a\b|an\b|no\b)\w+
+  | \b(?:i|we)(?:'m|\s+am)?\s+(?:\w\w+(?<!e)ed|(?:re)?wrote|made|did|done)\b
+    # or of the step that comes after it,
+  | \b(?:to|before(?:\s+i)?|be|a|pre)[\s-]+(?:commit|push|merge)(?:d|ed)?\b(?!\s+(?:the|a|two)\b)
+  | \b(?:different|differs?|changed|modified|committed)(?:\s+(?:from|since|compared)\b|\W*$)
+    # or a review, or the word for changes in another language.
+  | \breview(?:er)?\b | \bthis\s+branch\W*$
+  | änderungen|cambios|modifications|alterações|modifiche|wijzigingen|zmiany|изменения|改动|変更|변경
+"""
+_ABOUT_THE_CODE = r"""^\W*(?:(?:explain\s+)?(?:how|where|why|when)|what\s+(?:does|is\s+the))\b
+    |\b(?:make|apply)\s+(?:the|this|these|those)\b"""
+_SHORT = 120
 _BASE = r"""\b(?:against|vs\.?|versus|since|from|into|onto|with|to)\s+
     (?:the\s+)?(?:branch\s+|tag\s+)?[`'"]?([\w][\w/.~^@{}-]*)"""
 
@@ -72,6 +90,8 @@ class Asked(Struct, frozen=True):
     """"any" is whatever work there is: uncommitted, or else the branch's."""
     ref: str = ""
     is_mention: bool = False
+    is_guess: bool = False
+    """The question may well be about something else."""
     bases: tuple[str, ...] = ()
     """Words that stand where a base would, as "main" in "against main". Most are no refs."""
 
@@ -96,7 +116,9 @@ def asked_in(question: str) -> Asked | None:
     if not is_local and _pattern(_PATTERNS["branch"]).search(text):
         return Asked("branch", bases=bases)
     if not _pattern(_PATTERNS["local"]).search(text):
-        return None
+        is_open = len(text) <= _SHORT and not _pattern(_ABOUT_THE_CODE).search(text)
+        is_hinted = is_open and _pattern(_HINTS).search(text)
+        return Asked("any", is_guess=True, bases=bases) if is_hinted else None
     if is_local or since_last:
         return Asked("uncommitted")
     return Asked("staged" if re.search(r"(?i)\bstaged", text) else "any", bases=bases)

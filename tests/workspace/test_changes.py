@@ -25,17 +25,24 @@ WORDINGS = {
     "commit": """review the last commit|what did my latest commit do?|explain commit 3f54c4a
         |review HEAD~2|check what I just committed""",
     "ref": "review @diff:main.|review the last three commits|review main..weeks",
+    "guess": """did I break anything?|is this safe to commit?|review the parser|roast my patch
+        |I changed a few files. Can you check them?|revisa los cambios|explain the diff algorithm""",
     None: """how does the watcher detect changes?|explain how changes are tracked|fix diff.py
-        |why is this branch never taken?|explain the diff algorithm|review the parser
+        |why is this branch never taken?
         |check the branch logic in route()|mail me at a@diff.example|explain @diff.py
         |what does commit() do?|where is the commit message template read?""",
 }
 
 
+def kind_of(question):
+    asked = asked_in(question)
+    return asked and ("guess" if asked.is_guess else asked.kind)
+
+
 @pytest.mark.parametrize("kind", WORDINGS)
 def test_ordinary_wordings_are_understood(kind):
     questions = [question.strip() for question in WORDINGS[kind].split("|")]
-    kinds = {question: (asked := asked_in(question)) and asked.kind for question in questions}
+    kinds = {question: kind_of(question) for question in questions}
     assert kinds == dict.fromkeys(questions, kind)
 
 
@@ -78,6 +85,14 @@ def test_the_last_commit_and_another_branch_leave_local_work_out(branch, ask):
     branch.git("switch", "-q", "main")
     snippets = ask("review the feature/weeks branch").snippets
     assert [each.path for each in snippets[1:]] == ["days.py", "weeks.py"]
+
+
+def test_a_guess_takes_little_room_and_is_silent_if_nothing_changed(repo, ask):
+    guess = ask("did I break anything?", guess_tokens=900)
+    assert not (guess.snippets or guess.notes)
+    repo.write({"long.py": LONG.replace(" = ", " =  "), "old.py": "old = 2\n"})
+    guess = ask("did I break anything?", guess_tokens=900)
+    assert "+old = 2" in text_of(guess) and sum(s.tokens for s in guess.snippets) <= 900
 
 
 def test_a_guest_gets_no_commits(branch, ask):
