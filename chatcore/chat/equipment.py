@@ -10,7 +10,7 @@ from chatcore.chat.events import Asking, Changed, Event
 from chatcore.chat.record import Record
 from chatcore.chat.repo import Repo
 from chatcore.chat.services import Services
-from chatcore.edits import Proposal
+from chatcore.edits import EditError, Proposal
 from chatcore.history.links import LinkStore
 from chatcore.history.messages import Message
 from chatcore.tools.approval import MESSAGE_FIRST, Consent, Decision, Request
@@ -66,7 +66,8 @@ def consent_for(services: Services, repo: Repo, record: Record, bench: Bench) ->
 
     def accept(edits: Proposal) -> None:
         try:
-            changes.accept(edits.ids)
+            if undone := changes.accept(edits.ids).having("undone").paths:
+                raise EditError(f"Not run: the user has undone your edit to {undone[0]}.")
         finally:
             record.events.emit(Changed())
 

@@ -235,7 +235,8 @@ class _Assembly:
             case "summary":
                 is_edited = bool(draft.summary and draft.summary.is_edited)
                 return is_edited and not (summary and summary.text == block.text)
-        return any(lines.path in draft.dropped_files for lines in block.lines)
+        shown = (*block.paths, *(lines.path for lines in block.lines))
+        return not draft.dropped_files.isdisjoint(shown)
 
     def _checked(self, block: Block) -> Block:
         if self._is_withdrawn(block):

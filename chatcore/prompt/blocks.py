@@ -59,6 +59,8 @@ class Block(Struct, frozen=True, omit_defaults=True):
     label: str = ""
     """What it holds, for the note that takes its place. For a pinned file, the path."""
     lines: tuple[HeldLines, ...] = ()
+    paths: tuple[str, ...] = ()
+    """The files that it shows in any form, such as a diff, which has no `lines`."""
     quotes: tuple[str, ...] = ()
     """The ids of the messages that it quotes."""
     held_back: tuple[str, ...] = ()

@@ -78,7 +78,7 @@ def as_note(block: Block, reason: str = "to make room") -> Block:
         return block
     label = Passage.plain(block.label).within(_LABEL_TOKENS).text
     note = Passage.plain(f"[Removed {reason}: {label}]")
-    if note.tokens >= block.tokens and not block.lines:
+    if note.tokens >= block.tokens and not (block.lines or block.paths):
         return block
     kept = {"exchange": block.exchange, "label": block.label, "answers": block.answers}
     return Block.of(block.role, "note", note, **kept)

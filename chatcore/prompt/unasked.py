@@ -91,9 +91,10 @@ def cost(snippets: Sequence[Snippet]) -> int:
 def code_blocks(draft: Draft, snippets: Sequence[Snippet]) -> list[Block]:
     if not snippets:
         return []
-    label = "code of " + ", ".join(dict.fromkeys(snippet.path for snippet in snippets))
+    paths = tuple(dict.fromkeys(snippet.path for snippet in snippets))
+    label = "code of " + ", ".join(paths)
     fields = {"exchange": draft.question.id, "label": label, "lines": lines_of(snippets)}
-    return [Block.of("user", "code", passage_of(snippets), **fields)]
+    return [Block.of("user", "code", passage_of(snippets), paths=paths, **fields)]
 
 
 def recall_rooms(

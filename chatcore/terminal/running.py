@@ -54,5 +54,5 @@ class CommandOutput:
             done, self._open = [*done, self._open], ""
         lines += [Text.from_ansi(line.rstrip("\r")) for line in done]
         if printed.changed:
-            lines.append(plain(f"It changed {listed(printed.changed)}.", "yellow"))
+            lines.append(plain(f"Files changed: {listed(printed.changed)}", "yellow"))
         return lines

@@ -99,7 +99,7 @@ def keep_output(outputs: list[Attachment], name: str, text: str) -> str:
 
 
 def outcome(last: Printed) -> str:
-    return last.ending + (f" It changed {listed(last.changed)}." if last.changed else "")
+    return last.ending + (f" Files changed: {listed(last.changed)}." if last.changed else "")
 
 
 def listed(paths: Sequence[str]) -> str:

@@ -76,7 +76,8 @@ _HINTS = r"""
   | \b(?:different|differs?|changed|modified|committed)(?:\s+(?:from|since|compared)\b|\W*$)
     # or a review, or the word for changes in another language.
   | \breview(?:er)?\b | \bthis\s+branch\W*$
-  | änderungen|cambios|modifications|alterações|modifiche|wijzigingen|zmiany|изменения|改动|変更|변경
+  | änderungen|cambios|modifications|alterações|modifiche|wijzigingen|zmiany|изменения
+  | 改动|変更|변경
 """
 _ABOUT_THE_CODE = r"""^\W*(?:(?:explain\s+)?(?:how|where|why|when)|what\s+(?:does|is\s+the))\b
     |\b(?:make|apply)\s+(?:the|this|these|those)\b"""

@@ -208,3 +208,13 @@ def test_the_instructions_and_every_tool_take_1750_tokens_at_most(chat_with, ser
     assert {"edit_file", "write_file", "run"} <= {t["function"]["name"] for t in request["tools"]}
     told = request["messages"][0]["content"] + json.dumps(request["tools"])
     assert count_tokens(told) <= 1750
+
+
+def test_a_file_dropped_after_a_review_leaves_the_prompt_with_its_diff(chat_with, server, repo):
+    repo.write({"sums.py": "private = 1\n", "check.py": "public = 1\n"})
+    server.reply("Fine.", "Fine.")
+    with chat_with() as chat:
+        for line in ("review changes", "/drop sums.py", "review changes again"):
+            chat.ask(line)
+    assert ["+private" in sent_text(request) for request in server.requests] == [True, False]
+    assert "+public" in sent_text(server.requests[1])

@@ -34,7 +34,7 @@ def test_the_terminal_asks_with_the_diff_and_keys_typed_ahead_are_no_yes(termina
     answer("$ touch three", "a\r")
     answer("$ touch five", "\x03")
     chat.until("[stopped]")
-    assert "\nred\n" in chat.text and "It changed two." in chat.text
+    assert "\nred\n" in chat.text and "Files changed: two" in chat.text
     changed = repo.git("status", "--short").decode().split()
     assert changed == ["M", "shop/cart.py", "??", "four", "??", "three", "??", "two"]
 

@@ -63,7 +63,7 @@ def test_the_user_gets_colours_and_the_model_the_status_and_the_changed_files(ow
         f"{colours}; cat; printf '1%%\\r99%%\\n' >&2; rm a.py; touch new.png; exit 3"
     )
     assert re.fullmatch(
-        r"Exit status 3 after [\d.]+ s\. It changed a\.py, new\.png\.\nred\n99%", result.text
+        r"Exit status 3 after [\d.]+ s\. Files changed: a\.py, new\.png\.\nred\n99%", result.text
     )
     assert result.failed and owner.shown[-1].tail == "\x1b[31mred\x1b[0m\n99%\n"
 

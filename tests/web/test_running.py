@@ -79,8 +79,14 @@ def test_a_failing_test_is_mended_in_two_rounds_and_undone(repo, server, launch,
     expect(card).to_contain_text("touch made")
     assert "make a file instead" in server.requests[-1]["messages"][-1]["content"]
     answer(page, "Always allow in this repo")
-    expect(last_reply(page)).to_contain_text("It changed made, too.")
+    expect(last_reply(page)).to_contain_text("Files changed: made, too")
     expect(last_reply(page)).to_contain_text("Done.")
     send(page, "/permissions")
     page.locator(".output").get_by_role("button", name="touch made").click()
     expect(page.locator(".output").last).to_contain_text("Withdrawn: touch made")
+
+    send(page, "/run yes endless")
+    expect(last_reply(page).locator(".run pre")).to_contain_text("endless")
+    named(page, "Stop").click()
+    expect(last_reply(page).locator(".run small")).to_contain_text("Stopped after")
+    expect(last_reply(page)).to_contain_text("[stopped]")

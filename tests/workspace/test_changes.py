@@ -26,7 +26,8 @@ WORDINGS = {
         |review HEAD~2|check what I just committed""",
     "ref": "review @diff:main.|review the last three commits|review main..weeks",
     "guess": """did I break anything?|is this safe to commit?|review the parser|roast my patch
-        |I changed a few files. Can you check them?|revisa los cambios|explain the diff algorithm""",
+        |I changed a few files. Can you check them?|revisa los cambios
+        |explain the diff algorithm""",
     None: """how does the watcher detect changes?|explain how changes are tracked|fix diff.py
         |why is this branch never taken?
         |check the branch logic in route()|mail me at a@diff.example|explain @diff.py

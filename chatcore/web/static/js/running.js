@@ -63,7 +63,7 @@ function drawRun(article, { id, command, pieces, ending, failed, changed }) {
   fill(screen, pieces.map(([text, classes]) => h("span", { class: classes || null }, text)));
   if (follows) screen.scrollTop = screen.scrollHeight;
   fill($("small", box), ending || "Running…");
-  fill(note, changed && `It changed ${changed}.`);
+  fill(note, changed && `Files changed: ${changed}`);
   box.classList.toggle("failed", failed);
   box.ended = Boolean(ending);
 }

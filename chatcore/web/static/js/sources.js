@@ -11,7 +11,7 @@ const CHIPS_SHOWN = 4;
 export const isFile = (path) => !/^\(\w+\)$/.test(path);
 
 /** A deleted, renamed or binary file in a diff has no lines, and its reason begins with why. */
-const place = (range) => (range.end ? lines(range) : (range.reason ?? "").split(/[ ,]/)[0]);
+const place = (range) => (range.end ? lines(range) : (range.reason ?? "").match(/^\d[\d,]* \w+|^\w*/)[0]);
 
 /** Best first, as the sources are. */
 export function byFile(sources) {
@@ -22,7 +22,7 @@ export function byFile(sources) {
     ranges,
     name: path
       .split("/")
-      .slice(isShared(fileName(path)) ? -2 : -1)
+      .slice(isShared(fileName(path)) || path.endsWith("/") ? -2 : -1)
       .join("/"),
     detail: isFile(path) && place(ranges[0]) + (ranges.length > 1 ? ` +${ranges.length - 1}` : ""),
   }));
