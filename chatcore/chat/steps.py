@@ -68,7 +68,8 @@ class Steps:
         """The next step. A server that refuses the prompt's size or its tools gets another."""
         assert self.model
         models, refits, before = self._services.models, 0, self._reply.message
-        gap = "\n\n" if before.content and not mid_sentence else ""
+        line_ends = len(tail := before.content[-2:]) - len(tail.rstrip("\n"))
+        gap = "\n" * (2 - line_ends) if before.content and not mid_sentence else ""
         while True:
             request, tokens = await self._request(self.model, prompt, may_call)
             try:

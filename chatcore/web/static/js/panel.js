@@ -13,7 +13,7 @@ const PARTS = {
   system: "System",
   tools: "Tools",
   files: "Files",
-  results: "Tool results",
+  results: "Results",
   summary: "Summary",
   recall: "Recall",
   history: "History",
