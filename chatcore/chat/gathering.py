@@ -17,6 +17,8 @@ from chatcore.workspace.snippets import Snippet, snippet_of
 
 _DIFF_SHARE = 0.85
 """The rest is for the code around the changes, and for files that the question names."""
+_FOUND_BESIDE_A_DIFF = 0.25
+"""The words of a request for a review say little about the code that matters."""
 _GUESSED_DIFF_SHARE = 0.6
 """Of the room for code that nobody asked for, where the question may not be about changes."""
 
