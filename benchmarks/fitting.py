@@ -6,16 +6,23 @@ import numpy as np
 
 Example = tuple[Sequence[Mapping[str, float]], Sequence[float]]
 """One question's candidates: the signals of each, and how much each is wanted."""
+Table = tuple[np.ndarray, np.ndarray]
+"""The same, with a row for each candidate and a column for each signal."""
 
 
 def fit(examples: Sequence[Example], caution: float) -> dict[str, float]:
-    """A softmax over each question's candidates, by Newton's method. `caution` pulls towards 0."""
+    """`caution` pulls the weights towards 0."""
     names = sorted({name for candidates, _ in examples for each in candidates for name in each})
     tables = [
         (np.array([[each.get(name, 0) for name in names] for each in candidates]), np.array(wanted))
         for candidates, wanted in examples
         if any(wanted)
     ]
+    return fit_tables(names, tables, caution)
+
+
+def fit_tables(names: Sequence[str], tables: Sequence[Table], caution: float) -> dict[str, float]:
+    """A softmax over each question's candidates, by Newton's method."""
     weights = np.zeros(len(names))
     for step in range(14):
         gradient, curvature = -caution * weights, caution * np.eye(len(names))

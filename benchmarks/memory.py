@@ -1,9 +1,10 @@
 """Whether a question's evidence reaches the prompt, and what building a prompt costs.
 
-    python -m benchmarks.memory DATA [--repo DIR]
+    python -m benchmarks.memory DATA --corpora FOLDER ... [--only NAME ...] [--repo DIR]
 
-DATA holds N.chat.json, a list of messages, and N.questions.json, a list of
-{"question": ..., "evidence": [texts that the prompt must hold]}.
+DATA holds NAME.chat.json, a list of messages, and NAME.questions.json, a list of
+{"question": ..., "evidence": [texts that the prompt must hold]}. With --corpora, which holds their
+repos, the coding chats of `benchmarks.memory_chats` are measured too.
 """
 
 import argparse
@@ -11,10 +12,11 @@ import json
 import random
 import statistics
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import cycle, islice
 from pathlib import Path
 
+from benchmarks.memory_chats import coding_chats
 from benchmarks.memory_data import Labelled, read_labelled, scripted_chats, sliding_window
 from chatcore import Chat
 
@@ -27,20 +29,22 @@ def holds(prompt: Sequence[dict], evidence: list[str]) -> bool:
     return all(part in text for part in evidence)
 
 
-def evidence_row(chat: Chat, budget: int, data: list[Labelled]) -> str:
-    ours, sliding, unlimited, sizes = [], [], [], []
+def evidence_row(open_chat: Callable, budget: int, data: list[Labelled], repo: Path | None) -> str:
+    ours, sliding, spent, wasted = [], [], [], []
     for labelled in data:
+        chat = open_chat(labelled.repo or repo, budget)
         chat.load(labelled.path)
         history = [{"role": m.role, "content": m.content} for m in chat.messages]
         for question, evidence in labelled.questions:
             prompt = chat.preview(question)
             messages = [prompt.messages[0], *history, {"role": "user", "content": question}]
             ours.append(holds(prompt.messages, evidence))
-            sliding.append(holds(sliding_window(messages, budget), evidence))
-            unlimited.append(holds(sliding_window(messages, budget, None), evidence))
-            sizes.append(prompt.tokens)
-    shares = " | ".join(f"{statistics.mean(found):.1%}" for found in (ours, sliding, unlimited))
-    return f"| {budget:,} | {shares} | {statistics.mean(sizes):,.0f} | {max(sizes):,} |"
+            sliding.append(holds(sliding_window(messages, budget, None), evidence))
+            spent.append(prompt.parts.recall)
+        wasted += [chat.preview(text).parts.recall for text in labelled.unrelated]
+    shares = (f"{statistics.mean(found):.1%}" for found in (ours, sliding))
+    tokens = (f"{statistics.mean(each):,.0f}" if each else "" for each in (spent, wasted))
+    return " | ".join([f"{len(ours)}", f"{budget:,}", *shares, *tokens])
 
 
 def write_long_chat(data: list[Labelled], length: int, path: Path) -> None:
@@ -77,19 +81,36 @@ def print_times(chats: Sequence[Chat], data: list[Labelled], folder: Path) -> No
         print(f"| {length:,} | {median:.1f} ms | {median / medians[0]:.2f}x | {first:,.0f} ms |")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def parse_arguments(description: str) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--repo", type=Path, help="whose code competes for the budget")
-    arguments = parser.parse_args()
-    data = read_labelled(arguments.data)
-    print(f"{sum(len(labelled.questions) for labelled in data)} questions\n")
-    print("| Budget | Chatcore | Last 50 messages | All that fit | Mean prompt | Largest |")
-    print("|---|---|---|---|---|---|")
+    parser.add_argument("--corpora", type=Path, nargs="+", metavar="FOLDER")
+    parser.add_argument("--only", nargs="+", metavar="NAME")
+    parser.add_argument("--repo", type=Path, help="whose code competes with DATA for the budget")
+    return parser.parse_args()
+
+
+def conversations(arguments: argparse.Namespace, folder: Path) -> list[Labelled]:
+    found = read_labelled(arguments.data)
+    found += coding_chats(arguments.corpora, folder) if arguments.corpora else ()
+    only = arguments.only
+    return [each for each in found if not only or each.path.name.partition(".")[0] in only]
+
+
+def main() -> None:
+    arguments = parse_arguments(__doc__)
+    print(
+        "| Chats | Questions | Budget | Chatcore | All that fit | Recall's tokens | If unrelated |"
+    )
+    print("|---|---|---|---|---|---|---|")
     with scripted_chats() as (open_chat, _, folder):
-        for budget in BUDGETS:
-            print(evidence_row(open_chat(arguments.repo, budget), budget, data), flush=True)
-        print_times([open_chat(arguments.repo, BUDGETS[0]) for _ in LENGTHS], data, folder)
+        data = conversations(arguments, folder)
+        given, coding = [d for d in data if not d.repo], [d for d in data if d.repo]
+        for name, chats in ((arguments.data.name, given), ("coding", coding)):
+            for budget in BUDGETS if chats else ():
+                print(f"| {name} | {evidence_row(open_chat, budget, chats, arguments.repo)} |")
+        if given:
+            print_times([open_chat(arguments.repo, BUDGETS[0]) for _ in LENGTHS], given, folder)
 
 
 if __name__ == "__main__":

@@ -19,6 +19,9 @@ class Labelled:
     path: Path
     questions: list[tuple[str, list[str]]]
     """Each with the texts that a prompt must hold to answer it."""
+    repo: Path | None = None
+    unrelated: Sequence[str] = ()
+    """Messages that need nothing of the conversation."""
 
 
 def read_labelled(folder: Path) -> list[Labelled]:

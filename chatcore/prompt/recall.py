@@ -1,7 +1,7 @@
 """Bringing back the turns that left the window, when a question bears on them."""
 
 import threading
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Sequence
 from datetime import date
 from typing import TYPE_CHECKING
 
@@ -9,10 +9,10 @@ from msgspec import Struct
 
 from chatcore.history.messages import Message
 from chatcore.prompt.recall_quotes import Quote, date_line, frame_tokens, lay_out
+from chatcore.routing import only_goes_on
 
 if TYPE_CHECKING:
     from chatcore.prompt.recall_index import Index
-    from chatcore.prompt.recall_question import Question
     from chatcore.prompt.recall_signals import Signals
 
 MAX_QUOTES = 300
@@ -34,14 +34,9 @@ class Recalled(Struct, frozen=True):
 class Recall:
     """One conversation's memory. Only `branch[:before]` is ever read."""
 
-    def __init__(self, weights: Mapping[str, float] | None = None) -> None:
-        self._weights = weights
+    def __init__(self) -> None:
         self._index: Index | None = None
         self._lock = threading.Lock()
-
-    def looks_back(self, before: int, question: str) -> bool:
-        """Whether there are earlier turns, and the question speaks of the conversation itself."""
-        return before > 0 and _parse(question).looks_back
 
     def strength(
         self, branch: Sequence[Message], before: int, question: str, shown: str = ""
@@ -49,7 +44,7 @@ class Recall:
         """How much the question needs the earlier turns, from 0 to 1, beside the text `shown`."""
         with self._lock:
             signals = self._signals(branch, before, question)
-            return signals.bearing(shown) if signals else 0.0
+            return signals.need(shown) if signals else 0.0
 
     def select(
         self,
@@ -65,15 +60,12 @@ class Recall:
                 signals := self._signals(branch, before, question)
             ):
                 return Recalled()
-            quotes = signals.index.quotes
-            best = signals.best(MAX_QUOTES, self._weights)
-            chosen = _fitting(
-                quotes, (i for i in best if quotes[i].message not in skip), max_tokens
-            )
-            return _block(quotes, chosen, max_tokens)
+            quotes = filter(None, map(signals.index.quote, signals.best(MAX_QUOTES)))
+            chosen = _fitting((quote for quote in quotes if quote.message not in skip), max_tokens)
+            return _block(chosen, max_tokens)
 
-    def _signals(self, branch: Sequence[Message], before: int, text: str) -> "Signals | None":
-        if not before or (question := _parse(text)).is_follow_up:
+    def _signals(self, branch: Sequence[Message], before: int, question: str) -> "Signals | None":
+        if not (before and question.strip()) or only_goes_on(question):
             return None
         # These bring in numpy, which a short conversation never needs.
         from chatcore.prompt.recall_index import Index
@@ -85,37 +77,29 @@ class Recall:
         return Signals(self._index, size, question, date.today()) if size else None
 
 
-def _parse(text: str) -> "Question":
-    # Its patterns take 10 ms to compile, which a first question should not wait for.
-    from chatcore.prompt.recall_question import Question
-
-    return Question.parse(text)
-
-
-def _fitting(quotes: Sequence[Quote], best: Iterable[int], room: int) -> list[int]:
+def _fitting(best: Iterable[Quote], room: int) -> list[Quote]:
     room -= frame_tokens()
-    chosen, days, misfits = [], set(), 0
-    for index in best:
-        quote = quotes[index]
+    chosen, days, misfits = {}, set(), 0
+    for quote in best:
         cost = quote.tokens + (0 if quote.day in days else date_line(quote.day)[1])
         if cost <= room:
-            chosen.append(index)
+            chosen[quote.place] = quote
             days.add(quote.day)
             room -= cost
         elif (misfits := misfits + 1) == _MISFITS:
             break
-    return chosen
+    return list(chosen.values())
 
 
-def _block(quotes: Sequence[Quote], chosen: list[int], max_tokens: int) -> Recalled:
+def _block(chosen: list[Quote], max_tokens: int) -> Recalled:
     """Laid out, quotes may take a few tokens more than alone. The weakest then give way."""
     while chosen:
-        in_order = sorted(chosen)
-        text, tokens = lay_out(quotes, in_order)
+        in_order = sorted(chosen, key=lambda quote: quote.place)
+        text, tokens = lay_out(in_order)
         if tokens <= max_tokens:
-            ids = dict.fromkeys(quotes[index].message for index in in_order)
-            held_back = dict.fromkeys(line for i in in_order for line in quotes[i].held_back)
+            ids = dict.fromkeys(quote.message for quote in in_order)
+            held_back = dict.fromkeys(line for quote in in_order for line in quote.held_back)
             return Recalled(text, tuple(ids), tokens, tuple(held_back))
         while chosen and tokens > max_tokens:
-            tokens -= quotes[chosen.pop()].tokens
+            tokens -= chosen.pop().tokens
     return Recalled()

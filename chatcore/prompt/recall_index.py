@@ -1,128 +1,91 @@
-"""An index of one branch's quotes, which grows with the branch."""
+"""An index of one branch's messages, piece by piece, which grows with the branch."""
 
 import re
 from array import array
 from bisect import bisect_left
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
 from chatcore.history.messages import Message
-from chatcore.prompt.recall_question import KINDS, terms
-from chatcore.prompt.recall_quotes import Quote, quotes_of
-from chatcore.search.words import fold
+from chatcore.prompt.recall_quotes import Quote, day_of, pieces_of, quotes_of, text_of
+from chatcore.search.terms import terms
 
 FAMILY_LETTERS = 4
 
-_SESSION_GAP_SECONDS = 30 * 60
-_SESSION_QUOTES = 48
-_LABEL = re.compile(r"(\w{2,30})(?: \w+)?: ")
 _SPECIFIC = re.compile(r'[a-z] [A-Z][a-z]|["`]|\d+')
-_KIND_TERMS = [frozenset(terms(markers)) for _, markers in KINDS]
-
-_COLUMNS = {
-    "position": "q",
-    "session": "q",
-    "day": "f",
-    "speaker": "i",
-    "is_user": "f",
-    "kinds": "b",
-    "length": "f",
-    "tokens": "f",
-    "pieces": "f",
-    "new_terms": "f",
-    "specifics": "f",
-    "asks": "f",
-}
+_COLUMNS = ("day", "is_user", "pieces", "length", "characters", "new_terms", "specifics", "asks")
 
 
 class Index:
+    """Masking and counting tokens are slow, so they wait until a piece is quoted."""
+
     def __init__(self) -> None:
-        self.quotes: list[Quote] = []
-        self.speakers: dict[str, int] = {}
-        """A number for each name that opens a message, as in "Ann: …"."""
+        self.positions = array("q")
+        """For each piece, its message's index on the branch."""
+        self.texts: list[str] = []
         self.families: defaultdict[str, list[str]] = defaultdict(list)
         """The terms that share their first letters."""
-        self._ids: list[str] = []
-        self._postings: dict[str, tuple[array[int], array[float]]] = {}
-        self._columns: dict[str, array[Any]] = {name: array(t) for name, t in _COLUMNS.items()}
-        self._session_start = 0
+        self._messages: list[Message] = []
+        self._postings: defaultdict[str, array[int]] = defaultdict(lambda: array("i"))
+        self._columns = {name: array("f") for name in _COLUMNS}
+        self._quotes: dict[int, list[Quote]] = {}
 
     def fits(self, branch: Sequence[Message], before: int) -> bool:
         """Messages form a tree, so two branches that share one share all before it."""
-        last = min(len(self._ids), before) - 1
-        return last < 0 or self._ids[last] == branch[last].id
+        last = min(len(self._messages), before) - 1
+        return last < 0 or self._messages[last].id == branch[last].id
 
     def extend(self, branch: Sequence[Message], before: int) -> int:
-        """Take in `branch[:before]`, and return how many quotes it has."""
-        for position in range(len(self._ids), before):
-            self._ids.append(branch[position].id)
-            pieces = list(quotes_of(branch[position], position))
-            for quote in pieces:
-                self._add(quote, len(pieces))
-        return bisect_left(self._columns["position"], before)
+        """Take in `branch[:before]`, and return how many pieces it has."""
+        known = len(self._postings)
+        for position in range(len(self._messages), before):
+            self._add(branch[position], position)
+        for term in islice(reversed(self._postings), len(self._postings) - known):
+            if len(term) >= FAMILY_LETTERS and term.isalpha():
+                self.families[term[:FAMILY_LETTERS]].append(term)
+        return bisect_left(self.positions, before)
 
-    def column(self, name: str, size: int) -> NDArray[Any]:
+    def column(self, name: str, size: int) -> NDArray[np.float32]:
         # A copy, because an array cannot grow while numpy holds a view of it.
         return np.asarray(self._columns[name][:size])
 
     def frequency(self, term: str, size: int) -> int:
-        """How many of the first `size` quotes have the term."""
-        return bisect_left(self._postings[term][0], size) if term in self._postings else 0
+        """How many of the first `size` pieces have the term."""
+        return bisect_left(self._postings.get(term, ()), size)
 
-    def postings(self, term: str, size: int) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
-        """Which of the first `size` quotes have the term, and how often."""
-        end = self.frequency(term, size)
-        quotes, counts = self._postings[term]
-        return np.asarray(quotes[:end]), np.asarray(counts[:end])
+    def holders(self, term: str, size: int) -> NDArray[np.int32]:
+        """Which of the first `size` pieces have the term."""
+        return np.asarray(self._postings.get(term, [])[: self.frequency(term, size)], np.int32)
 
-    def _add(self, quote: Quote, pieces: int) -> None:
-        counts = Counter(terms(quote.text))
-        known = len(self._postings)
-        for term, count in counts.items():
-            if term not in self._postings:
-                self._postings[term] = array("q"), array("f")
-                if len(term) >= FAMILY_LETTERS and term.isalpha():
-                    self.families[term[:FAMILY_LETTERS]].append(term)
-            quotes, frequencies = self._postings[term]
-            quotes.append(len(self.quotes))
-            frequencies.append(count)
-        row = {
-            "position": quote.position,
-            "session": self._session(quote),
-            "day": quote.time.toordinal() if quote.time else 0,
-            "speaker": self._speaker(quote),
-            "is_user": quote.role == "user",
-            "kinds": sum(1 << n for n, kind in enumerate(_KIND_TERMS) if counts.keys() & kind),
-            "length": counts.total(),
-            "tokens": quote.tokens,
-            "pieces": pieces,
-            "new_terms": len(self._postings) - known,
-            "specifics": len(_SPECIFIC.findall(quote.text)),
-            "asks": "?" in quote.text or "？" in quote.text,
-        }
-        for name, value in row.items():
-            self._columns[name].append(value)
-        self.quotes.append(quote)
+    def quote(self, piece: int) -> Quote | None:
+        position = self.positions[piece]
+        if position not in self._quotes:
+            self._quotes[position] = quotes_of(self._messages[position], position)
+        quotes, number = self._quotes[position], piece - bisect_left(self.positions, position)
+        if number < len(quotes) and quotes[number].text == self.texts[piece]:
+            return quotes[number]
+        # A secret was masked, which moves the cuts.
+        said = set(terms(self.texts[piece]))
+        return max(quotes, key=lambda each: len(said.intersection(terms(each.text))), default=None)
 
-    def _session(self, quote: Quote) -> int:
-        """A session ends with a pause, or when it has gone on for long."""
-        if not self.quotes:
-            return 0
-        before, now = self.quotes[-1].time, quote.time
-        paused = before and now and (now - before).total_seconds() > _SESSION_GAP_SECONDS
-        session: int = self._columns["session"][-1]
-        if paused or (quote.first and len(self.quotes) - self._session_start >= _SESSION_QUOTES):
-            self._session_start = len(self.quotes)
-            return session + 1
-        return session
-
-    def _speaker(self, quote: Quote) -> int:
-        if not quote.first:
-            speaker: int = self._columns["speaker"][-1]
-            return speaker
-        label = _LABEL.match(quote.text)
-        return self.speakers.setdefault(fold(label[1]), len(self.speakers)) if label else -1
+    def _add(self, message: Message, position: int) -> None:
+        self._messages.append(message)
+        pieces, day, postings = pieces_of(text_of(message)), day_of(message), self._postings
+        for piece in pieces:
+            said, known, number = dict.fromkeys(terms(piece)), len(postings), len(self.texts)
+            for term in said:
+                postings[term].append(number)
+            row = (
+                *(day.toordinal() if day else 0, message.role == "user", len(pieces)),
+                *(len(said), len(piece), len(postings) - known),
+                len(_SPECIFIC.findall(piece)),
+                "?" in piece or "？" in piece,
+            )
+            for column, value in zip(self._columns.values(), row, strict=True):
+                column.append(value)
+            self.positions.append(position)
+            self.texts.append(piece)

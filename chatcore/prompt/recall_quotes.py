@@ -1,11 +1,10 @@
 """Messages cut into quotable pieces, and pieces laid out as a block of text."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date, datetime
-from functools import cache, lru_cache
-from itertools import pairwise
+from functools import cache, cached_property, lru_cache
 
 from chatcore.history.messages import Message
 from chatcore.prompt.passages import attachment_text, spoken_text
@@ -33,54 +32,66 @@ _FENCE = re.compile(r"^[ \t]*(`{3,}|~{3,})", re.MULTILINE)
 _CUT = "[…]"
 
 
-@dataclass(slots=True)
+@dataclass
 class Quote:
     """A whole short message, or a piece of a long one. Secrets are masked."""
 
-    position: int
-    """Its message's index on the branch."""
+    place: tuple[int, int]
+    """Its message's index on the branch, and its own in the message."""
     message: str
     role: str
     text: str
-    first: bool
     last: bool
     fences: tuple[str, str]
     """The code fence that is open at its start, and at its end."""
     held_back: tuple[str, ...]
-    time: datetime | None
     day: date | None
-    alone: str = field(init=False)
-    """As it is laid out when the pieces around it are not chosen."""
-    tokens: int = field(init=False)
 
-    def __post_init__(self) -> None:
-        self.alone = _run([self])
-        self.tokens = count_tokens(self.alone)
+    @cached_property
+    def alone(self) -> str:
+        """As it is laid out when the pieces around it are not chosen."""
+        return _run([self])
+
+    @cached_property
+    def tokens(self) -> int:
+        return count_tokens(self.alone)
 
 
-def quotes_of(message: Message, position: int) -> Iterator[Quote]:
+def text_of(message: Message) -> str:
+    """Empty for a message that is never quoted."""
     if message.role == "system" or message.status not in ("done", "cut"):
-        return
-    # Masked before it is cut: half of a private key no longer looks like one.
-    whole = "\n\n".join([spoken_text(message), *map(attachment_text, message.attachments)])
-    masked = mask(whole, "a recalled message")
-    text = masked.text.strip()
+        return ""
+    return "\n\n".join([spoken_text(message), *map(attachment_text, message.attachments)]).strip()
+
+
+def pieces_of(text: str) -> list[str]:
     if len(text) > MAX_RECALLED_CHARACTERS:
         half = MAX_RECALLED_CHARACTERS // 2
         text = f"{text[:half]}\n{_CUT}\n{text[-half:]}"
-    pieces = [text] if 0 < len(text) <= _WHOLE else _PIECE.findall(text)
-    time, fence = _local_time(message.timestamp), ""
-    day = time.date() if time else None
-    for index, piece in enumerate(pieces):
+    return [text] if 0 < len(text) <= _WHOLE else _PIECE.findall(text)
+
+
+def day_of(message: Message) -> date | None:
+    """In local time."""
+    try:
+        return datetime.fromisoformat(message.timestamp).astimezone().date()
+    except (ValueError, OverflowError, OSError):
+        return None
+
+
+def quotes_of(message: Message, position: int) -> list[Quote]:
+    # Masked before it is cut: half of a private key no longer looks like one.
+    masked = mask(text_of(message), "a recalled message")
+    pieces, day, fence, quotes = pieces_of(masked.text), day_of(message), "", []
+    for number, piece in enumerate(pieces):
         fences = fence, (fence := _fence_after(piece, fence))
         held_back = masked.held_back if "[REDACTED:" in piece else ()
-        first, last = index == 0, index == len(pieces) - 1
-        yield Quote(
-            position, message.id, message.role, piece, first, last, fences, held_back, time, day
-        )
+        place, last = (position, number), number == len(pieces) - 1
+        quotes.append(Quote(place, message.id, message.role, piece, last, fences, held_back, day))
+    return quotes
 
 
-def lay_out(quotes: Sequence[Quote], chosen: Sequence[int]) -> tuple[str, int]:
+def lay_out(chosen: Sequence[Quote]) -> tuple[str, int]:
     """The chosen quotes in time order under their dates, and their tokens.
 
     A blank line marks turns that are left out. No token spans a line break and the letter after it,
@@ -88,9 +99,9 @@ def lay_out(quotes: Sequence[Quote], chosen: Sequence[int]) -> tuple[str, int]:
     """
     parts, tokens = [_HEADING], frame_tokens()
     previous = None
-    for run in _runs(quotes, chosen):
+    for run in _runs(chosen):
         quote = run[0]
-        if previous and quote.position > previous.position + 1:
+        if previous and quote.place[0] > previous.place[0] + 1:
             tokens += _blank_line_tokens(parts[-1][max(parts[-1].rfind(" "), 0) :])
             parts.append("\n")
         if quote.day != (previous and previous.day):
@@ -113,13 +124,13 @@ def _blank_line_tokens(last_word: str) -> int:
     return count_tokens(last_word + "\n") - count_tokens(last_word)
 
 
-def _runs(quotes: Sequence[Quote], chosen: Sequence[int]) -> list[list[Quote]]:
+def _runs(chosen: Sequence[Quote]) -> list[list[Quote]]:
     runs: list[list[Quote]] = []
-    for before, index in pairwise([-2, *chosen]):
-        if before == index - 1 and not quotes[index].first:
-            runs[-1].append(quotes[index])
+    for quote in chosen:
+        if runs and runs[-1][-1].place == (quote.place[0], quote.place[1] - 1):
+            runs[-1].append(quote)
         else:
-            runs.append([quotes[index]])
+            runs.append([quote])
     return runs
 
 
@@ -138,7 +149,7 @@ def _run(pieces: Sequence[Quote]) -> str:
         text = f"{start.fences[0]}\n{text}"
     if end.fences[1]:
         text = f"{text}\n{end.fences[1]}"
-    before, after = "" if start.first else f"{_CUT}\n", "" if end.last else f"\n{_CUT}"
+    before, after = f"{_CUT}\n" if start.place[1] else "", "" if end.last else f"\n{_CUT}"
     return f"{start.role.title()}: {before}{text}{after}\n"
 
 
@@ -149,10 +160,3 @@ def _fence_after(text: str, fence: str) -> str:
         elif found.startswith(fence):
             fence = ""
     return fence
-
-
-def _local_time(timestamp: str) -> datetime | None:
-    try:
-        return datetime.fromisoformat(timestamp).astimezone()
-    except (ValueError, OverflowError, OSError):
-        return None

@@ -1,244 +1,248 @@
-"""How likely each earlier quote is to hold what a question needs."""
+"""How much a question needs the earlier turns, and which pieces of them.
 
+Both are weighted sums of signals. `python -m benchmarks.memory_weights` fits the weights.
+"""
+
+import json
 import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from datetime import date
-from functools import cached_property
+from datetime import date, timedelta
+from functools import cache, cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from chatcore.prompt.recall_index import FAMILY_LETTERS, Index
-from chatcore.prompt.recall_question import KINDS, Question, terms
-from chatcore.search.words import fold, root, stems
+from chatcore.prompt.recall_quotes import MONTHS
+from chatcore.routing import looks_back
+from chatcore.search.query import query_of
+from chatcore.search.terms import terms
+from chatcore.search.words import words
 
 Scores = NDArray[np.floating[Any]]
 
-WEIGHTS = {
-    "match": 0.8,
-    "nearby": 3.0,
-    "session": 1.1,
-    "answers": 1.5,
-    "continues": 0.9,
-    "spelling": 0.5,
-    "feedback": 0.9,
-    "speaker": 2.5,
-    "date": 4.0,
-    "kind": 1.8,
-    "new_terms": 0.5,
-    "specifics": 0.9,
-    "asks": -0.5,
-}
-"""Log-odds for each unit of a signal. `python -m benchmarks.memory_weights` fits them."""
+WEIGHTS_FILE = Path(__file__).with_name("recall_weights.json")
 
 _THRIFT = 0.7
-"""At 1, quotes are ranked by their chance for each token; at 0, by their chance alone."""
-_TERSENESS = 0.5
+"""At 1, pieces are ranked by their chance for each token; at 0, by their chance alone."""
 _HOPELESS = 12
-"""Log-odds below the best quote."""
-_SHOWN_BEARING = 0.2
-"""What a word counts for if the prompt has it already."""
-_UNSHOWN_BEARING = 0.5
+"""Log-odds below the best piece."""
 _QUESTION_TERMS = 24
-_COMMON_QUOTES = 500
+_COMMON_PIECES = 500
 _FAMILY_TERMS = 12
-_FEEDBACK_QUOTES = 6
+_FEEDBACK_PIECES = 6
 _FEEDBACK_TERMS = 20
-_SPEAKER_SHARE = 0.1
-"""A word that opens fewer messages than this is no name, but a label such as "Error:"."""
+_STRETCH_PIECES = 16
 # Farthest first, so that the nearest occurrence of a term is the one that is kept.
 _REACH = np.array([-6, 6, -5, 5, -4, 4, -3, 3, -2, 2, -1, 1, 0])
 _FADING = (0.85 ** np.abs(_REACH)).astype(np.float32)
+_MONTH_AND_DAY = re.compile(r"(?<!\d)(\d\d?)[-/月](\d\d?)(?!\d)")
+
+
+@cache
+def weights() -> dict[str, dict[str, float]]:
+    """Log-odds for each unit of a signal: of the "need" for recall, and of the "pieces"."""
+    loaded: dict[str, dict[str, float]] = json.loads(WEIGHTS_FILE.read_bytes())
+    return loaded
 
 
 class Signals:
-    """The evidence for each of the index's first `size` quotes."""
+    """The evidence for each of the index's first `size` pieces."""
 
-    def __init__(self, index: Index, size: int, question: Question, today: date) -> None:
-        self.index, self._size, self._question = index, size, question
-        self._today = today
-        speakers = self._column("speaker")
-        self._named = {
-            word: speaks
-            for word in dict.fromkeys(re.findall(r"\w+", fold(question.text)))
-            if word in index.speakers
-            and (speaks := speakers == index.speakers[word]).mean() >= _SPEAKER_SHARE
-        }
-        names = stems(self._named)
-        self._asked = [term for term in question.terms if term not in names]
-        known = [term for term in self._asked if index.frequency(term, size)]
-        self._terms = sorted(known, key=self._rarity, reverse=True)[:_QUESTION_TERMS]
+    def __init__(self, index: Index, size: int, question: str, today: date) -> None:
+        self.index, self._size, self._today = index, size, today
+        self._question, self._looks_back = question, looks_back(question)
+        by_rarity = sorted(sorted(query_of(question).topic), key=self._rarity, reverse=True)
+        self._asked = by_rarity[-_QUESTION_TERMS * 4 :]
+        self._terms = [term for term in by_rarity if index.frequency(term, size)][:_QUESTION_TERMS]
 
-    def bearing(self, shown: str) -> float:
-        """1 if the question asks about the past; up to a half for words that earlier turns have."""
-        if self._question.looks_back or self._named or self._date().max() >= 1:
-            return 1.0
-        if self._question.is_personal:
-            return _UNSHOWN_BEARING
-        if not self._terms:
-            return _SHOWN_BEARING if self._spelling().any() else 0.0
-        folded = fold(shown).replace("_", "")
-        found = sum(
-            self._rarity(term) * (_SHOWN_BEARING if root(term) in folded else _UNSHOWN_BEARING)
-            for term in self._terms
-        )
-        return found / sum(sorted(map(self._rarity, self._asked))[-_QUESTION_TERMS:])
+    def need(self, shown: str) -> float:
+        """The chance that the answer rests on earlier turns, beside the text `shown`."""
+        if not self._has_lead:
+            return 0.0
+        found = self.of_need(shown)
+        return 1 / (1 + math.exp(-sum(w * found[name] for name, w in weights()["need"].items())))
 
-    def best(self, most: int, weights: Mapping[str, float] | None) -> list[int]:
-        """The quotes that promise most for their size, best first, without the hopeless ones."""
-        if not self.bearing(""):
+    def best(self, most: int) -> list[int]:
+        """The pieces that promise most for their size, best first, without the hopeless ones."""
+        if not self._has_lead:
             return []
-        scores = self._prior() - _THRIFT * np.log(self._column("tokens"))
-        for name, signal in self.all().items():
-            scores += (weights or WEIGHTS)[name] * signal
-        best = ranked(scores, most)
+        scores = -_THRIFT * np.log(self._column("characters") + 20)
+        for name, signal in self.of_pieces().items():
+            scores += weights()["pieces"].get(name, 0) * signal
+        best = _ranked(scores, most)
         return best[: np.count_nonzero(scores[best] > scores[best[0]] - _HOPELESS)]
 
-    def all(self) -> dict[str, Scores]:
-        match = self._bm25({term: self._rarity(term) for term in self._terms})
-        best, speaker, asks = _scaled(match), self._speaker(), self._column("asks")
-        prompts = best * np.maximum(asks, self._column("is_user") / 2)
+    def of_need(self, shown: str) -> dict[str, float]:
+        """Words are weighed by their rarity, as shares of all the question's words."""
+        total = sum(map(self._rarity, self._asked[-_QUESTION_TERMS:])) or 1
+        unshown = set(self._terms).difference(terms(shown))
+        return {
+            "always": 1,
+            "looks back": self._looks_back,
+            "names a day": float(self._dates[0].max()),
+            "words only in the past": sum(map(self._rarity, sorted(unshown))) / total,
+        }
+
+    def of_pieces(self) -> dict[str, Scores]:
+        best, is_user, asks = _scaled(self._match), self._column("is_user"), self._column("asks")
         # A short turn leans on those around it. A piece of a long message names its own subject.
         leans = 1 / np.sqrt(self._column("pieces"))
+        position = np.asarray(self.index.positions[: self._size])
+        by_user = float(self._column("characters") @ is_user)
+        by_model = float(self._column("characters").sum()) - by_user
         return {
-            "match": np.log1p(match),
+            "match": np.log1p(self._match),
             "nearby": leans * self._nearby() + (1 - leans) * best,
-            "session": leans * self._session(),
-            "answers": leans * self._from_message(prompts, 1),
-            "continues": leans * self._from_message(best, 2),
-            "spelling": self._spelling(),
-            "feedback": self._feedback(best * (1 + 0.4 * speaker)),
-            "speaker": speaker,
-            "date": self._date(),
-            "kind": self._kind(),
-            "new_terms": np.log1p(np.minimum(self._column("new_terms"), 8)),
+            "stretch": leans * self._stretch(),
+            "answers": leans * _from_message(position, best * np.maximum(asks, is_user / 2), 1),
+            "continues": leans * _from_message(position, best, 2),
+            "spelling": self._spelling,
+            "feedback": self._feedback(best),
+            "day": self._dates[0],
+            "day or month": self._dates[1],
+            "opening": self._looks_back / (1 + position.astype(np.float32)),
+            "whole message": leans,
+            "side that wrote less": is_user * math.log((by_model + 1) / (by_user + 1)),
+            "side that uses the words": is_user * self._users_lead(),
+            "length": np.log1p(self._column("length")),
+            "new terms": np.log1p(np.minimum(self._column("new_terms"), 8)),
             "specifics": np.log1p(np.minimum(self._column("specifics"), 3)),
             "asks": asks,
         }
 
-    def _prior(self) -> Scores:
-        """Either side is as likely to have said it, so the side that wrote less counts for more."""
-        tokens, is_user = self._column("tokens"), self._column("is_user")
-        by_user = float(tokens @ is_user)
-        return is_user * (
-            _TERSENESS * math.log((float(tokens.sum()) - by_user + 1) / (by_user + 1))
-        )
+    @property
+    def _has_lead(self) -> bool:
+        is_dated = any(each.any() for each in self._dates)
+        return bool(self._terms or self._looks_back > 0.5 or is_dated or self._spelling.any())
+
+    @cached_property
+    def _match(self) -> Scores:
+        return self._sum_of({term: self._rarity(term) for term in self._terms})
 
     @cached_property
     def _damping(self) -> Scores:
+        """BM25's, with each term counted once."""
         length = self._column("length")
-        return 1.2 * (0.6 + 0.4 * length / max(float(length.mean()), 1))
+        return 2.2 / (1 + 1.2 * (0.6 + 0.4 * length / max(float(length.mean()), 1)))
 
     def _column(self, name: str) -> Scores:
         return self.index.column(name, self._size)
 
-    def _zeros(self) -> Scores:
-        return np.zeros(self._size, np.float32)
-
     def _rarity(self, term: str) -> float:
         return _idf(self.index.frequency(term, self._size), self._size)
 
-    def _telling(self, found: Iterable[str]) -> list[str]:
+    def _telling_holders(self) -> Iterable[tuple[str, NDArray[np.int32]]]:
         """Without the terms that are all over a long conversation: slow, and of no help."""
-        most = max(_COMMON_QUOTES, self._size // 8)
-        return [term for term in found if self.index.frequency(term, self._size) <= most]
+        most = max(_COMMON_PIECES, self._size // 8)
+        telling = (term for term in self._terms if self.index.frequency(term, self._size) <= most)
+        return ((term, self.index.holders(term, self._size)) for term in telling)
 
-    def _bm25(self, weights: Mapping[str, float]) -> Scores:
-        scores = self._zeros()
-        for term, weight in weights.items():
-            quotes, counts = self.index.postings(term, self._size)
-            scores[quotes] += weight * 2.2 * counts / (counts + self._damping[quotes])
-        return scores
+    def _sum_of(self, worths: Mapping[str, float]) -> Scores:
+        scores = np.zeros(self._size, np.float32)
+        for term, worth in worths.items():
+            scores[self.index.holders(term, self._size)] += worth
+        return scores * self._damping
 
     def _nearby(self) -> Scores:
         """A subject is named once and then talked about, so terms count for their neighbours."""
         margin = int(_REACH.max())
         total = np.zeros(self._size + 2 * margin, np.float32)
-        for term in self._telling(self._terms):
-            quotes, _ = self.index.postings(term, self._size)
+        for term, pieces in self._telling_holders():
             near = np.zeros_like(total)
-            near[(margin + _REACH[:, None] + quotes).ravel()] = np.repeat(_FADING, len(quotes))
+            near[(margin + _REACH[:, None] + pieces).ravel()] = np.repeat(_FADING, len(pieces))
             total += self._rarity(term) * near
         return _scaled(total[margin:-margin])
 
-    def _session(self) -> Scores:
-        session = self.index.column("session", self._size)
-        scores = np.zeros(session[-1] + 1, np.float32)
-        for term in self._telling(self._terms):
-            quotes, counts = self.index.postings(term, self._size)
-            totals = np.bincount(session[quotes], counts, len(scores))
-            scores += _idf(int(np.count_nonzero(totals)), len(scores)) * totals / (totals + 1.2)
-        return _scaled(scores).take(session)
+    def _users_lead(self) -> float:
+        """How much more often the user's pieces have the question's words than the replies'."""
+        is_user = self._column("is_user")
+        shares = is_user / max(is_user.sum(), 1) - (1 - is_user) / max((1 - is_user).sum(), 1)
+        return sum(float(shares[self.index.holders(t, self._size)].sum()) for t in self._terms)
 
-    def _from_message(self, scores: Scores, back: int) -> Scores:
-        """For each quote, the best score in the message that came `back` messages before."""
-        position = self.index.column("position", self._size)
-        best = np.zeros(position[-1] + 1 + back, np.float32)
-        scored = np.flatnonzero(scores > 0)
-        np.maximum.at(best, position[scored] + back, scores[scored])
-        return best.take(position)
+    def _stretch(self) -> Scores:
+        """BM25 of the stretch of talk that a piece lies in, and of that on either side."""
+        scores = np.zeros(self._size // _STRETCH_PIECES + 1, np.float32)
+        for _, pieces in self._telling_holders():
+            counts = np.bincount(pieces // _STRETCH_PIECES, minlength=len(scores))
+            scores += _idf(int(np.count_nonzero(counts)), len(scores)) * counts / (counts + 1.2)
+        middles = (np.arange(len(scores)) + 0.5) * _STRETCH_PIECES
+        return np.interp(np.arange(self._size), middles, _scaled(scores))
 
+    @cached_property
     def _spelling(self) -> Scores:
         """Terms that start alike: typing slips, short forms and what the stemmer keeps apart."""
-        scores = self._zeros()
+        scores = np.zeros(self._size, np.float32)
         for term in self._asked[:_QUESTION_TERMS]:
-            family = self.index.families.get(term[:FAMILY_LETTERS], ())[:_FAMILY_TERMS]
-            found = [self.index.postings(other, self._size)[0] for other in family if other != term]
-            if found:
-                quotes = np.concatenate(found)
-                count = len(quotes) + self.index.frequency(term, self._size)
-                scores[quotes] += _idf(min(count, self._size), self._size)
+            family = sorted(self.index.families.get(term[:FAMILY_LETTERS], ()))
+            kin = [t for t in family if t != term and self.index.frequency(t, self._size)]
+            if found := [self.index.holders(other, self._size) for other in kin[:_FAMILY_TERMS]]:
+                pieces = np.concatenate(found)
+                count = len(pieces) + self.index.frequency(term, self._size)
+                scores[pieces] += _idf(min(count, self._size), self._size)
         return np.log1p(scores)
 
     def _feedback(self, scores: Scores) -> Scores:
         """Likeness to the best matches, in words that the question does not have."""
-        weights: defaultdict[str, float] = defaultdict(float)
-        for quote in ranked(scores, _FEEDBACK_QUOTES):
-            if score := float(scores[quote]):
-                said = dict.fromkeys(terms(self.index.quotes[quote].text))
-                for term in self._shared(said):
-                    weights[term] += self._rarity(term) * score**2 / len(said) ** 0.5
-        strongest = sorted(weights.items(), key=lambda item: -item[1])[:_FEEDBACK_TERMS]
-        likeness = self._bm25({term: weight * self._rarity(term) for term, weight in strongest})
+        worths: defaultdict[str, float] = defaultdict(float)
+        for piece in _ranked(scores, _FEEDBACK_PIECES):
+            said = dict.fromkeys(terms(self.index.texts[piece]))
+            for term in said:
+                leads_elsewhere = 1 < self.index.frequency(term, self._size) < self._size / 8
+                if leads_elsewhere and term not in self._terms:
+                    worths[term] += (
+                        self._rarity(term) * float(scores[piece]) ** 2 / len(said) ** 0.5
+                    )
+        strongest = sorted(worths.items(), key=lambda item: -item[1])[:_FEEDBACK_TERMS]
+        likeness = self._sum_of({term: worth * self._rarity(term) for term, worth in strongest})
         return np.sqrt(_scaled(likeness))
 
-    def _shared(self, said: Iterable[str]) -> list[str]:
-        """The terms that lead to a few other quotes."""
-        frequency, size = self.index.frequency, self._size
-        return [t for t in said if t not in self._terms and 1 < frequency(t, size) < size / 8]
-
-    def _speaker(self) -> Scores:
-        roles = self._question.roles
-        if len(self._named) == 1:
-            return np.asarray(next(iter(self._named.values())), np.float32)
-        if len(roles) == 1:
-            return np.asarray(self._column("is_user") == (roles == ["user"]), np.float32)
-        return self._zeros()
-
-    def _date(self) -> Scores:
-        scores = self._zeros()
-        if self._question.asks_for_opening:
-            scores += 2 / (1 + self._column("position"))
+    @cached_property
+    def _dates(self) -> tuple[Scores, Scores]:
+        """How near each piece is to a day that the question names, and to a day or a month."""
         days = self._column("day")
-        if latest := int(days.max()):
-            year = date.fromordinal(latest).year
-            for first, last in self._question.periods(range(year - 4, year + 1), self._today)[:20]:
-                # People tell of a day after it more than before it.
-                distance = np.maximum((first - days) / 3, (days - last) / 10).clip(0, 20)
-                scores = np.maximum(scores, np.exp(-distance))
-        return scores
-
-    def _kind(self) -> Scores:
-        wanted = sum(
-            1 << n for n, (asks, _) in enumerate(KINDS) if asks.search(self._question.text)
-        )
-        return np.asarray(self.index.column("kinds", self._size) & wanted > 0, np.float32)
+        near = np.zeros((2, self._size), np.float32)
+        latest = date.fromordinal(max(int(days.max()), 2000))
+        for first, length in _periods(self._question, latest.year, self._today)[:20]:
+            # People tell of a day after it more than before it.
+            start = first.toordinal()
+            distance = np.maximum((start - days) / 3, (days - start - length + 1) / 10).clip(0, 20)
+            rows = near[int(length > 1) :]
+            np.maximum(rows, np.exp(-distance), out=rows)
+        return near[0], near[1]
 
 
-def ranked(scores: Scores, most: int) -> list[int]:
+def _periods(question: str, latest_year: int, today: date) -> list[tuple[date, int]]:
+    """First days and lengths, of dates in figures or as the quotes' headings write them."""
+    said = words(question)
+    numbers = [int(number) for number in re.findall(r"(?<!\d)\d{1,4}(?!\d)", question)]
+    years = [n for n in numbers if 1970 < n < 3000] or range(latest_year - 4, latest_year + 1)
+    named = [(int(month), int(day)) for month, day in _MONTH_AND_DAY.findall(question)]
+    for month, name in enumerate(map(str.lower, MONTHS), 1):
+        if name in said or (numbers and name[:3] in said):
+            named.append((month, next((n for n in numbers if 0 < n <= 31), 0)))
+    periods = [
+        (date(year, month, 1) + timedelta(max(day - 1, 0)), 1 if day else 31)
+        for year in years
+        for month, day in named
+        if year > 0 and 0 < month <= 12 and day <= 31
+    ]
+    return [(today - timedelta(1), 1), *periods] if "yesterday" in said else periods
+
+
+def _from_message(position: NDArray[np.int64], scores: Scores, back: int) -> Scores:
+    """For each piece, the best score in the message that came `back` messages before."""
+    best = np.zeros(position[-1] + 1 + back, np.float32)
+    scored = np.flatnonzero(scores > 0)
+    np.maximum.at(best, position[scored] + back, scores[scored])
+    return best.take(position)
+
+
+def _ranked(scores: Scores, most: int) -> list[int]:
     """The indices of the highest scores, highest first; of equals, the newest."""
     cut = max(len(scores) - most, 0)
     top = np.flatnonzero(scores >= np.partition(scores, cut)[cut])

@@ -54,6 +54,11 @@ def route(text: str, previous: Intent | None = None, last_reply: str = "") -> In
     return next((intent for intent in INTENTS if intent == label), previous or "query")
 
 
+def only_goes_on(text: str) -> bool:
+    """Whether the last reply alone gives it a meaning, as with "yes" or "the second one"."""
+    return _model("request").label(text) not in INTENTS
+
+
 def looks_back(text: str) -> float:
     """The chance that it speaks of the conversation itself, as "what did we decide?" does."""
     return _model("past").chances(text)["past"]

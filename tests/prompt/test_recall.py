@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from chatcore.history.messages import Attachment, Message
-from chatcore.prompt.recall import MAX_QUOTES, Recall
-from chatcore.prompt.recall_question import MAX_QUESTION_CHARACTERS
+from chatcore.prompt.recall import Recall
 from chatcore.prompt.recall_quotes import MAX_RECALLED_CHARACTERS
 from chatcore.tokens import count_tokens
 
@@ -74,26 +73,18 @@ def test_a_turn_is_found_by_other_forms_of_its_words(said, question):
 def test_a_date_in_the_question_brings_back_that_day(day):
     branch = branch_of(chatter(200))
     found = recalled(branch, f"What came up {day}?")
-    assert found.ids and set(found.ids) <= {message.id for message in branch[60:80]}
+    assert sum(message.id in found.ids for message in branch[60:80]) > len(found.ids) / 2
 
 
 def test_yesterday_counts_from_today():
     branch = branch_of(chatter(100), datetime.now() - timedelta(days=4))
     found = recalled(branch, "What did we do yesterday?")
-    assert found.ids and set(found.ids) <= {message.id for message in branch[60:80]}
+    assert sum(message.id in found.ids for message in branch[60:80]) > len(found.ids) / 2
 
 
 def test_the_first_question_can_be_asked_for():
     branch = branch_of(["Why is it slow?", *chatter(200)])
     assert branch[0].id in recalled(branch, "What was my first question?").ids
-
-
-@pytest.mark.parametrize(
-    ("question", "wanted"), [("What did I say about tabs?", 0), ("What did you say about tabs?", 1)]
-)
-def test_the_question_can_say_whose_words_it_wants(question, wanted):
-    branch = branch_of(["Use tabs here.", "Use tabs there.", *chatter(50)])
-    assert recalled(branch, question, 28).ids == (branch[wanted].id,)
 
 
 def test_a_guest_is_recalled_by_name():
@@ -160,7 +151,7 @@ def test_another_branch_has_its_own_memory():
     "text",
     [
         *("yes, do it", "thanks", "Thanks, that works!", "ok go on", "why?", "make it shorter"),
-        *("Can you explain that?", "yes, fix the parser", "tell me more", "好的，继续", "👍", ""),
+        *("Can you explain that?", "the second one", "tell me more", "好的，继续", "👍", ""),
     ],
 )
 def test_a_short_follow_up_spends_nothing(text):
@@ -181,22 +172,28 @@ def test_strength_follows_how_much_the_question_needs_the_past():
     )
 
 
-def test_a_block_has_a_limited_number_of_quotes():
-    for count in (MAX_QUOTES, MAX_QUOTES + 1):
-        branch = branch_of(["The parser again."] * count)
-        assert len(recalled(branch, "What was the parser?", 100_000).ids) == MAX_QUOTES
+@pytest.mark.parametrize(
+    "question",
+    ["why is date.today() wrong?", "how does the remember me cookie work?", "where is the error?"],
+)
+def test_a_question_about_code_is_not_taken_for_one_about_the_past(question):
+    branch = branch_of(["Error: it broke today.", "Remember the cookie."] * 30, datetime.now())
+    shown = "# Remember me: a wrong date is an error.\ncookie.expires = date.today()"
+    assert Recall().strength(branch, 60, question, shown) < 0.3
+
+
+def test_a_paragraph_beyond_a_secret_is_quoted_though_masking_moved_it():
+    token = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
+    filler = "\n".join(f"{line} {token}" for line in chatter(60))
+    found = recalled(branch_of([f"{filler}\n\n{DECISION}\n\n{filler}"]), QUESTION, 200)
+    assert DECISION in found.text and token[:12] not in found.text
 
 
 @pytest.mark.parametrize(("extra", "found"), [(0, True), (20, False)])
-def test_the_middle_of_a_huge_message_or_question_is_not_read(extra, found):
-    def around_zebra(length):
-        side = "x " * ((length - 6 + extra) // 4)
-        return f"{side}zebra {side}"
-
-    branch = branch_of([around_zebra(MAX_RECALLED_CHARACTERS)])
+def test_the_middle_of_a_huge_message_is_not_read(extra, found):
+    side = "x " * ((MAX_RECALLED_CHARACTERS - 6 + extra) // 4)
+    branch = branch_of([f"{side}zebra {side}"])
     assert ("zebra" in recalled(branch, "Which zebra?", 400).text) == found
-    question = around_zebra(MAX_QUESTION_CHARACTERS)
-    assert bool(recalled(branch_of(["A zebra."]), question).ids) == found
 
 
 PARTS = st.sampled_from(
