@@ -68,7 +68,11 @@ class Gatherer:
             guess_tokens=int(for_found * _GUESSED_DIFF_SHARE),
         )
         left = for_found + for_asked - cost(changes.snippets)
-        for_found = min(for_found - (cost(changes.snippets) if changes.is_guess else 0), left)
+        if changes.is_guess:
+            for_found -= cost(changes.snippets)
+        elif changes.snippets:
+            for_found = int(for_found * _FOUND_BESIDE_A_DIFF)
+        for_found = min(for_found, left)
         for_asked = left - for_found
         request = CodeRequest(
             text=question.content,
