@@ -50,8 +50,8 @@ def editing_actions(
         return await take(edit, "Wrote", seen())
 
     return [
-        Action(EDIT_FILE, edit_file, only_reads=False),
-        Action(WRITE_FILE, write_file, only_reads=False),
+        Action(EDIT_FILE, edit_file, only_reads=False, is_edit=True),
+        Action(WRITE_FILE, write_file, only_reads=False, is_edit=True),
     ]
 
 

@@ -76,7 +76,12 @@ class McpServers:
 
     def actions(self, consent: Consent, outputs: list[Attachment]) -> list[Action]:
         return [
-            Action(tool, partial(_call, server, tool.name, own_name, consent, outputs), False, name)
+            Action(
+                tool,
+                partial(_call, server, tool.name, own_name, consent, outputs),
+                only_reads=False,
+                server=name,
+            )
             for name, server in sorted(self._servers.items())
             for own_name, tool in server.tools.items()
         ]

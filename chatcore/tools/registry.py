@@ -42,6 +42,9 @@ class Action(Struct, frozen=True):
     The text of a ChatcoreError that it raises is the model's answer.
     """
     only_reads: bool = True
+    is_edit: bool = False
+    checks_edits: bool = False
+    """It is pointless after an edit of the same step has failed, and would cost the user a yes."""
     server: str = ""
     """The MCP server that it comes from, if any."""
 
@@ -55,21 +58,27 @@ class Toolbox:
         self, calls: Sequence[ToolCall], tokens: int, answered: Callable[[ToolCall, Result], None]
     ) -> None:
         """Answer every call, in order, each within `tokens`. Reads in a row run side by side."""
+        edit_failed = False
         for only_reads, run in groupby(calls, self.only_reads):
             for batch in [list(run)] if only_reads else [[call] for call in run]:
-                results = await asyncio.gather(*(self._answer(call, tokens) for call in batch))
-                for call, result in zip(batch, results, strict=True):
+                answers = (self._answer(call, tokens, edit_failed) for call in batch)
+                for call, result in zip(batch, await asyncio.gather(*answers), strict=True):
+                    edit_failed |= (
+                        result.failed and not only_reads and self._actions[call.name].is_edit
+                    )
                     answered(call, result)
 
     def only_reads(self, call: ToolCall) -> bool:
         return call.name not in self._actions or self._actions[call.name].only_reads
 
-    async def _answer(self, call: ToolCall, tokens: int) -> Result:
+    async def _answer(self, call: ToolCall, tokens: int, edit_failed: bool) -> Result:
         try:
             if call.problem:
                 raise ChatcoreError(call.problem)
             if call.name not in self._actions:
                 raise ChatcoreError(f"There is no such tool. Use: {', '.join(self._actions)}.")
+            if edit_failed and self._actions[call.name].checks_edits:
+                raise ChatcoreError("Not run, since an edit before it failed. Mend that first.")
             result = await self._actions[call.name].run(call.arguments, tokens)
         except Exception as error:
             # A fault in one tool must not cost the turn, so the model hears of any.

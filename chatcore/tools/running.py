@@ -69,7 +69,7 @@ def run_action(
         preface = f"Written first: {listed(written)}.\n" if written else ""
         return await asyncio.to_thread(report, workspace, ran, outputs, tokens, preface)
 
-    return Action(_RUN, run, only_reads=False)
+    return Action(_RUN, run, only_reads=False, checks_edits=True)
 
 
 def report(

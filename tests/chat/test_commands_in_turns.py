@@ -97,6 +97,15 @@ def test_a_stopped_command_keeps_what_it_had_printed(session):
     assert reply.status == "stopped" and "so far" in reply.content
 
 
+def test_a_failed_edit_shows_the_closest_lines_and_costs_the_user_no_question(chat_with, server):
+    server.reply(tool_calls=[edit("def add(x, y):\n    return x - y", "pass"), RUN])
+    server.reply("Sorry.")
+    with chat_with(lambda request: pytest.fail("asked")) as chat:
+        chat.ask("Fix it")
+    failure, skipped = results(server)
+    assert "return a - b" in failure and "Not run" in skipped
+
+
 def test_a_program_is_asked_about_edits_that_end_a_reply(chat_with, server, repo):
     server.reply(tool_calls=[("write_file", {"path": "new.py", "content": "x = 1\n"})])
     server.reply("Done.")
