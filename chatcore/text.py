@@ -47,8 +47,13 @@ def _unmarked_encoding(data: bytes) -> str:
         unicode = json.detect_encoding(data)
         if "\n" in data.decode(unicode) or unicode == "utf-8":
             return unicode
-    from chardetng_py import detect
+    try:
+        from chardetng_py import detect
+    except ImportError:
+        # It has no wheel for the newest Pythons.
+        from charset_normalizer import from_bytes
 
+        return best.encoding if (best := from_bytes(data).best()) else "cp1252"
     name = detect(data)
     return _CODECS.get(name, name)
 

@@ -10,6 +10,7 @@ from contextlib import suppress
 from chatcore.children import child_command, child_options
 from chatcore.errors import ChatcoreError
 from chatcore.hub import download
+from chatcore.optional_parts import loss_without
 
 DIMENSIONS = 384
 SCALE = 400
@@ -47,6 +48,8 @@ class Embedder:
         return bool(self._paths)
 
     def download(self) -> None:
+        if problem := loss_without("onnxruntime"):
+            raise EmbeddingError(problem)
         if not self.is_downloaded():
             self._paths = [os.path.abspath(download(_MODEL, name)) for name in _FILES]
 

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
-import Stemmer
+import snowballstemmer
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul. Each character counts as a word.
 _UNSPACED = (
@@ -36,7 +36,8 @@ STOP_WORDS = frozenset(
     )
 )
 
-_stemmer = Stemmer.Stemmer("english", 0)
+# It hands over to PyStemmer, which is much faster, where that is installed.
+_stemmer = snowballstemmer.stemmer("english")
 _stemmer_lock = threading.Lock()
 
 

@@ -3,6 +3,7 @@
 import os
 import queue
 import re
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -33,6 +34,7 @@ class Input:
         self._bom = b""
         """From the start of the input. It tells the encoding of the later lines too."""
         self._ended = False
+        self._descriptor = _taken_from_libraries() if sys.platform == "win32" else 0
         threading.Thread(target=self._pump, name="stdin", daemon=True).start()
 
     def whole(self, notify: Callable[[str], None]) -> Attachment | None:
@@ -63,7 +65,7 @@ class Input:
     def _pump(self) -> None:
         # Not sys.stdin: Python cannot exit while a thread holds its lock.
         with suppress(OSError):
-            while chunk := os.read(0, _CHUNK_BYTES):
+            while chunk := os.read(self._descriptor, _CHUNK_BYTES):
                 self._chunks.put(chunk)
         self._chunks.put(b"")
 
@@ -89,6 +91,19 @@ class Input:
             raise FileError("Standard input is not text, so it was not sent.")
         self._bom = decoded.bom
         return decoded.text
+
+
+def _taken_from_libraries() -> int:
+    """Standard input under another number, with nothing left in its place.
+
+    On Windows, loading a library such as numpy inspects standard input, and hangs for as long as
+    a thread waits on it.
+    """
+    with suppress(OSError), open(os.devnull, "rb") as nothing:
+        descriptor = os.dup(0)
+        os.dup2(nothing.fileno(), 0)
+        return descriptor
+    return 0
 
 
 def _may_be_a_pipeline() -> bool:
