@@ -16,21 +16,36 @@ OnProgress = Callable[[float], None]
 class HubError(ChatcoreError):
     """The hub is out of reach, or does not serve a file."""
 
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.is_refusal = status in (401, 403, 404)
+
+
+def cached(repo: str, filename: str) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    with _explained(repo):
+        found = try_to_load_from_cache(repo, filename)
+    return Path(found) if isinstance(found, str) else None
+
+
+def size_of(repo: str, filename: str) -> int:
+    """In bytes; 0 where the hub does not tell."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
+
+    with _explained(repo):
+        return get_hf_file_metadata(hf_hub_url(repo, filename)).size or 0
+
 
 def download(repo: str, filename: str, on_progress: OnProgress | None = None) -> Path:
     """The file's path. Blocks and prints nothing; a file fetched before needs no network."""
-    from huggingface_hub import (
-        get_hf_file_metadata,
-        hf_hub_download,
-        hf_hub_url,
-        try_to_load_from_cache,
-    )
+    from huggingface_hub import hf_hub_download
 
+    if path := cached(repo, filename):
+        return path
+    # Offline, this fails at once, where the download would keep trying for half a minute.
+    size_of(repo, filename)
     with _explained(repo):
-        if isinstance(cached := try_to_load_from_cache(repo, filename), str):
-            return Path(cached)
-        # Offline, this fails at once, where the download would keep trying for half a minute.
-        get_hf_file_metadata(hf_hub_url(repo, filename))
         return Path(hf_hub_download(repo, filename, tqdm_class=_silent_bar(on_progress)))
 
 
@@ -49,11 +64,13 @@ def _explained(repo: str) -> Iterator[None]:
         yield
     # Its faults come from two HTTP libraries, a Rust extension and the disk, with no common base.
     except Exception as error:
-        raise HubError(f"Cannot get {repo} from Hugging Face: {_cause(error)}") from error
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        cause = _cause(error, status)
+        raise HubError(f"Cannot get {repo} from Hugging Face: {cause}", status) from error
 
 
-def _cause(error: Exception) -> str:
-    if status := getattr(getattr(error, "response", None), "status_code", None):
+def _cause(error: Exception, status: int | None) -> str:
+    if status:
         hint = "Check the name; a gated model needs HF_TOKEN." if status < 500 else "Try later."
         return f"it answered {status}. {hint}"
     detail = (str(error).strip() or type(error).__name__).partition("\n")[0].rstrip(".")

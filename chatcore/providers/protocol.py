@@ -9,6 +9,8 @@ from chatcore.errors import ChatcoreError
 from chatcore.history.messages import Usage
 from chatcore.settings import Effort
 
+SMALL_PARAMETERS = 5_000_000_000
+
 
 class Tool(Struct, frozen=True):
     name: str
@@ -119,7 +121,12 @@ class ModelInfo(Struct, frozen=True):
     affordable_window: int | None = None
     """Less than `window`, where the memory or the speed of the model's machine is the limit."""
     parameters: int | None = None
-    """How many weights it has, where its server tells."""
+    """How many weights it has, where its server or its name tells."""
+
+    @property
+    def is_small(self) -> bool:
+        """Such a model cannot follow an edit format, and loses its way in a long prompt."""
+        return self.parameters is not None and self.parameters < SMALL_PARAMETERS
 
 
 class Provider(Protocol):

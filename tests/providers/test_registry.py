@@ -1,13 +1,14 @@
 import pytest
 
 from chatcore.errors import SettingError
+from chatcore.providers.embedded.catalogue import starter
 from chatcore.providers.protocol import Finish, ModelInfo, ProviderError, Text
 from chatcore.providers.registry import Offer, ProviderRow
 from chatcore.providers.rows import built_in_rows
 from tests.providers.talk import ask, collect, every_wire, request, run, said
 from tests.support.scripted import Raw
 
-STARTER = "local/Qwen2.5-Coder-1.5B-Instruct"
+STARTER = f"local/{starter()}"
 
 
 def resolve(name, **options):
@@ -54,7 +55,7 @@ def test_a_key_alone_chooses_no_hosted_provider(monkeypatch, home):
     monkeypatch.setenv("OPENAI_API_KEY", "made-up")
     model = resolve(None)
     assert (model.id, model.destination) == (STARTER, "this machine")
-    assert "small starter model" in model.note and "/model" in model.note
+    assert "small model" in model.note and "/connect" in model.note
     assert not list(home.rglob("*.*"))
 
 

@@ -29,7 +29,7 @@ def smollm_gguf():
 
     folder = platformdirs.user_cache_path("chatcore-tests", appauthor=False)
     try:
-        return converted(f"HuggingFaceTB/{SMOLLM}", folder, lambda label, fraction: None)
+        return converted(SMOLLM, folder, lambda label, fraction: None)
     except HubError as error:
         pytest.skip(str(error))
 

@@ -1,4 +1,4 @@
-"""SmolLM2's published weights as a GGUF file, for hubs that serve no ready-made one."""
+"""A known model's published weights as a GGUF file, for hubs that serve no ready-made one."""
 
 import json
 import os
@@ -14,9 +14,21 @@ from numpy.typing import NDArray
 from chatcore.errors import FileError
 from chatcore.hub import OnProgress
 
-SOURCE_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
+CONFIG, TOKENIZER = "config.json", "tokenizer.json"
+CHAT_CONFIG = "tokenizer_config.json"
 
 _Q8 = gguf.GGMLQuantizationType.Q8_0
+_ROWS_AT_ONCE = 4096
+_WORD_SPLITTERS = {"llama": "smollm", "smollm3": "smaug-bpe", "granite": "refact"}
+"""By architecture, llama.cpp's name for the way in which text is split before it is tokenized."""
+
+
+class Recipe(Struct, frozen=True):
+    sources: dict[str, Path]
+    """By their names in the repo: the three JSON files, and the safetensors."""
+    quant: str
+    template: str = ""
+    """In place of the published chat template."""
 
 
 class _Weight(Struct, frozen=True):
@@ -26,7 +38,7 @@ class _Weight(Struct, frozen=True):
     """bfloat16, which numpy lacks: the upper half of each float32."""
 
 
-def convert_once(sources: dict[str, Path], target: Path, on_progress: OnProgress) -> None:
+def convert_once(recipe: Recipe, target: Path, on_progress: OnProgress) -> None:
     """Write `target` unless it exists. Safe to interrupt, and to run in two processes."""
     target.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(target.with_suffix(".lock")):
@@ -35,30 +47,34 @@ def convert_once(sources: dict[str, Path], target: Path, on_progress: OnProgress
         # One name for the draft, so that what a killed run left behind is overwritten.
         draft = target.with_suffix(".draft")
         try:
-            _write(sources, draft, on_progress)
+            _write(recipe, draft, on_progress)
             with draft.open("rb+") as file:
                 os.fsync(file.fileno())
             draft.replace(target)
         except (KeyError, TypeError, ValueError) as error:
-            folder = sources["model.safetensors"].parent
+            folder = recipe.sources[CONFIG].parent
             raise FileError(
-                f"The model in {folder} is damaged or not SmolLM2 ({error}). "
+                f"The model in {folder} is damaged ({error}). "
                 "Delete that folder to download it again."
             ) from error
         finally:
             draft.unlink(missing_ok=True)
 
 
-def _write(sources: dict[str, Path], draft: Path, on_progress: OnProgress) -> None:
-    config, tokenizer, chat = (json.loads(sources[name].read_bytes()) for name in SOURCE_FILES[:3])
-    weights = _map_weights(sources["model.safetensors"], config["num_hidden_layers"])
-    writer = gguf.GGUFWriter(draft, "llama")
+def _write(recipe: Recipe, draft: Path, on_progress: OnProgress) -> None:
+    config, tokenizer, chat = (
+        json.loads(recipe.sources[name].read_bytes()) for name in (CONFIG, TOKENIZER, CHAT_CONFIG)
+    )
+    shards = [path for name, path in recipe.sources.items() if name.endswith(".safetensors")]
+    weights = [w for shard in shards for w in _map_weights(shard, config["num_hidden_layers"])]
+    writer = gguf.GGUFWriter(draft, config["model_type"])
+    writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{recipe.quant}"])
     _describe_network(writer, config)
     _describe_vocabulary(writer, config, tokenizer)
-    writer.add_chat_template(chat["chat_template"])
+    writer.add_chat_template(recipe.template or chat["chat_template"])
+    kinds = [_kind(weight, recipe.quant) for weight in weights]
     # Sizes go first, so that only one tensor at a time need be in memory.
-    for weight in weights:
-        kind = _Q8 if weight.bits.ndim == 2 else gguf.GGMLQuantizationType.F32
+    for weight, kind in zip(weights, kinds, strict=True):
         block, block_bytes = gguf.GGML_QUANT_SIZES[kind]
         size = weight.bits.size // block * block_bytes
         writer.add_tensor_info(weight.name, weight.bits.shape, np.dtype("f4"), size, kind)
@@ -66,11 +82,18 @@ def _write(sources: dict[str, Path], draft: Path, on_progress: OnProgress) -> No
         writer.write_header_to_file()
         writer.write_kv_data_to_file()
         writer.write_ti_data_to_file()
-        for done, weight in enumerate(weights, 1):
-            writer.write_tensor_data(_converted(weight, _head_size(config)))
+        for done, (weight, kind) in enumerate(zip(weights, kinds, strict=True), 1):
+            writer.write_tensor_data(_converted(weight, kind, _head_size(config)))
             on_progress(done / len(weights))
     finally:
         writer.close()
+
+
+def _kind(weight: _Weight, quant: str) -> gguf.GGMLQuantizationType:
+    if weight.bits.ndim == 1:
+        return gguf.GGMLQuantizationType.F32
+    # The embeddings also score the next token, and rounding does most harm there.
+    return _Q8 if weight.name.startswith("token_embd") else gguf.GGMLQuantizationType[quant]
 
 
 def _map_weights(path: Path, layers: int) -> list[_Weight]:
@@ -90,16 +113,16 @@ def _map_weights(path: Path, layers: int) -> list[_Weight]:
     return weights
 
 
-def _converted(weight: _Weight, head_size: int) -> NDArray[Any]:
-    values = np.left_shift(weight.bits, 16, dtype=np.uint32).view(np.float32)
-    if values.ndim == 1:
-        return values
+def _converted(weight: _Weight, kind: gguf.GGMLQuantizationType, head_size: int) -> NDArray[Any]:
+    bits = weight.bits
     if weight.name.endswith(("attn_q.weight", "attn_k.weight")):
         # Rotary embedding pairs a head's rows i and i + half there, but neighbours in llama.cpp.
         within_head = np.arange(head_size).reshape(2, -1).T.ravel()
-        heads = np.arange(0, len(values), head_size)
-        values = values[np.add.outer(heads, within_head).ravel()]
-    return gguf.quantize(values, _Q8)
+        heads = np.arange(0, len(bits), head_size)
+        bits = bits[np.add.outer(heads, within_head).ravel()]
+    batches = (bits[at : at + _ROWS_AT_ONCE] for at in range(0, len(bits), _ROWS_AT_ONCE))
+    floats = (np.left_shift(batch, 16, dtype=np.uint32).view(np.float32) for batch in batches)
+    return np.concatenate([gguf.quantize(values, kind) for values in floats])
 
 
 def _head_size(config: dict[str, Any]) -> int:
@@ -107,7 +130,6 @@ def _head_size(config: dict[str, Any]) -> int:
 
 
 def _describe_network(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
-    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
     writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_block_count(config["num_hidden_layers"])
@@ -118,6 +140,11 @@ def _describe_network(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_head_count_kv(config["num_key_value_heads"])
     writer.add_rope_dimension_count(_head_size(config))
     writer.add_rope_freq_base(config["rope_theta"])
+    if config["model_type"] == "granite":
+        writer.add_attention_scale(config["attention_multiplier"])
+        writer.add_embedding_scale(config["embedding_multiplier"])
+        writer.add_residual_scale(config["residual_multiplier"])
+        writer.add_logit_scale(config["logits_scaling"])
 
 
 def _describe_vocabulary(
@@ -129,10 +156,11 @@ def _describe_vocabulary(
         by_id[added["id"]] = added["content"]
         kinds[added["id"]] = gguf.TokenType["CONTROL" if added["special"] else "USER_DEFINED"]
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(_WORD_SPLITTERS[config["model_type"]])
     writer.add_token_list([by_id[number] for number in range(config["vocab_size"])])
     writer.add_token_types(kinds)
-    writer.add_token_merges(tokenizer["model"]["merges"])
+    merges = tokenizer["model"]["merges"]
+    writer.add_token_merges([pair if isinstance(pair, str) else " ".join(pair) for pair in merges])
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)

@@ -148,8 +148,6 @@ async def _first_complaint(log: asyncio.StreamReader) -> str:
 
 async def _connect(name: str, url: str, key: str, speed: float) -> Loaded:
     client = OpenAICompatible(Endpoint(f"{url}/v1", Key(fixed=key)))
-    info = replace(await client.describe(name), prompt_speed=speed)
-    if known := KNOWN.get(name):
-        # Models this small answer a list of tools with noise.
-        info = replace(info, max_reply=known.max_reply, tools=False)
-    return Loaded(name, client, info)
+    told = await client.describe(name)
+    info = KNOWN[name].info if name in KNOWN else told
+    return Loaded(name, client, replace(info, window=told.window, prompt_speed=speed))

@@ -7,7 +7,8 @@ from contextlib import aclosing
 from msgspec.structs import replace
 
 from chatcore.history.messages import Usage
-from chatcore.providers.embedded.catalogue import KNOWN, short_name
+from chatcore.providers.embedded.catalogue import KNOWN, STARTERS, short_name
+from chatcore.providers.embedded.files import is_here
 from chatcore.providers.embedded.process import Loaded, ModelProcess
 from chatcore.providers.protocol import (
     Delta,
@@ -51,6 +52,12 @@ async def _timed(loaded: Loaded, request: Request) -> AsyncGenerator[Delta]:
             yield delta
 
 
+def _detail(model: str) -> str:
+    known = KNOWN[model]
+    download = "" if is_here(model) or not known.download else f" · {known.download} GB to download"
+    return f"{known.window // 1000}k window · free{download}"
+
+
 class Embedded:
     def __init__(self) -> None:
         self._processes: dict[str, ModelProcess] = {}
@@ -82,13 +89,14 @@ class Embedded:
         if loaded := self._loaded(model):
             return loaded.info
         known = KNOWN.get(short_name(model))
-        return ModelInfo(known.window, known.max_reply) if known else ModelInfo()
+        return known.info if known else ModelInfo()
 
     async def models(self) -> list[str]:
-        return list(dict.fromkeys([*KNOWN, *map(self.in_use_for, self._processes)]))
+        return list(dict.fromkeys([*STARTERS, *map(self.in_use_for, self._processes)]))
 
     def details(self, models: list[str]) -> dict[str, str]:
-        return dict.fromkeys(models, "")
+        """Blocks."""
+        return {model: _detail(model) if model in KNOWN else "" for model in models}
 
     def in_use_for(self, model: str) -> str:
         """The model that answers to this name: another, if the hub would not serve it."""
@@ -98,10 +106,11 @@ class Embedded:
     def note(self, model: str) -> str:
         if model not in KNOWN:
             return ""
+        if model not in STARTERS:
+            return f"{model} is for tests: its answers are mostly wrong."
         return (
-            f"{model} is a small starter model that runs on this machine, and it is often wrong. "
-            "For better answers, set a key such as ANTHROPIC_API_KEY or OPENAI_API_KEY, or pull "
-            "a model with Ollama, then choose it with /model."
+            f"{model} is a small model that runs on this machine. It manages short questions and "
+            "small edits in a file that you name. /connect brings a stronger one."
         )
 
     async def aclose(self) -> None:

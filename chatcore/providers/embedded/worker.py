@@ -16,17 +16,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
-import psutil
-
 from chatcore.errors import ChatcoreError
 from chatcore.hub import HubError
-from chatcore.providers.embedded.catalogue import FALLBACK, KNOWN, MAX_WINDOW, STARTER
+from chatcore.providers.embedded import engine
+from chatcore.providers.embedded.catalogue import KNOWN, fallback_for
 from chatcore.providers.embedded.files import model_file
 
-_MAX_THREADS = 8
-_PROBE_TOKENS = 96
-# Each token attends to all before it, so a whole prompt is read more slowly than the probe.
-_LONG_PROMPT_SHARE = 0.75
 _TIDY_SECONDS = 1
 
 Tell = Callable[..., None]
@@ -73,54 +68,21 @@ def _load(name: str, key: str, tell: Tell) -> Any:
     def report(label: str, fraction: float) -> None:
         tell(label=label, fraction=round(fraction, 2))
 
+    # Before any download: there may be no build of llama.cpp for this machine.
+    place = f" on {gpu}" if (gpu := engine.gpu()) else ""
     try:
         path = model_file(name, report)
     except HubError:
-        if name != STARTER:
+        if not (fallback := fallback_for(name)):
             raise
-        tell(note=f"Hugging Face would not serve {STARTER}, so Chatcore uses {FALLBACK}.")
-        name, path = FALLBACK, model_file(FALLBACK, report)
-    tell(label=f"Loading {Path(name).name}")
-    server = _start(path, KNOWN[name].window if name in KNOWN else MAX_WINDOW, key)
+        path = model_file(fallback, report)
+        tell(note=f"Hugging Face would not serve {name}, so Chatcore uses {fallback}.")
+        name = fallback
+    tell(label=f"Loading {Path(name).name}{place}")
+    server = engine.library().Server(engine.parameters(path, KNOWN.get(name), key))
     tell(label="Measuring the model's speed")
-    tell(model=name, url=server.listening_address, speed=_prompt_speed(server))
+    tell(model=name, url=server.listening_address, speed=engine.prompt_speed(server))
     return server
-
-
-def _start(path: Path, window: int, key: str) -> Any:
-    import xllamacpp
-
-    params = xllamacpp.CommonParams()
-    params.model.path = str(path)
-    params.n_ctx = window
-    params.api_keys = [key]
-    params.ui = params.endpoint_slots = False
-    params.verbosity = 1
-    # Progress is reported, and Stop is noticed, between batches.
-    params.n_batch = params.n_ubatch = 128
-    # Room to put one conversation's prompt aside while a summary is written.
-    params.cache_ram_mib = 512
-    params.sampling.temp = 0.4
-    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = _thread_count()
-    params.cpuparams.poll = params.cpuparams_batch.poll = 0
-    return xllamacpp.Server(params)
-
-
-def _thread_count() -> int:
-    """The cores that are free now: every step of the model waits for its slowest thread."""
-    if (wanted := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
-        return max(int(wanted), 1)
-    loads = psutil.cpu_percent(interval=0.1, percpu=True)
-    allowed = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(len(loads))
-    idle = sum(1 - load / 100 for core, load in enumerate(loads) if core in allowed)
-    return max(min(round(idle), psutil.cpu_count(logical=False) or 1, _MAX_THREADS), 1)
-
-
-def _prompt_speed(server: Any) -> float:
-    probe = {"prompt": "def f(x):\n" * (_PROBE_TOKENS // 6), "n_predict": 1, "cache_prompt": False}
-    return (
-        float(server.handle_completions(probe)["timings"]["prompt_per_second"]) * _LONG_PROMPT_SHARE
-    )
 
 
 if __name__ == "__main__":

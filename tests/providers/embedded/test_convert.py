@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 from chatcore.errors import FileError
-from chatcore.providers.embedded.convert import SOURCE_FILES, convert_once
+from chatcore.providers.embedded.convert import Recipe, convert_once
+
+SOURCE_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 
 
 @pytest.fixture
@@ -20,7 +22,7 @@ def sources(tmp_path):
     config = {"hidden_size": 32, "num_attention_heads": 2, "rope_theta": 1e4, "rms_norm_eps": 1e-5}
     ones = "num_hidden_layers num_key_value_heads intermediate_size max_position_embeddings"
     config |= dict.fromkeys([*ones.split(), "vocab_size"], 1)
-    config |= {"bos_token_id": 0, "eos_token_id": 0}
+    config |= {"bos_token_id": 0, "eos_token_id": 0, "model_type": "llama"}
     tokenizer = {"model": {"vocab": {"a": 0}, "merges": ["a a"]}, "added_tokens": []}
     contents = [json.dumps(value).encode() for value in (config, tokenizer, {"chat_template": "x"})]
     contents.append(len(index).to_bytes(8, "little") + index + data)
@@ -32,7 +34,11 @@ def sources(tmp_path):
 def test_two_at_once_convert_once_and_pair_the_rotary_rows(sources, tmp_path):
     target, reports = tmp_path / "out" / "model.gguf", []
     with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda _: convert_once(sources, target, reports.append), range(2)))
+        list(
+            pool.map(
+                lambda _: convert_once(Recipe(sources, "Q8_0"), target, reports.append), range(2)
+            )
+        )
     [tensor] = gguf.GGUFReader(target).tensors
     order = gguf.dequantize(tensor.data, tensor.tensor_type)[:, 0].round().tolist()
     assert reports == [1] and tensor.name == "blk.0.attn_q.weight"
@@ -44,7 +50,7 @@ def test_an_interrupted_conversion_leaves_no_model(sources, tmp_path):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        convert_once(sources, tmp_path / "out" / "model.gguf", interrupt)
+        convert_once(Recipe(sources, "Q8_0"), tmp_path / "out" / "model.gguf", interrupt)
     assert {path.suffix for path in (tmp_path / "out").iterdir()} <= {".lock"}
 
 
@@ -52,7 +58,7 @@ def test_an_interrupted_conversion_leaves_no_model(sources, tmp_path):
 def test_a_cut_off_download_names_the_cause(sources, tmp_path, name):
     sources[name].write_bytes(sources[name].read_bytes()[:-2])
     with pytest.raises(FileError, match="damaged"):
-        convert_once(sources, tmp_path / "model.gguf", print)
+        convert_once(Recipe(sources, "Q8_0"), tmp_path / "model.gguf", print)
     assert not (tmp_path / "model.gguf").exists()
 
 

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from chatcore.history.messages import Usage
-from chatcore.providers.embedded.catalogue import FALLBACK, KNOWN, STARTER
+from chatcore.providers.embedded.catalogue import KNOWN, fallback_for, starter
 from chatcore.providers.embedded.files import choose_file
 from chatcore.providers.embedded.provider import MAX_LOADED_MODELS, retimed
 from chatcore.providers.protocol import (
@@ -25,6 +25,9 @@ from chatcore.providers.protocol import (
 from chatcore.providers.retry import Retrying, stream_with_retries
 from tests.providers.talk import QUICK, collect, only, request, run, said
 from tests.support.chats import wait_until
+
+STARTER = starter()
+FALLBACK = fallback_for(STARTER)
 
 
 class Hub(BaseHTTPRequestHandler):
@@ -140,7 +143,7 @@ asyncio.run(main())
 def test_the_fallback_is_announced_and_named_when_the_hub_refuses(hub, smollm_gguf, home):
     # The smaller model stands in for the fallback, which would take long to fetch.
     folder = home / "cache" / "models"
-    (folder / smollm_gguf.name).rename(folder / f"{FALLBACK}-Q8_0.gguf")
+    (folder / smollm_gguf.name).rename(folder / f"{FALLBACK}-Q4_0.gguf")
 
     async def job(registry):
         model, steps = await prepared(registry, None)
@@ -154,13 +157,20 @@ def test_the_fallback_is_announced_and_named_when_the_hub_refuses(hub, smollm_gg
 
 
 def test_the_starter_is_downloaded_once_with_progress(hub, smollm_gguf):
-    hub.files[f"{KNOWN[STARTER].repo}/{KNOWN[STARTER].file}"] = smollm_gguf.read_bytes()
+    hub.files["/".join(KNOWN[STARTER].ready_made)] = smollm_gguf.read_bytes()
     model, steps = run(lambda registry: prepared(registry, None))
     assert model.id == f"local/{STARTER}" and not only(Note, steps)
-    assert any("Downloading" in step.label and step.fraction is not None for step in steps)
+    first = next(step for step in steps if "Downloading" in step.label)
+    assert f"({smollm_gguf.stat().st_size / 1e6:.0f} MB)" in first.label
     hub.asked.clear()
     run(lambda registry: prepared(registry, None))
     assert not hub.asked
+
+
+@pytest.mark.parametrize("gigabytes", [2, 4, 8, 64])
+def test_the_starter_suits_the_machines_memory(gigabytes):
+    least = min(KNOWN[name].memory for name in (STARTER, FALLBACK))
+    assert KNOWN[starter(gigabytes * 2**30)].memory <= max(gigabytes / 2, least)
 
 
 def test_one_model_past_the_limit_shuts_down_the_oldest(embedded_model, smollm_gguf, tmp_path):
@@ -183,7 +193,7 @@ def test_one_model_past_the_limit_shuts_down_the_oldest(embedded_model, smollm_g
         ("notes.gguf", "not a GGUF file"),
         ("cut.gguf", "corrupted or incomplete"),
         ("someone/Model-GGUF/model.gguf", "Cannot get someone/Model-GGUF.*403"),
-        ("someone/Model-GGUF:Q8_0", "Cannot get someone/Model-GGUF.*403"),
+        ("someone/Model-GGUF:UD-Q4_K_XL", "Cannot get someone/Model-GGUF.*403"),
     ],
 )
 def test_a_bad_model_names_the_cause(hub, smollm_gguf, tmp_path, monkeypatch, name, cause):
@@ -198,11 +208,16 @@ def test_a_bad_model_names_the_cause(hub, smollm_gguf, tmp_path, monkeypatch, na
 
 @pytest.mark.parametrize(
     ("quant", "file"),
-    [(None, "m-Q4_K_M.gguf"), ("f16", "m-F16.gguf"), ("Q8_0", "m-Q8_0-00001-of-00002.gguf")],
+    [
+        (None, "m-Q4_K_M.gguf"),
+        ("f16", "m-F16.gguf"),
+        ("Q8_0", "m-Q8_0-00001-of-00002.gguf"),
+        ("UD-Q4_K_XL", "m-UD-Q4_K_XL.gguf"),
+    ],
 )
 def test_a_repos_file_is_chosen_by_its_quantization(quant, file):
     files = ["README.md", "mmproj-F16.gguf", "m-BF16.gguf", "m-F16.gguf", "m-Q4_K_M.gguf"]
-    files += ["m-Q8_0-00002-of-00002.gguf", "m-Q8_0-00001-of-00002.gguf"]
+    files += ["m-Q8_0-00002-of-00002.gguf", "m-Q8_0-00001-of-00002.gguf", "m-UD-Q4_K_XL.gguf"]
     assert choose_file(files, quant) == file
     assert choose_file(files, "Q4_K") is None
 
