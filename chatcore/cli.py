@@ -18,6 +18,7 @@ _OTHER_COMMANDS = """\
 other commands:
   chatcore chat [MESSAGE]        the same chat in the terminal, or in a script
   chatcore config set|get|list   the settings file
+  chatcore config connect NAME   enter a provider's key, or a server's address
 """
 
 
@@ -26,7 +27,9 @@ def main(argv: Sequence[str] | None = None, sessions: Path | None = None) -> int
     try:
         match words:
             case ["config", *rest]:
-                return _config(config_parser().parse_args(rest))
+                from chatcore.config_command import config_parser, run_config
+
+                return run_config(config_parser().parse_args(rest))
             case ["chat", *rest]:
                 return _chat(chat_parser().parse_args(rest), sessions)
             case _:
@@ -51,17 +54,6 @@ def page_parser() -> argparse.ArgumentParser:
 def chat_parser() -> argparse.ArgumentParser:
     parser = _common_parser("chatcore chat", "Chat with a code repository, in the terminal.")
     parser.add_argument("--json", action="store_true", help="print one JSON object for each turn")
-    return parser
-
-
-def config_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("chatcore config", description="Read and change settings.")
-    actions = parser.add_subparsers(dest="action", required=True)
-    setter = actions.add_parser("set", help="change one setting")
-    setter.add_argument("key")
-    setter.add_argument("value")
-    actions.add_parser("get", help="print one setting").add_argument("key")
-    actions.add_parser("list", help="print every setting")
     return parser
 
 
@@ -172,22 +164,6 @@ def _demo_command(reach: str | None) -> str | None:
             raise ChatcoreError("No reach was chosen, so nothing is shared.")
         reach = answer.strip().lower()
     return f"/share {reach} demo"
-
-
-def _config(args: argparse.Namespace) -> int:
-    import json
-
-    from chatcore import settings
-
-    if args.action == "set":
-        settings.save_setting(args.key, args.value)
-    elif args.action == "get":
-        print(settings.get_setting(settings.load_settings(), args.key))
-    else:
-        print(f"# {settings.config_path()}")
-        for key, value in settings.list_settings(settings.load_settings()).items():
-            print(f"{key} = {json.dumps(value, ensure_ascii=False)}")
-    return 0
 
 
 @contextmanager

@@ -35,7 +35,7 @@ def disconnect(core: Core, provider: str) -> str:
 def connect_command(call: Call) -> Outcome:
     if not call.argument:
         choices = tuple(
-            Choice(row.label, f"/connect {row.name}", _state(row)) for row in connections(call.core)
+            Choice(row.label, f"/connect {row.name}", row.state) for row in connections(call.core)
         )
         return Outcome(
             "Pick a provider, or type /connect ADDRESS for any server.", choices=choices, connect=""
@@ -48,7 +48,8 @@ def connect_command(call: Call) -> Outcome:
             raise
         target = f"{name} {url}".strip()
         return Outcome(
-            f"{error.cause} Enter it here, or run: chatcore config connect {target}", connect=target
+            f"{error.cause} To enter one unseen, run: chatcore config connect {target}",
+            connect=target,
         )
 
 
@@ -67,9 +68,3 @@ def _reload(core: Core, name: str) -> None:
         core.settings, providers=saved.providers, model=saved.model, chosen_model=chosen
     )
     core.announce()
-
-
-def _state(row: Connection) -> str:
-    if row.key_source:
-        return "has a saved key" if row.key_source == "saved" else f"has a key in {row.key_source}"
-    return "needs a key" if row.needs_key else row.url

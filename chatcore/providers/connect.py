@@ -33,6 +33,14 @@ class Connection(Struct, frozen=True):
     is_saved: bool = False
     """A key or an address was entered for it, and can be removed."""
 
+    @property
+    def state(self) -> str:
+        if self.key_source == "saved":
+            return "has a saved key"
+        if self.key_source:
+            return f"has a key in {self.key_source}"
+        return "needs a key" if self.needs_key else self.url
+
 
 class Connected(Struct, frozen=True):
     name: str

@@ -136,6 +136,8 @@ class Interactive:
         outcome = exchange.outcome
         if outcome.turn:
             self._follow(exchange)
+        elif outcome.connect:
+            self._connect(outcome.connect)
         elif outcome.confirm:
             if self._keyboard.confirm(outcome.text):
                 self._conclude(Exchange(self._session, exchange.line, confirmed=True))
@@ -147,6 +149,12 @@ class Interactive:
             self._choices, self._leaving = outcome.choices, outcome.exit
             if outcome.session:
                 self._switch(outcome.session, outcome.focus)
+
+    def _connect(self, target: str) -> None:
+        if key := self._keyboard.secret(f"API key for {target}:"):
+            self._conclude(Exchange(self._session, f"/connect {target} {key}"))
+        else:
+            self._say("Nothing was changed.", "dim")
 
     def _follow(self, exchange: Exchange) -> None:
         try:

@@ -125,7 +125,7 @@ class _Printer:
                 _write(sys.stderr, text)
             case Progress(label, fraction):
                 step = (label, int((fraction or 0) * _PROGRESS_STEPS))
-                if step != self._step and (fraction is not None or os.isatty(2)):
+                if step != self._step and (fraction is not None or os.isatty(2) or event.stalled):
                     self._aside(wording.progress_line(event))
                 self._step = step
             case Retry(reason, seconds) if reason:

@@ -1,10 +1,12 @@
 """Every provider here is a server that the test started."""
 
 import asyncio
+import io
 
 import pytest
 
 from chatcore import Chat, ChatcoreError
+from chatcore.cli import main
 from chatcore.keys import saved_keys
 from chatcore.providers import connect as connecting
 from chatcore.providers.protocol import KeyRefused
@@ -42,6 +44,24 @@ def test_a_server_is_used_at_once_and_after_a_restart(server):
         chat.ask("Hi again")
     assert [call.headers["authorization"] for call in server.calls] == [f"Bearer {KEY}"] * 2
     assert KEY not in config_path().read_text() + repr(connecting.connections())
+
+
+def test_the_config_command_reads_the_key_from_standard_input(server, monkeypatch, capsys):
+    server.key = KEY
+    assert main(["config", "connect", "work", server.root, KEY]) == 1
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(f"\ufeff{KEY}\r\n".encode())))
+    assert main(["config", "connect", "work", server.root]) == main(["config", "connect"]) == 0
+    with Chat(repo=None) as chat:
+        assert chat.ask("Hi") and chat.messages[-1].model == "work/test"
+    assert main(["config", "disconnect", "work"]) == 0 and not saved_keys()
+    printed = "".join(capsys.readouterr())
+    assert "has a saved key" in printed and KEY not in printed
+
+
+def test_a_built_in_provider_keeps_its_address_when_only_its_variable_is_set():
+    save_setting("providers.groq.key_variable", "TEAM_API_KEY")
+    with Chat(repo=None) as chat:
+        assert "api.groq.com" in (said := chat.ask("/model groq/x")) and "TEAM_API_KEY" in said
 
 
 def test_a_wrong_key_is_not_kept(work):

@@ -294,3 +294,16 @@ def test_on_real_ollama_the_count_levels_off_and_the_keys_work(
     chat.type(control("D"))
     assert chat.wait() == 0
     assert [message.role for message in stored()] == ["user", "assistant"] * 7
+
+
+def test_connect_asks_for_the_key_unseen(terminal, server, home):
+    server.key = key = "made-up-key-0123456789"
+    chat = terminal()
+    chat.prompt()
+    chat.type(f"/connect work {server.url}\r")
+    chat.until("API key for work")
+    chat.type(f"{key}\r")
+    chat.until("Now using work/test")
+    chat.enter("Hi")
+    assert server.calls[-1].headers["authorization"] == f"Bearer {key}"
+    assert key not in chat.text + (home / "data" / "input-history").read_text()
