@@ -50,6 +50,12 @@ class Settings(Struct, frozen=True):
     share_upload_mb: int = 5
     providers: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
+    @property
+    def has_model_flag(self) -> bool:
+        """Whether this run was told its model. The variable only sets a default."""
+        default = os.environ.get("CHATCORE_MODEL", "").strip()
+        return bool(self.base_url) or self.chosen_model not in ("", default)
+
     def model_for(self, intent: str | None = None) -> str | None:
         routed: str = getattr(self, f"{intent}_model") if intent else ""
         return self.chosen_model or routed or self.model or None

@@ -21,10 +21,11 @@ from chatcore.errors import StoreError
 from chatcore.folders import user_folder
 from chatcore.history.folders import key_of
 from chatcore.history.links import LinkStore
-from chatcore.history.messages import new_id
+from chatcore.history.messages import new_id, now
 from chatcore.history.recovery import open_record
 from chatcore.history.search import Search
 from chatcore.history.store import Store
+from chatcore.optional_parts import losses_to_announce
 from chatcore.providers.protocol import Provider
 from chatcore.providers.registry import Model, Offer
 from chatcore.settings import Settings, save_setting, with_setting
@@ -51,7 +52,7 @@ class Core:
         self.sessions_folder = (sessions or user_folder("data") / "sessions").absolute()
         workspace = Workspace(repo) if repo is not None else None
         database, notice = open_record(user_folder("data") / "chatcore.db")
-        self.notices = [notice] if notice else []
+        self.notices = [*filter(None, [notice]), *losses_to_announce()]
         """What happened at start-up, for the front end to show."""
         self.store = Store(database, key_of(database, workspace.root) if workspace else "")
         self.repo = Repo(workspace, self.store) if workspace else None
@@ -164,6 +165,7 @@ class Core:
         if remember and not self.settings.base_url:
             self.configure("defaults.model", model.id)
         self.settings = replace(self.settings, chosen_model=model.id)
+        self.models.chosen_at = now()
         self.announce()
         return model
 

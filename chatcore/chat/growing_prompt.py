@@ -51,7 +51,7 @@ class GrowingPrompt:
         self._is_grown = self._was_warned = False
         self._notify(*prompt.notices, prompt.trim_notice)
         self._announce_masks(prompt.added, self._way_out)
-        self._keep(self._blocks)
+        self._keep(self._blocks, destination=model.model.destination)
         await self._reply.save_now()
 
     async def refit(self, model: ModelInUse) -> None:
@@ -146,7 +146,7 @@ class GrowingPrompt:
         unsent, said = self.prompt.ledger.unsent + 1, len(self._reply.message.content)
         self._keep([*self._blocks, block], unsent=unsent, said=said)
 
-    def _keep(self, blocks: Iterable[Block], **fields: int) -> None:
+    def _keep(self, blocks: Iterable[Block], **fields: int | str) -> None:
         self._reply.ledger = replace(self.prompt.ledger, blocks=tuple(blocks), **fields)
         self.prompt = replace(self.prompt, ledger=self._reply.ledger)
 

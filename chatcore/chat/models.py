@@ -6,12 +6,12 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from chatcore.errors import SettingError
-from chatcore.history.messages import Usage
+from chatcore.history.messages import Usage, now
 from chatcore.prompt.budget import CAUTIOUS_REPLY, Budget, Limits
 from chatcore.providers.prices import priced
 from chatcore.providers.protocol import ModelInfo, PromptTooLong, Provider
-from chatcore.providers.registry import Model, ProviderRow, Registry
+from chatcore.providers.registry import Model, Registry
+from chatcore.providers.rows import configured_rows
 from chatcore.settings import Settings
 from chatcore.tokens import count_tokens
 
@@ -46,6 +46,8 @@ class Models:
     def __init__(self, settings: Settings, custom: Mapping[str, Provider]) -> None:
         self.registry = _registry(settings, custom)
         self._learnt: dict[str, _Learnt] = {}
+        self.chosen_at = now() if settings.has_model_flag else ""
+        """When the user last chose a model in this run."""
 
     async def pick(self, settings: Settings, name: str | None) -> ModelInUse:
         model = await self.registry.resolve(name)
@@ -115,16 +117,9 @@ def limits_of(settings: Settings) -> Limits:
 
 
 def _registry(settings: Settings, custom: Mapping[str, Provider]) -> Registry:
-    rows: dict[str, Any] = dict(settings.providers)
-    for name, row in rows.items():
-        if not row.get("url"):
-            raise SettingError(
-                f"The provider {name} has no address. "
-                f"Run: chatcore config set providers.{name}.url URL"
-            )
     provider, slash, _ = (settings.model_for() or "").partition("/")
     return Registry(
-        extra={name: ProviderRow(**row) for name, row in rows.items()},
+        extra=configured_rows(settings.providers),
         base_url=settings.base_url or None,
         base_url_provider=provider if slash else "openai",
         custom=custom,

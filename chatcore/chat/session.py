@@ -11,6 +11,7 @@ from chatcore.chat.actor import OWNER, Actor
 from chatcore.chat.ask import Ask, OwnCommand, question_from, storable
 from chatcore.chat.events import Listener
 from chatcore.chat.record import Record
+from chatcore.chat.retrying import model_for_retry
 from chatcore.chat.services import Services
 from chatcore.chat.turn import Turn
 from chatcore.chat.turn_queue import TurnQueue
@@ -99,6 +100,8 @@ class Session(Record):
         self.sync()
         id = message or self.leaf
         line = self.message(id).own_command if id else ""
+        if id and actor.is_owner and not model:
+            model = model_for_retry(self.core, self, self.message(id), intent)
         while id and self.message(id).role != "user":
             id = self.message(id).parent
         if id is None:

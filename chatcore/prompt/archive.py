@@ -48,6 +48,9 @@ class Archive:
         """Whose rights that reply's prompt was filled under; empty if none can go on from it."""
         return self._without_blocks(reply).audience
 
+    def destination(self, reply: str) -> str:
+        return self._without_blocks(reply).destination
+
     def read(self, reply: str) -> Ledger:
         """It has no blocks if the reply came from a file."""
         rows = self._database.query(

@@ -88,6 +88,8 @@ class Ledger(Struct, frozen=True, omit_defaults=True):
     audience: str = ""
     """Whose rights it was filled under. Only a turn with the same rights goes on from it."""
     model: str = ""
+    destination: str = ""
+    """Where it was sent: "this machine" or a host's name."""
     limits: tuple[int, int] = (0, 0)
     """The token and message limits that it was built under. Larger ones bring old turns back."""
     trimmed_at: str = ""

@@ -1,6 +1,7 @@
 """Asking, stopping and asking again. Whatever is typed goes through the command table."""
 
 import asyncio
+from functools import partial
 from typing import Annotated
 
 from msgspec import Meta
@@ -74,7 +75,8 @@ async def revise(tab: Tab, *, message: str, text: str) -> None:
 async def retry(
     tab: Tab, *, message: str, model: str | None = None, intent: Intent | None = None
 ) -> None:
-    await _until_stored(tab.session.retry(message, actor=tab.actor, model=model, intent=intent))
+    again = partial(tab.session.retry, message, actor=tab.actor, model=model, intent=intent)
+    await _until_stored(await asyncio.to_thread(again))
 
 
 async def stop(tab: Tab) -> None:
