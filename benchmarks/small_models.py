@@ -32,8 +32,8 @@ import httpx
 from benchmarks.edits import release
 
 TASKS = Path(__file__).with_name("data") / "small_tasks.toml"
-WINDOW, REPLY_TOKENS, BUDGET = 6_144, 1_500, 2_000
-TASKS_A_LOAD = 5
+WINDOW, REPLY_TOKENS = 8_192, 1_500
+TASKS_A_LOAD = 6
 """Models take turns, so that a run which is cut short has results for each."""
 
 PYTHON_CHECK = """
@@ -111,7 +111,7 @@ def run(command: list[str], repo: Path, url: str, **variables: str) -> str:
 
 def chatcore(task: Task, repo: Path, url: str, _: str) -> str:
     command = [sys.executable, "-m", "chatcore", "chat", "--model", "openai/small"]
-    command += ["--base-url", f"{url}/v1", "--max-tokens", str(BUDGET)]
+    command += ["--base-url", f"{url}/v1"]
     source = {"PYTHONPATH": str(Path(__file__).parents[1])}
     record = json.loads(run([*command, "--json", task.words], repo, url, **source) or "{}")
     if record.get("status") not in ("done", "cut"):
@@ -151,7 +151,9 @@ def serving(model: Path, threads: int) -> Iterator[str]:
     command = ["llama-server", "-m", model, "--alias", "small", "--host", "127.0.0.1"]
     command += ["--port", port, "-c", WINDOW, "-n", REPLY_TOKENS, "--threads", threads]
     command += ["--parallel", 1, "--temp", 0, "--reasoning", "off", "--cache-ram", 1024]
-    command += ["--no-warmup", "--metrics"]
+    # Guessing that the reply copies the prompt saves time for both tools, as in the embedded model.
+    command += ["--spec-type", "ngram-simple", "--spec-ngram-simple-size-n", 4]
+    command += ["--spec-ngram-simple-size-m", 15, "--no-warmup", "--metrics"]
     url = f"http://127.0.0.1:{port}"
     with subprocess.Popen([*map(str, command)], stderr=subprocess.DEVNULL) as server:
         try:
@@ -200,7 +202,8 @@ def results_in(file: Path) -> dict[tuple[str, str, str], dict]:
 
 
 def measure(tasks: list[Task], options: argparse.Namespace) -> None:
-    tools = ["chatcore", "aider"] if options.aider else ["chatcore"]
+    tools = [options.only] if options.only else ["chatcore", "aider"][: 2 if options.aider else 1]
+    tasks = sorted(tasks, key=lambda task: bool(task.answer))
     for start in range(0, len(tasks), TASKS_A_LOAD):
         for model in options.model:
             done = results_in(options.results)
@@ -222,13 +225,16 @@ def measure(tasks: list[Task], options: argparse.Namespace) -> None:
 
 
 def report(tasks: list[Task], file: Path) -> None:
-    """Only tasks that every tool has finished count."""
+    """Where aider has not finished all, Chatcore gets a second row for the tasks that it has."""
     results, ids = results_in(file), {task.id for task in tasks}
-    tools = {tool for _, _, tool in results}
     groups = defaultdict(list)
     for (model, task, tool), row in results.items():
-        if task in ids and all((model, task, other) in results for other in tools):
+        if task in ids:
             groups[model, row["kind"], tool].append(row)
+    for (model, kind, tool), rows in list(groups.items()):
+        shared = [row for row in rows if (model, row["task"], "aider") in results]
+        if 0 < len(shared) < len(rows):
+            groups[model, kind, f"{tool}, on aider's tasks"] = shared
     print("| Model | Tasks | Tool | Passed | Tokens read | Tokens written |")
     print("|---|---|---|---|---|---|")
     for (model, kind, tool), rows in sorted(groups.items()):
@@ -253,6 +259,7 @@ def main() -> None:
     parser.add_argument("results", type=Path, nargs="?")
     parser.add_argument("--model", type=Path, action="append", default=[])
     parser.add_argument("--aider", help="aider's program")
+    parser.add_argument("--only", choices=["chatcore", "aider"])
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--packages", type=Path, help="keep the releases in this folder")
     parser.add_argument("--tuning", action="store_true", help="run the tasks kept for tuning")

@@ -7,18 +7,19 @@ from functools import cache
 from msgspec.structs import replace
 
 from chatcore import edits
+from chatcore.chat import small_models
 from chatcore.chat.ask import Ask, storable
 from chatcore.chat.gathering import Gatherer
 from chatcore.chat.models import ModelFit
 from chatcore.chat.record import Record
 from chatcore.chat.services import Services
-from chatcore.history.messages import Message
+from chatcore.history.messages import Message, Source
 from chatcore.history.tree import Branch
 from chatcore.prompt import instructions
 from chatcore.prompt.assemble import Prompt, assemble
 from chatcore.prompt.draft import Draft, Setup, frame_of
 from chatcore.prompt.passages import Passage
-from chatcore.prompt.unasked import Code
+from chatcore.prompt.unasked import Code, Gather
 from chatcore.providers.protocol import Tool
 from chatcore.routing import route
 from chatcore.tools.registry import Action
@@ -62,7 +63,7 @@ class Planner:
     ) -> Prompt:
         """Blocks. Raises MessageTooLong."""
         draft, problems = self._draft(model, actions)
-        gather = self.gatherer.code if self.gatherer and gathering else lambda *rooms: Code()
+        gather = self._gather(model) if gathering else lambda *rooms: Code()
         recall = self._record.recall_for_joiners if self.is_joiner else self._record.recall
         prompt = assemble(draft, gather, recall)
         # Secrets that were let out for one question are masked again for the next.
@@ -73,6 +74,13 @@ class Planner:
             notices=(*problems, *prompt.notices),
             intent=self.intent,
         )
+
+    def _gather(self, model: ModelFit) -> Gather:
+        def gather(for_found: int, for_asked: int, held: Sequence[Source]) -> Code:
+            code = self.gatherer.code(for_found, for_asked, held) if self.gatherer else Code()
+            return small_models.focused(code, self.intent) if model.info.is_small else code
+
+        return gather
 
     def _draft(self, model: ModelFit, actions: Sequence[Action]) -> tuple[Draft, list[str]]:
         ask, archive = self._ask, self._record.prompts
@@ -88,7 +96,7 @@ class Planner:
             earlier_reply=earlier,
             model=model.id,
             sees_pictures=model.info.vision is not False,
-            notes=self._notes(),
+            notes=self._notes(model),
             summary=self.state.summary,
             masked=ask.masked,
         )
@@ -120,6 +128,9 @@ class Planner:
         bare = self._bare(model)
         if self._repo is None or not self._ask.rights.sees_repo:
             return [bare]
+        usable = actions if model.info.tools else ()
+        if model.info.is_small:
+            return small_models.setups(bare, usable, self.intent)
 
         def setup(tools: tuple[Tool, ...], *more: str) -> Setup:
             rules = instructions.working_rules(model.budget, has_tools=bool(tools))
@@ -128,7 +139,6 @@ class Planner:
         if not self._ask.rights.is_owner:
             return [setup(()), bare]
         in_text = edits.instructions()
-        usable = actions if model.info.tools else ()
         every = tuple(action.tool for action in usable)
         own = tuple(action.tool for action in usable if not action.server)
         reading = tuple(action.tool for action in usable if action.only_reads)
@@ -147,10 +157,13 @@ class Planner:
         ]
         return Setup("\n\n".join([self._services.settings.system_prompt, *own]))
 
-    def _notes(self) -> list[str]:
+    def _notes(self, model: ModelFit) -> list[str]:
         if self.changes is None:
             return []
         forced = instructions.FORCED_ROUTES[self._ask.intent] if self._ask.intent else ""
+        if model.info.is_small and self.intent == "edit":
+            # It follows what stands beside the question, and forgets the system prompt.
+            forced = edits.instructions(small=True)
         return [note for note in (self.changes.news(), forced) if note]
 
     def _latest(self, role: str) -> Message:

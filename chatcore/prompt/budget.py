@@ -15,6 +15,8 @@ CAUTIOUS_REPLY = 4096
 """What any server allows, where nothing is known of it."""
 _READING_SECONDS = 15
 """What a slow model may spend on the prompt, so that its answer starts within about 20 s."""
+_SMALL_MODEL_READS = 1500
+"""Tokens of code that nobody asked for. With more, a small model answers about the wrong part."""
 
 
 class Limits(Struct, frozen=True):
@@ -52,6 +54,8 @@ class Budget(Struct, frozen=True):
             limit = min(limit, window - min(least, reply, share_of_window))
             reply = min(reply, window - limit)
         quick = int(model.prompt_speed * _READING_SECONDS / ratio) if model.prompt_speed else None
+        if model.is_small:
+            quick = min(quick or _SMALL_MODEL_READS, _SMALL_MODEL_READS)
         return cls(limit, limits.max_messages, reply, ratio, quick)
 
     @property

@@ -14,7 +14,7 @@ from chatcore.prompt.passages import Passage, join
 from chatcore.text import fence
 from chatcore.tokens import count_tokens
 from chatcore.workspace.reading import FileText
-from chatcore.workspace.snippets import Snippet, numbered, snippet_of
+from chatcore.workspace.snippets import Snippet, snippet_of
 
 Held = dict[str, list[HeldLines]]
 """By path, the lines of the newest version that the model was shown."""
@@ -53,10 +53,10 @@ def passage_of(snippets: Iterable[Snippet]) -> Passage:
 def _of_one_file(parts: Sequence[Snippet]) -> Iterator[Passage]:
     plain = sorted((s for s in parts if s.form == "lines"), key=lambda s: s.start)
     if len(plain) > 1:
-        code = numbered(plain[0].text, plain[0].start)
+        code = plain[0].shown
         for above, part in pairwise(plain):
             gap = "\n…\n" if part.start > above.end + 1 else "\n"
-            code += gap + numbered(part.text, part.start)
+            code += gap + part.shown
         text = f"{plain[0].path}, in parts\n" + fence(code + "\n")
         text += "".join(dict.fromkeys(f"\n… cut: {s.cut} left out" for s in plain if s.cut))
         yield Passage(text, count_tokens(text), tuple(n for s in plain for n in s.held_back))

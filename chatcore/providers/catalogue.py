@@ -30,6 +30,12 @@ def family_facts(name: str) -> ModelInfo:
     return next(found, ModelInfo(tools=True))
 
 
+def parameters_in(name: str) -> int | None:
+    """Open models are named for their size, as in "qwen3:4b". "30b-a3b" has 30 billion."""
+    sizes = re.findall(r"(?<![a-z\d.])(\d{1,4}(?:\.\d+)?)b(?![a-z\d])", name.lower())
+    return int(max(map(float, sizes)) * 1e9) if sizes else None
+
+
 def catalogued_window(host: str, name: str) -> int | None:
     """The first call of any function below is slow: keep it off the event loop."""
     price = _look_up(host, name, Usage())

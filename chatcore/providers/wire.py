@@ -14,7 +14,7 @@ from typing import Any, ClassVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from chatcore.providers.catalogue import catalogued_window, family_facts
+from chatcore.providers.catalogue import catalogued_window, family_facts, parameters_in
 from chatcore.providers.endpoint import WRONG_SHAPE, Endpoint, Unreachable
 from chatcore.providers.failures import Rejected, ReplyTooLong
 from chatcore.providers.frames import Frame
@@ -163,9 +163,12 @@ class HttpProvider(ABC):
         window = told.window or known.window
         if not window and not self.endpoint.is_local:
             window = await asyncio.to_thread(catalogued_window, self.endpoint.host, model)
-        vision = known.vision if told.vision is None else told.vision
         return replace(
-            told, window=window, max_reply=told.max_reply or known.max_reply, vision=vision
+            told,
+            window=window,
+            max_reply=told.max_reply or known.max_reply,
+            vision=known.vision if told.vision is None else told.vision,
+            parameters=told.parameters or parameters_in(model),
         )
 
 

@@ -28,6 +28,7 @@ class Snippet(Struct, frozen=True, dict=True):
     """What was asked for but did not fit, such as "lines 81-400"."""
     form: Literal["lines", "diff", "plain"] = "lines"
     """Only "lines" is the file's own text. A diff of no lines, as of a deleted file, has 0-0."""
+    is_numbered: bool = True
 
     @property
     def is_cut(self) -> bool:
@@ -37,12 +38,16 @@ class Snippet(Struct, frozen=True, dict=True):
     def source(self) -> Source:
         return Source(self.path, self.start, self.end, self.reason)
 
+    @property
+    def shown(self) -> str:
+        return numbered(self.text, self.start) if self.is_numbered else self.text
+
     @cached_property
     def rendered(self) -> str:
         header = f"{self.path}:{self.start}-{self.end}" if self.end else self.path
         if self.form == "lines":
             ending = posixpath.splitext(self.path)[1][1:]
-            body = fence(numbered(self.text, self.start) + "\n", ending if ending.isalnum() else "")
+            body = fence(self.shown + "\n", ending if ending.isalnum() else "")
         elif self.form == "diff":
             header += f" ({self.reason})"
             body = fence(self.text + "\n", "diff") if self.text else ""

@@ -1,0 +1,28 @@
+"""A turn as a model of a few billion parameters can manage it."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from chatcore.history.messages import Intent
+from chatcore.prompt.draft import Setup
+from chatcore.prompt.unasked import Code
+from chatcore.tools.registry import Action
+
+_TOOLS = ("search", "read_file")
+"""Each further tool costs seconds of reading, and makes a needless call likelier."""
+
+
+def setups(bare: Setup, actions: Sequence[Action], intent: Intent) -> list[Setup]:
+    """It writes an edit as plain code, which goes wrong far less often than inside JSON."""
+    tools = tuple(action.tool for action in actions if action.tool.name in _TOOLS)
+    return [replace(bare, tools=tools), bare] if tools and intent != "edit" else [bare]
+
+
+def focused(code: Code, intent: Intent) -> Code:
+    """Beside a file that the user named, other code only gets mixed into the answer."""
+    asked, found = code.asked, () if code.asked else code.found
+    if intent == "edit":
+        # It rewrites code in the form in which it was shown, line numbers included.
+        asked, found = ([replace(s, is_numbered=False) for s in each] for each in (asked, found))
+    return replace(code, asked=asked, found=found)

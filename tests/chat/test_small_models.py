@@ -1,0 +1,54 @@
+import pytest
+
+from chatcore import Chat
+from chatcore.providers.catalogue import parameters_in
+from tests.support.chats import sent_text
+
+TAX = "RATE = 0.2\n\n\ndef vat(price):\n    return price * RATE\n\n\ndef net(n):\n    return n\n"
+REWRITE = "```python\ndef vat(price):\n    return round(price * RATE, 2)\n```"
+
+
+@pytest.fixture
+def chat(repo, server):
+    repo.commit(
+        {"tax.py": TAX, "bill.py": "from tax import vat\n\n\ndef bill():\n    return vat(3)\n"}
+    )
+    server.models = ["coder-3b"]
+    with Chat(repo.root, "openai/coder-3b", server.url) as chat:
+        yield chat
+
+
+def test_a_small_model_edits_by_rewriting_what_it_was_shown(chat, server, repo):
+    server.reply(REWRITE)
+    chat.ask("In tax.py, make vat round to two places")
+    [request] = server.requests
+    sent = sent_text(request)
+    assert TAX in sent and "def bill" not in sent
+    assert "SEARCH" not in sent and "tools" not in request
+    chat.ask("/accept")
+    assert (repo.root / "tax.py").read_text() == TAX.replace(
+        "price * RATE", "round(price * RATE, 2)"
+    )
+
+
+def test_for_a_question_it_may_look_things_up_and_proposes_nothing(chat, server, repo):
+    server.reply('```json\n{"name": "read_file", "arguments": {"path": "bill.py"}}\n```', REWRITE)
+    chat.ask("What does vat in tax.py return?")
+    assert len(server.requests[0]["tools"]) < 4
+    assert "def bill" in server.requests[1]["messages"][-1]["content"]
+    assert "tax.py" not in chat.ask("/changes")
+
+
+@pytest.mark.parametrize(
+    ("name", "billions"),
+    [
+        ("qwen2.5-coder:1.5b", 1.5),
+        ("SmolLM3-3B-Q4_K_M.gguf", 3),
+        ("qwen3-30b-a3b", 30),
+        ("mixtral-8x7b", None),
+        ("llama-3-4bit", None),
+        ("claude-sonnet-5-6", None),
+    ],
+)
+def test_a_models_size_is_read_from_its_name(name, billions):
+    assert parameters_in(name) == (billions and billions * 1e9)
