@@ -10,6 +10,7 @@ from chatcore.chat.actor import OWNER, Actor
 from chatcore.chat.ask import Ask, question_from
 from chatcore.chat.attaching import with_attachments
 from chatcore.chat.equipment import actions_for
+from chatcore.chat.held_back import masks_in, secret_files_in
 from chatcore.chat.models import ModelFit, limits_of
 from chatcore.chat.planning import Planner
 from chatcore.chat.session import Session
@@ -121,11 +122,19 @@ def context_report(session: Session, actor: Actor = OWNER) -> ContextReport:
         dropped_files=state.dropped_files,
         gathered=_gathered(session, prompt),
         summary=state.summary.text if state.summary and on_branch else "",
-        held_back=prompt.held_back,
+        held_back=_held_back(session, actor, planner, prompt),
         notices=prompt.notices,
         usage=session.usage,
         refreshed=core.repo.retriever.status.refreshed if core.repo else "",
     )
+
+
+def _held_back(session: Session, actor: Actor, planner: Planner, prompt: Prompt) -> tuple[str, ...]:
+    repo, gatherer = session.core.repo, planner.gatherer
+    if not (repo and gatherer and actor.is_owner):
+        return prompt.held_back
+    files = secret_files_in(planner.branch.messages[-2:], repo.workspace)
+    return tuple(dict.fromkeys([*files, *masks_in(prompt.ledger.blocks, gatherer.read)]))
 
 
 def _pinned(paths: Iterable[str], sent: Iterable[Snippet]) -> tuple[PinnedFile, ...]:

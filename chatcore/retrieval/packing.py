@@ -13,7 +13,7 @@ from chatcore.retrieval.units import Span, Unit, units_of
 from chatcore.search.query import query_of
 from chatcore.search.terms import terms
 from chatcore.tokens import count_tokens
-from chatcore.workspace.long_text import shortened
+from chatcore.workspace.long_text import reads_as_log, shortened
 from chatcore.workspace.paths import is_log
 from chatcore.workspace.reading import FileText
 from chatcore.workspace.snippets import Snippet, numbered, snippet_of
@@ -101,11 +101,11 @@ def excerpt(
     whole = snippet_of(file, reason=reason, max_tokens=tokens)
     if not whole.is_cut:
         return [whole] if whole.tokens <= tokens else []
-    if is_log(file.path) and not lines:
+    definitions = definitions_of(file.path, file.text)
+    if not lines and (is_log(file.path) or (not definitions and reads_as_log(file.text))):
         text = shortened(file.text, question, tokens - _FRAME_TOKENS - count_tokens(file.path))
         log = Snippet(file.path, 1, len(file.lines), text, reason, "", file.held_back, form="plain")
         return [log] if text else []
-    definitions = definitions_of(file.path, file.text)
     units = units_of(file.lines, definitions)
     packer = Packer(tokens - _CUT_NOTE_TOKENS)
     for span in lines:

@@ -88,6 +88,10 @@ class Workspace:
             self._paths = RepoPaths(nameable)
         return self._paths
 
+    def secret_files(self) -> list[str]:
+        """Their paths, whether or not git ignores them."""
+        return self._secrets.files()
+
     @property
     def is_capped(self) -> bool:
         """Whether the last listing left files out because there were too many."""

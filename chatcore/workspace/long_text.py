@@ -17,6 +17,8 @@ _WARNING = re.compile(r"warn(?:ing)?(?![a-z_./])")
 _NUMBER = re.compile(r"\d\w*")
 # Scripts without spaces are matched two characters at a time.
 _WORD = re.compile(r"(?=([\u3040-\u9fff]{2}))|([^\W\u3040-\u9fff]{3,}|\d\d)")
+_TIME = re.compile(r"\d\d:\d\d:\d\d")
+_SAMPLE = 20_000
 _MOST_WORDS = 40
 _STEM_LETTERS = 6
 _PIECE_CHARACTERS = 400
@@ -25,6 +27,14 @@ _SHORTEST_FOLD = 4
 _MOST_ANCHORS = 200
 _LINES_AROUND, _FIRST_LINES, _LAST_LINES = 1, 3, 8
 _GAP_TOKENS = 16
+
+
+def reads_as_log(text: str) -> bool:
+    """Whether many of its lines tell a time, or are alike but for their numbers."""
+    lines = [line for line in text[:_SAMPLE].split("\n") if _NUMBER.search(line)]
+    alike = len(lines) - len({_NUMBER.sub("0", line) for line in lines})
+    timed = sum(bool(_TIME.search(line)) for line in lines)
+    return max(alike, timed) > text.count("\n", 0, _SAMPLE) / 3
 
 
 def shortened(text: str, question: str, tokens: int) -> str:

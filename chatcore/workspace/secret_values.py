@@ -38,9 +38,11 @@ class RepoSecrets:
         self._base, self._skipped = base, skipped
         _known.add(self)
 
+    def files(self) -> list[str]:
+        return secret_files_in(self._base, self._skipped)
+
     def values(self) -> list[str]:
-        files = secret_files_in(self._base, self._skipped)
-        found = (value for path in files for value in _values_in(self._base + path) or ())
+        found = (value for path in self.files() for value in _values_in(self._base + path) or ())
         return list(dict.fromkeys(found))[:MOST_VALUES]
 
 

@@ -154,3 +154,27 @@ def test_a_secret_that_was_just_written_to_a_secret_file_is_known(make_chat, ser
     repo.write({".env": "MAPS=Zq8xK2mVb7Lp0Wn4Rt6Y\n"})
     chat.ask("What is Zq8xK2mVb7Lp0Wn4Rt6Y?")
     assert "Zq8xK2" not in sent(server)
+
+
+def test_a_named_log_keeps_its_error_whatever_it_is_called(make_chat, server, repo):
+    repo.commit({"output.txt": LOG})
+    make_chat(max_tokens=4000).ask("What went wrong in @output.txt?")
+    assert ERROR in sent(server)
+
+
+def test_what_is_held_back_is_listed_for_as_long_as_it_applies(make_chat, repo):
+    repo.commit({"keys/site.pem": "a", "prod.tfvars": "a = 1", "aws.py": f"key = '{AWS_KEY}'\n"})
+    chat = make_chat()
+
+    def held_back_after(line):
+        chat.ask(line)
+        rows = chat.ask("/context").splitlines()
+        return "".join(row.removeprefix("Held back").strip() for row in rows if "Held back" in row)
+
+    assert held_back_after("What is in site.pem?") == "keys/site.pem, a file for secrets"
+    repo.write({"prod.tfvars": "a = 2"})
+    assert held_back_after("Review @diff") == "prod.tfvars, a file for secrets"
+    chat.ask("/add aws.py")
+    assert held_back_after("Thanks") == "AWS key in aws.py:1"
+    repo.write({"aws.py": "key = None\n"})
+    assert held_back_after("/files") == ""
