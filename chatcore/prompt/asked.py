@@ -101,8 +101,9 @@ def _pinned_messages(
 def _cut_file(file: FileText, draft: Draft, tokens: int, notices: list[str]) -> list[Snippet]:
     parts = excerpt(file, draft.question.content, tokens, reason="pinned")
     if parts:
+        kept = "its errors, its end" if parts[0].form == "plain" else "its outline"
         notices.append(
-            f"{file.path} is too big for the budget: cut to its outline and the parts asked about."
+            f"{file.path} is too big for the budget: cut to {kept} and the parts asked about."
         )
     else:
         notices.append(f"{file.path} is pinned, but there is no room for it.")

@@ -53,7 +53,8 @@ def plain_text(path: str, data: bytes) -> str:
             return cells_of(data)
     if is_pdf(data):
         text = pages_of(path, data)
-    elif decoded := decode(data):
+    # A crash, or a log that is rotated while it is written, leaves NUL bytes in it.
+    elif decoded := decode(data) or (is_log(path) and decode(data.replace(b"\0", b""))):
         text = decoded.text
     elif is_picture(data):
         raise FileError(f"{path} is a picture. To show it to the model, attach it or write @{path}")

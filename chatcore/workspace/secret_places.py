@@ -20,7 +20,7 @@ from chatcore.workspace.secret_names import (
     telling_names,
     words_of,
 )
-from chatcore.workspace.secret_positions import column_under
+from chatcore.workspace.secret_positions import in_columns
 
 
 class _Tie(Enum):
@@ -77,8 +77,8 @@ _QUOTED = r"""(?:(\w+)["']? ?[=:] ?|(?<!\w)[br]?)(["'])([^\s"']{6,})\2"""
 
 
 def named_values(text: str) -> Iterator[Span]:
-    masked_until = 0
-    for name in telling_names(text):
+    masked_until, names = 0, list(telling_names(text))
+    for name in names:
         if name.start < masked_until or compiled(_VERSION).match(text, name.end):
             continue
         # Most keys and connections in code have nothing near them that could be a secret.
@@ -92,7 +92,7 @@ def named_values(text: str) -> Iterator[Span]:
         for start, end in [assigned] if assigned else (*_before(text, name), *_after(text, name)):
             yield Span(start, end, kind)
             masked_until = max(masked_until, end)
-        yield from (Span(start, end, kind) for start, end in column_under(text, name))
+    yield from in_columns(text, names)
 
 
 def _line_start(text: str, at: int) -> int:

@@ -1,10 +1,11 @@
 """Secrets that their position gives away: in an address, a command or a column of a table."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 
 from chatcore.workspace.secret_formats import Span, compiled, occurrences
 from chatcore.workspace.secret_looks import Look, look_of
-from chatcore.workspace.secret_names import Hint, Name
+from chatcore.workspace.secret_names import Hint, Name, telling_names
 
 _VALUE = r"""["']?([^\s"']+)"""
 _AFTER_A_USER = (
@@ -24,7 +25,8 @@ _LIKELY = (
     ),
 )
 """Places that hold a secret if the value looks that much like one."""
-_LONGEST_ROW = 2_000
+_LONGEST_HEADING = 300
+_HEADING = rf"""\ufeff?[\w"|][\w"*|,;\t -]{{0,{_LONGEST_HEADING}}}+(?=\r?\n)"""
 
 
 def sign_ins(text: str) -> Iterator[Span]:
@@ -47,25 +49,38 @@ def sign_ins(text: str) -> Iterator[Span]:
                 yield Span(*value.span(1), "Password")
 
 
-def column_under(text: str, name: Name) -> Iterator[tuple[int, int]]:
+def in_columns(text: str, names: Iterable[Name]) -> Iterator[Span]:
     """The cells below a name that heads a column, as in CSV or a Markdown table."""
-    end = compiled(r"""["*]{0,2}(?:([,;\t])(?=["\w])| *(\|)|\r?\n)""").match(text, name.end)
-    if name.hint < Hint.TOKEN or not end:
-        return
-    start = text.rfind("\n", max(name.start - _LONGEST_ROW, 0), name.start) + 1
-    before = text[max(start, name.start - _LONGEST_ROW) : name.start]
-    sign = end[1] or end[2] or before.rstrip('"')[-1:]
-    row = compiled(rf"([^\r\n]{{1,{_LONGEST_ROW}}})(?:\r?\n|\Z)")
-    heading = row.match(text, start)
-    if not (heading and sign and sign in ",;\t|"):
-        return
-    if not compiled(r"""\ufeff?[\w"|][\w"*|,;\t -]*(?<![,;])""").fullmatch(heading[1]):
-        return
-    column, at = before.count(sign), heading.end()
-    while (line := row.match(text, at)) and line[1].count(sign) == heading[1].count(sign):
-        cells = line[1].split(sign)
-        value = cells[column].strip(' "`')
-        if look_of(value) >= Look.CHOSEN:
-            first = text.index(value, at + len(sign.join(cells[:column])))
-            yield first, first + len(value)
-        at = line.end()
+    read_until = 0
+    for name in names:
+        if name.hint < Hint.TOKEN or name.start < read_until:
+            continue
+        start = text.rfind("\n", max(name.start - _LONGEST_HEADING, 0), name.start) + 1
+        heading = compiled(_HEADING).match(text, start)
+        if not heading or heading.end() < name.end:
+            continue
+        sign = max(",;\t|", key=heading[0].count)
+        titles = _cells(heading, sign)
+        columns = [at for at, span in enumerate(titles) if _is_telling(text[slice(*span)])]
+        rows = compiled(r"(?m)^[ \t]*+\S[^\r\n]*").finditer(text, heading.end())
+        for row in rows if columns and titles[1:] else ():
+            if len(cells := _cells(row, sign)) != len(titles):
+                break
+            read_until = row.end()
+            for first, last in (cells[column] for column in columns):
+                if look_of(value := text[first:last].strip(' "`')) >= Look.CHOSEN:
+                    at = text.index(value, first)
+                    yield Span(at, at + len(value), "Password")
+
+
+def _is_telling(title: str) -> bool:
+    """Whether it ends with a word for a secret, as "Admin password" does."""
+    words = title.strip(' "*')
+    names = telling_names(words)
+    return any(name.hint >= Hint.TOKEN and name.end == len(words) for name in names)
+
+
+def _cells(row: re.Match[str], sign: str) -> list[tuple[int, int]]:
+    cell = compiled(rf"""(?:^|[{sign}])( *"[^"]*" *(?![^{sign}])|[^{sign}]*)""")
+    spans = (found.span(1) for found in cell.finditer(row[0]))
+    return [(row.start() + start, row.start() + end) for start, end in spans]

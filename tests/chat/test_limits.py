@@ -34,11 +34,11 @@ def test_only_so_many_files_can_be_pinned(make_core, repo):
     assert len(session.state.pinned_files) == MAX_PINNED_FILES
 
 
-def test_a_log_that_is_read_by_its_end_is_not_given_false_line_numbers(make_core, repo):
+def test_a_log_past_the_size_limit_can_be_pinned(make_core, repo):
     repo.write({"huge.log": "a line of log\n" * 200_000})
     session = make_core(repo.root).new()
     pin_files(session, "huge.log")
-    assert "cut to its last " in context_report(session).notices[0]
+    assert "cut to its errors, its end" in context_report(session).notices[0]
 
 
 @pytest.mark.parametrize(("refusals", "status"), [(MAX_REFITS, "done"), (MAX_REFITS + 1, "failed")])

@@ -101,6 +101,7 @@ SECRETS = [
             "docker login -u ci -p {} registry.test",
             'new Database("shop", "root", "{}")',
             "user,password,role\nann,{},staff\n",
+            'user, password ,\r\n\r\n"Lee, Ann",{},\r\n',
             "| User | Password |\n|---|---|\n| ann | `{}` |\n",
         )
     ),

@@ -80,3 +80,7 @@ def test_a_link_to_a_secret_file_is_not_attached(tmp_path):
     (tmp_path / "notes.txt").symlink_to(".env")
     with pytest.raises(FileError, match="file for secrets"):
         attachment_at(tmp_path / "notes.txt")
+
+
+def test_a_log_with_nul_bytes_in_it_is_still_text():
+    assert attachment_from("app.log", b"before\n\0\0\0after\n").text == "before\nafter\n"

@@ -150,7 +150,17 @@ def test_masking_keeps_lines_and_never_masks_a_mask(text):
 
 
 @pytest.mark.parametrize(
-    "piece", ["key=", "sk-", "eyJ", "://a:", 'token="', "xoxb-1-", "-----BEGIN PRIVATE KEY-----"]
+    "piece",
+    [
+        "key=",
+        "sk-",
+        "eyJ",
+        "://a:",
+        'token="',
+        "xoxb-1-",
+        "-----BEGIN PRIVATE KEY-----",
+        "a,token\n",
+    ],
 )
 def test_a_flood_of_near_misses_does_not_hide_the_secret_after_it(piece):
     assert AWS_KEY not in mask(piece * 2_000 + " " + AWS_KEY).text
