@@ -23,9 +23,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import chain, count
 from pathlib import Path
 
-import httpx
 import psutil
-from websockets.sync.client import connect
 
 from chatcore import Chat, ChatcoreError, read_conversations
 from chatcore.chat.activity import Policy
@@ -36,6 +34,7 @@ from chatcore.settings import load_settings
 from tests.support.browser import Site
 from tests.support.chats import wait_until
 from tests.support.scripted import Reply, ScriptedServer
+from tests.support.socket_client import Client
 
 KINDS = ("reply", "save", "import", "accept", "card", "command")
 CHUNK_SECONDS = 0.02
@@ -237,19 +236,9 @@ def full_disk(disk):
 
 def ask_on_page(site, conversation, questions):
     """Over the page's own socket, as a browser tab does."""
-    cookies = httpx.get(site.link, trust_env=False, timeout=60).cookies
-    with connect(
-        f"ws://127.0.0.1:{site.port}/socket?c={conversation}",
-        origin=f"http://127.0.0.1:{site.port}",
-        additional_headers={"Cookie": "; ".join(map("=".join, cookies.items()))},
-        proxy=None,
-        open_timeout=60,
-    ) as socket:
-        for number, text in enumerate(questions):
-            socket.send(json.dumps({"call": number, "action": "send", "values": {"text": text}}))
-            while (frame := json.loads(socket.recv(60))).get("call") != number:
-                pass
-            assert not frame.get("error"), frame
+    with Client(site.link, f"c={conversation}") as tab:
+        for text in questions:
+            tab.call("send", text=text)
 
 
 def crowd(each):

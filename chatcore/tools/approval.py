@@ -12,7 +12,7 @@ from msgspec import Struct, field
 from chatcore.edits import Proposal
 from chatcore.errors import ChatcoreError
 from chatcore.history.messages import new_id
-from chatcore.tools.permissions import Permissions, is_covered, words_to_allow
+from chatcore.tools.permissions import Permissions, is_covered, plain_words, words_to_allow
 
 NOT_UNDONE = "A command can change things that Undo does not cover."
 
@@ -111,8 +111,8 @@ class Consent(Struct, frozen=True, kw_only=True):
         if is_private and may_run and (self.allow_edits or not edits):
             return
         if self.approve is None:
-            why = "your edits wait for the user to accept them" if may_run else "it is not allowed"
-            raise Refused(f"Not run: {why}, and nobody can be asked. Say what the user should run.")
+            why = _why_unasked(words, may_run=may_run, is_private=is_private)
+            raise Refused(f"Not run, and nobody can be asked. {why} Otherwise tell the user.")
         may_stand = is_private and self.uses_permissions and not may_run
         request = Request.of(shown, edits, always if may_stand else "")
         decision = await self.approve(request)
@@ -124,6 +124,19 @@ class Consent(Struct, frozen=True, kw_only=True):
             raise Refused(f"Not run: the user said no.{waiting}{reason}")
         if decision.always and request.always:
             self.permissions.allow(request.always)
+
+
+def _why_unasked(command: str, *, may_run: bool, is_private: bool) -> str:
+    if not is_private:
+        return "No permission holds while guests can write here. Do without it if you can."
+    if may_run:
+        return "Your edits wait for the user to accept them. Do without it if you can."
+    if not plain_words(command):
+        return (
+            "No permission covers a line with a line break or one of ; & | < > $ ` ( ), even in "
+            "quotes. If its program is allowed, write one plain command."
+        )
+    return "It does not begin with words that the user has allowed. Do without it if you can."
 
 
 def _until_a_new_second(root: Path, paths: Sequence[str]) -> float:

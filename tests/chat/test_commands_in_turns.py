@@ -161,6 +161,7 @@ def test_the_flags_let_a_turn_edit_and_run_unasked(session, server, repo):
     server.reply("Done.")
     ask(session, "Fix it")
     assert "green" in results(server)[1] and CHECK in sent_text(server.requests[0])
+    assert "even in quotes" in results(server)[2]
     assert repo.git("status", "--short") == b" M check.py\n M sums.py\n"
 
 
