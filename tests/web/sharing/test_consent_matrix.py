@@ -87,9 +87,11 @@ def test_every_tool_acts_after_a_yes_and_none_without_one(stage):
     stage.obey()
     stage.say("Go")
     assert len(stage.asked) == 2 and stage.effects() == set()
+    stage.say("/reject")
     core.policy = Policy()
     stage.say("Go where nobody can be asked")
     assert len(stage.asked) == 2 and stage.effects() == set()
+    stage.say("/reject")
     core.policy = Policy(can_ask=True)
     stage.say("Go", yes=True)
     assert stage.effects() == {*EFFECTS, "by-server"}
