@@ -22,6 +22,9 @@ from chatcore.workspace.snippets import Snippet, snippet_of
 _CUT_PINS_SHARE = 0.7
 """Pins that must be cut anyway stop here. The cut then stays put, and history has some room."""
 
+_COUNTED_LINES = 20
+"""A pin this short, such as a manifest, is sent just as it is. Its lines are easily counted."""
+
 
 class Asked(Struct, frozen=True):
     attached: list[Block]
@@ -55,7 +58,7 @@ def fit_asked(draft: Draft, room: int, newest_exchange: int) -> Asked:
     room -= size(notes)
 
     quotes = [_quoted(message) for message in draft.branch.pinned]
-    whole_files = [snippet_of(file, reason="pinned") for file in draft.pinned_files]
+    whole_files = [*map(_whole, draft.pinned_files)]
     needs = [quote.tokens + MESSAGE_OVERHEAD for quote in quotes]
     needs += [file.tokens + MESSAGE_OVERHEAD for file in whole_files]
     attachments = _attachments(draft, room - min(sum(needs) + newest_exchange, room // 3), notices)
@@ -79,6 +82,10 @@ def fit_asked(draft: Draft, room: int, newest_exchange: int) -> Asked:
     summary = _summary(draft, room)
     free = room - (summary.cost if summary else 0)
     return Asked([*notes, *attachments], files, messages, summary, free, notices)
+
+
+def _whole(file: FileText) -> Snippet:
+    return replace(snippet_of(file, reason="pinned"), is_numbered=len(file.lines) > _COUNTED_LINES)
 
 
 def _quoted(message: Message) -> Passage:
