@@ -42,10 +42,12 @@ async def with_attachments(services: Services, ask: Ask) -> Ask:
         model = await _model(services, ask.model)
         budget = model.budget.tokens if model else None
         text, more = await asyncio.to_thread(without_long_paste, text, budget)
+        notices += (f"The message is long, so it is attached as {each.name}." for each in more)
     if services.repo and rights.sees_repo and may_name_documents(text):
         workspace = services.repo.workspace
-        named, notices = await asyncio.to_thread(named_documents, workspace, text, rights.is_owner)
+        named, faults = await asyncio.to_thread(named_documents, workspace, text, rights.is_owner)
         more += named
+        notices += faults
         notices += [NOT_MASKED] if any(each.is_picture for each in named) else []
     if not (more or notices):
         return ask

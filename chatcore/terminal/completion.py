@@ -11,7 +11,7 @@ from chatcore.chat.session import Session
 from chatcore.commands import available, complete_argument
 
 _COMMAND = re.compile(r"/(?P<name>[\w-]*)(?: +(?P<argument>.*))?")
-_MENTION = re.compile(r"(?:^|\s)@(\S*)\Z")
+_MENTION = re.compile(r"(?<![A-Za-z0-9_])@(\S*)\Z")
 _LONGEST_COMPLETED = 500
 
 

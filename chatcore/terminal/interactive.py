@@ -18,6 +18,7 @@ from chatcore.commands.sharing import resume_links
 from chatcore.errors import ChatcoreError
 from chatcore.history.messages import Message
 from chatcore.terminal.completion import ChatCompleter
+from chatcore.terminal.dropping import dropped_files
 from chatcore.terminal.exchange import Exchange
 from chatcore.terminal.keyboard import Keyboard
 from chatcore.terminal.live import LiveTurn
@@ -113,8 +114,16 @@ class Interactive:
             self._say(f"Press Enter to {self._draft}, or say more to answer the model.", "dim")
         elif word in ("exit", "quit"):
             self._conclude(Exchange(self._session, "/exit"))
-        elif word:
+        elif word and not self._attach_dropped(line):
             self._conclude(Exchange(self._session, self._picked(line)))
+
+    def _attach_dropped(self, line: str) -> bool:
+        """The question comes back to the prompt, so that any warning is read before it is sent."""
+        paths, rest = ([], line) if is_command(line) else dropped_files(line)
+        for path in paths:
+            self._draft = rest
+            self._conclude(Exchange(self._session, f"/attach {path}"))
+        return bool(paths)
 
     def _awaits_verdict(self) -> bool:
         last = [message.id for message in self._session.messages[-1:]]

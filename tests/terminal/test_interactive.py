@@ -9,6 +9,7 @@ import pytest
 
 from chatcore.chat.core import Core
 from chatcore.settings import Settings
+from tests.support.documents import picture
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
 
@@ -307,3 +308,18 @@ def test_connect_asks_for_the_key_unseen(terminal, server, home):
     chat.enter("Hi")
     assert server.calls[-1].headers["authorization"] == f"Bearer {key}"
     assert key not in chat.text + (home / "data" / "input-history").read_text()
+
+
+def test_a_dropped_picture_and_a_long_paste_are_attached(terminal, stored, tmp_path):
+    (shot := tmp_path / "my shot.png").write_bytes(picture())
+    chat = terminal("--max-tokens", "4000")
+    chat.prompt()
+    before = count(chat)
+    chat.type(pasted(f"'{shot}'") + " why?\r")
+    chat.prompt("my shot.png why?")
+    assert "not masked" in chat.text and count(chat) > before + 250
+    log = "".join(f"\rINFO served page {number}" for number in range(400))
+    chat.type(pasted(log) + "\r")
+    chat.until("Hello from")
+    assert "attached as pasted-" in chat.text
+    assert [each.is_picture for each in stored()[0].attachments] == [True, False]

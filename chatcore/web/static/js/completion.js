@@ -42,7 +42,7 @@ async function optionsFor(before) {
     }));
   }
   if (!offered("find_files") || !state.hello.repo.name) return [];
-  const mention = /(?<=^|[\s(])@([^\s@]*)$/.exec(before.slice(-300));
+  const mention = /(?<!\w)@(\S*)$/.exec(before.slice(-300));
   return mention ? fileOptions(mention[1], before.length - mention[0].length) : [];
 }
 
