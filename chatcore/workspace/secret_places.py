@@ -150,7 +150,7 @@ def _reads_as_name(value: str) -> bool:
     if compiled(r"[a-z_]+\d?(?:\.[A-Za-z_]\w*)+").fullmatch(value):
         return True
     pattern = r"[a-z_.-]*(?:[_.-](?:pass|secret|key|token)|(?:password|secret|key|token)[_.-])"
-    return bool(compiled(rf"(?i){pattern}[a-z_.-]*\d?").fullmatch(value))
+    return bool(compiled(rf"(?i)(?:[a-z]+\d(?=[_-]))?{pattern}[a-z_.-]*\d?").fullmatch(value))
 
 
 def _is_plain_password(name: Name, value: str, found: re.Match[str]) -> bool:

@@ -8,8 +8,10 @@ from chatcore.workspace.secret_looks import Look, look_of
 from chatcore.workspace.secret_names import Hint, Name, telling_names
 
 _VALUE = r"""["']?([^\s"']+)"""
+_WELL_KNOWN = "(?:postgres|root|guest|(?<=scott:)tiger)"
+"""The passwords that databases and their manuals come with."""
 _AFTER_A_USER = (
-    ("://", r"""://[^\s:/"'`]{0,128}+:(?!(?:postgres|root|guest)@)([^\s/"'`,]{1,256})@[\w\[$]"""),
+    ("://", rf"""://[^\s:/"'`]{{0,128}}+:(?!{_WELL_KNOWN}@)([^\s/"'`,]{{1,256}})@[\w\[$]"""),
     ("-u ", r"""-u ["']?[\w.@-]+:(?!\d+\b)([^\s"']+)"""),
     ("--user", r"""--user[ =]["']?[\w.@-]+:(?!\d+\b)([^\s"']+)"""),
     ("mysql", rf"mysql\w* [^\n]{{0,100}}?(?<= )-p{_VALUE}"),

@@ -60,6 +60,8 @@ run_task-2024-01-02-0304-0506-070809
 "jsonwebtoken": "^9.0.2",
 "next-auth": "5.0.0-beta.25",
 tiktoken==0.7.0
+mysql://scott:tiger@localhost/shop
+secret_key = conf.get("s3_secret_access_key", None)
 - tiktoken=0.7.0=py311h5a2c3b4_0
 implementation 'io.jsonwebtoken:jjwt-api:0.11.5'
 Secret corev1.Secret
