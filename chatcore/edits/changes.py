@@ -59,7 +59,7 @@ class ChangeSet:
         edits = parse(text)
         standing = self._standing()
         if not edits and wants_change and standing.newest != message:
-            edits = listings(text)
+            edits = listings(text, cut_off=cut_off)
         failures = self._ledger.planned(entry for entry in standing.open if not entry.has_bytes)
         unfinished = [edit for item in failures for edit in item.unfinished]
         if edits or (unfinished and not any(edit.problem for edit in unfinished)):
@@ -70,6 +70,19 @@ class ChangeSet:
                 plan = plan_reply(edits, self._ground(standing, seen), unfinished, cut_off=cut_off)
                 self._add(message, standing, plan)
         return self.cards([message]).get(message)
+
+    def fault_in(self, text: str, seen: Mapping[str, str]) -> str:
+        """Why a reply that was to change something would not. Empty if it would. Keeps nothing."""
+        from chatcore.edits.parse import listings, parse
+        from chatcore.edits.plan import plan_reply
+
+        if not (edits := parse(text) or listings(text)):
+            return "It has no code block."
+        plan = plan_reply(edits, self._ground(self._standing(), seen))
+        if not (plan.files or plan.unchanged):
+            return "Its code is no function, method or constant of a file that was shown."
+        problems = [problem for item in plan.files for problem in item.change.problems]
+        return "\n".join(problems) if plan.files else "Its code is the same as the old code."
 
     def take_edit(self, message: str, edit: Edit, seen: Mapping[str, str]) -> FileChange | None:
         """Add one edit, or raise EditError. None if the file is then as it is on disk."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 from rapidfuzz import fuzz
 
 from chatcore.edits.elision import is_code, is_dots
@@ -11,9 +12,11 @@ from chatcore.edits.indent import indent
 from chatcore.edits.parts import Part, parts_of
 from chatcore.edits.weave import indented_like, rewritten
 
-_SAME_STATEMENT = 75
+_SAME_STATEMENT, _SAME_COMMENT = 75, 50
 _WORD = re.compile(r"\w+")
 _TAKES_SELF = re.compile(r"\(\s*(?:&?(?:mut )?self|cls)\b")
+_USES_THIS = re.compile(r"\bthis\.")
+_FUNCTION_WORD = re.compile(r"\bfunction +(?=\w)")
 
 
 class Source(Struct, frozen=True):
@@ -56,8 +59,9 @@ def listed_source(path: str, lines: Sequence[str]) -> Source | None:
 class Merge:
     """What the listing changes in the file. It never removes a definition."""
 
-    def __init__(self, file: Source, listing: Source, on_disk: Source) -> None:
+    def __init__(self, file: Source, listing: Source, on_disk: Source, lead_in: str) -> None:
         self._file, self._listing = file, listing
+        self._spoken_of = set(_WORD.findall(lead_in))
         self._on_disk = {(part.name, on_disk.code(part)) for part in on_disk.top.within()}
         self.splices: list[Splice] = []
         self.likeness: list[float] = []
@@ -112,6 +116,8 @@ class Merge:
         return twin
 
     def _rewrite(self, old: Part, new: Part) -> None:
+        if old.start == old.head and new.start < new.head:
+            old = self._with_comment_above(old, new)
         # A copy of what is on disk says nothing against a pending edit.
         lead = self._listing.lines[new.start : new.head]
         known = {line.strip() for line in self._file.lines[old.start : old.head]}
@@ -123,10 +129,36 @@ class Merge:
             if not new.body:
                 return  # Just its name, as in `class Cart: ...`.
             ends = self._file.header_end(old), self._listing.header_end(new)
-            self._splice(old.start, ends[0], self._reworded(old, new, *ends))
+            header = self._reworded(old, new, *ends)
+            # Around a few of its members, `class Cart:` only says where they go.
+            words = {*_WORD.findall(" ".join(self._file.lines[old.start : ends[0]]))}
+            if len(new.parts) >= len(old.parts) or {*_WORD.findall(" ".join(header))} - words:
+                self._splice(old.start, ends[0], header)
             self._merge(old, new)
         else:
             self._splice(old.start, old.end, self._reworded(old, new, old.end, new.end))
+
+    def _with_comment_above(self, old: Part, new: Part) -> Part:
+        """A blank line may part a definition from the comment that the listing repeats."""
+        lines, start = self._file.lines, old.start - 1
+        if start < 1 or lines[start].strip():
+            return old
+        while start and lines[start - 1].strip():
+            start -= 1
+        is_comment = all(part.end <= start or part.head >= old.head for part in self._around(old))
+        listed = "".join(self._listing.lines[new.start : new.head])
+        is_alike = fuzz.ratio("".join(lines[start : old.start]), listed) >= _SAME_COMMENT
+        return replace(old, start=start) if is_comment and is_alike else old
+
+    def _around(self, part: Part) -> Sequence[Part]:
+        """It and the parts beside it."""
+        return (self._class_of(part) or self._file.top).parts
+
+    def _class_of(self, member: Part | None) -> Part | None:
+        return next((owner for owner in self._classes() if member in owner.parts), None)
+
+    def _classes(self) -> list[Part]:
+        return [part for part in self._file.top.within() if part.kind == "type" and part.parts]
 
     def _reworded(self, old: Part, new: Part, old_end: int, new_end: int) -> list[str]:
         """With the decorators, modifiers and docstring that the listing spared itself."""
@@ -136,6 +168,8 @@ class Merge:
         if old.doc and not new.doc and new.body and old.kind != "type":
             at = new.body - new.start
             lines[at:at] = file[old.doc.start : old.doc.stop]
+        if old.is_method and not new.is_method:
+            lines = self._as_method(lines, new, old)
         if old.prefix and not new.prefix:
             head = lines[new.head - new.start]
             lines[new.head - new.start] = indent(head) + old.prefix + head.lstrip()
@@ -144,7 +178,15 @@ class Merge:
         # A member of a list, such as a method of an object, keeps its comma.
         if before[-1].endswith(",") and not lines[-1].endswith(","):
             lines[-1] = lines[-1].removesuffix(";") + ","
-        return rewritten(before, lines, is_table=old.kind == "value")
+        doc = range(old.doc.start - old.start, old.doc.stop - old.start)
+        return rewritten(before, lines, is_table=old.kind == "value", doc=doc)
+
+    def _as_method(self, lines: list[str], part: Part, model: Part) -> list[str]:
+        """Outside its class, a JavaScript method gets written as a function."""
+        if _FUNCTION_WORD.search(self._file.lines[model.head]):
+            return lines
+        at = part.head - part.start
+        return [*lines[:at], _FUNCTION_WORD.sub("", lines[at], count=1), *lines[at + 1 :]]
 
     def _splice(self, start: int, end: int, lines: list[str]) -> None:
         overlaps = any(other.start < end and start < other.end for other in self.splices)
@@ -163,8 +205,7 @@ class Merge:
 
     def _insert(self, part: Part, scope: Part, earlier: Part | None, later: Part | None) -> None:
         """Beside its neighbour in the listing, or else after the last of its kind."""
-        is_method = part.is_method or _TAKES_SELF.search(self._listing.lines[part.head])
-        if scope is self._file.top and is_method:
+        if scope is self._file.top and self._is_member(part, earlier or later):
             if not (owner := self._owner(part, earlier or later)):
                 self.left_out.append(self._listing.lines[part.head])
                 return
@@ -177,6 +218,8 @@ class Merge:
         beside = earlier or later or (scope.parts[0] if scope.parts else None)
         margin = indent(self._file.lines[beside.head]) if beside else ""
         lines = indented_like(self._listing.of(part), margin, self._file.lines)
+        if beside and beside.is_method and not part.is_method:
+            lines = self._as_method(lines, part, beside)
         gap = [""] * self._spacing(part, beside, scope)
         if earlier:
             self.splices.append(Splice(earlier.end, earlier.end, gap + lines))
@@ -184,15 +227,34 @@ class Merge:
             at = beside.start if beside else scope.end
             self.splices.append(Splice(at, at, lines + gap if beside else lines))
 
-    def _owner(self, method: Part, neighbour: Part | None) -> Part | None:
-        """The class of a new method: its neighbour's, or the one with most of its words."""
-        classes = [part for part in self._file.top.within() if part.kind == "type" and part.parts]
-        words = set(_WORD.findall(self._listing.code(method)))
+    def _is_member(self, part: Part, neighbour: Part | None) -> bool:
+        """Whether something new that is listed without a class belongs in one."""
+        head = self._listing.lines[part.head]
+        if part.is_method or _TAKES_SELF.search(head):
+            return True
+        if part.kind == "function":
+            is_plain = _FUNCTION_WORD.match(head.lstrip()) and part.name[:1].islower()
+            return bool(
+                is_plain and _USES_THIS.search(self._listing.code(part)) and self._classes()
+            )
+        if part.kind != "value" or not head.lstrip().startswith(part.name):
+            return False
+        if neighbour:
+            return neighbour.kind == "value" and self._class_of(neighbour) is not None
+        return any(
+            owner.name in self._spoken_of and any(each.kind == "value" for each in owner.parts)
+            for owner in self._classes()
+        )
 
-        def fit(owner: Part) -> tuple[bool, int]:
-            return neighbour in owner.parts, len(words & {*_WORD.findall(self._file.code(owner))})
+    def _owner(self, member: Part, neighbour: Part | None) -> Part | None:
+        """Its neighbour's class, the one that the reply names, or that with most of its words."""
+        words = set(_WORD.findall(self._listing.code(member)))
 
-        return max(classes, key=fit, default=None)
+        def fit(owner: Part) -> tuple[bool, bool, int]:
+            shared = words & {*_WORD.findall(self._file.code(owner))}
+            return neighbour in owner.parts, owner.name in self._spoken_of, len(shared)
+
+        return max(self._classes(), key=fit, default=None)
 
     def _spacing(self, part: Part, beside: Part | None, scope: Part) -> int:
         if part.kind in ("value", "other"):

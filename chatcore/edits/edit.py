@@ -36,6 +36,8 @@ class Edit(Struct, frozen=True):
     """Whether the block is the whole new text, also of a file that exists."""
     listing: tuple[str, ...] = ()
     """Code without markers, such as a rewritten function. It may be a mere quotation too."""
+    lead_in: str = ""
+    """The reply's words before the listing."""
     language: str = ""
     """The label of the listing's fence."""
 

@@ -29,12 +29,12 @@ Nothing changes until the user accepts."""
 
 # Models of a few billion parameters ignore the markers, and copy any example that they are given.
 _BY_DEFINITION = """\
-When asked to change code, write the file's path on one line, then a code block with the whole new \
-version of each function, method or constant that you change or add. Leave out all other code."""
+Say in one sentence how to do this, and in which file. Then write only the new or changed \
+function, method or constant, whole but without its docstring, in one code block."""
 
 
 def instructions(*, tools: bool = False, small: bool = False) -> str:
-    """For the system prompt. A `small` model is asked to rewrite whole definitions."""
+    """For the system prompt; but a `small` model's goes after the request for a change."""
     if small:
         return _BY_DEFINITION
     return _WITH_TOOLS if tools else _WITH_BLOCKS

@@ -13,7 +13,7 @@ from chatcore.edits.names import is_prose
 from chatcore.edits.proposal import EditError
 from chatcore.edits.rewrite import in_place_of, put
 from chatcore.edits.syntax import new_error
-from chatcore.edits.weave import excerpt_merged, indented_like
+from chatcore.edits.weave import excerpt_merged, indented_like, margin_among
 
 MAX_LISTED_LINES = 2_000
 
@@ -24,9 +24,9 @@ def home(edit: Edit, documents: Sequence[Document], *, named: bool) -> Document 
         return None
     best: tuple[float, Document] | None = None
     for document in documents:
-        if not edit.path and not _may_be_in(edit.language, document.path):
+        if not edit.path and not may_be_in(edit.language, document.path):
             continue
-        merge = _merge(document, document, edit.listing)
+        merge = _merge(document, document, edit)
         if merge and merge.likeness:
             likeness = sum(merge.likeness)
         elif named and ((merge and merge.splices) or _by_lines(document, edit.listing)):
@@ -38,9 +38,9 @@ def home(edit: Edit, documents: Sequence[Document], *, named: bool) -> Document 
     return best[1] if best else None
 
 
-def merge(document: Document, on_disk: Document, lines: Sequence[str]) -> list[str]:
+def merge(document: Document, on_disk: Document, edit: Edit) -> list[str]:
     """Work the listing into the document, and return any warnings."""
-    by_name = _merge(document, on_disk, lines)
+    lines, by_name = edit.listing, _merge(document, on_disk, edit)
     by_lines = None if by_name and by_name.has_definitions else _by_lines(document, lines)
     splices = [by_lines] if by_lines else by_name.splices if by_name else []
     warnings = []
@@ -54,14 +54,14 @@ def merge(document: Document, on_disk: Document, lines: Sequence[str]) -> list[s
     return warnings
 
 
-def _merge(document: Document, on_disk: Document, lines: Sequence[str]) -> Merge | None:
-    listing = listed_source(document.path, lines)
+def _merge(document: Document, on_disk: Document, edit: Edit) -> Merge | None:
+    listing = listed_source(document.path, edit.listing)
     if not (listing and (file := file_source(document.path, document.real))):
         return None
     # Masks may not parse, so the parts come from the real text, line for line.
     file = Source(document.shown, file.top)
     disk = file if on_disk is document else file_source(document.path, on_disk.shown)
-    return Merge(file, listing, disk or file)
+    return Merge(file, listing, disk or file, edit.lead_in)
 
 
 def _by_lines(document: Document, lines: Sequence[str]) -> Splice | None:
@@ -74,12 +74,14 @@ def _by_lines(document: Document, lines: Sequence[str]) -> Splice | None:
     prose = is_prose(document.path)
     first = next(index for index, line in enumerate(lines) if line.strip())
     if not prose and near + first < len(document.shown):
-        lines = indented_like(lines, indent(document.shown[near + first]), document.shown)
+        margin = margin_among(document.shown[start:end], lines)
+        margin = indent(document.shown[near + first]) if margin is None else margin
+        lines = indented_like(lines, margin, document.shown)
     merged = excerpt_merged(document.shown[start:end], lines, prose=prose)
     return None if merged is None else Splice(start, end, merged)
 
 
-def _may_be_in(language: str, path: str) -> bool:
+def may_be_in(language: str, path: str) -> bool:
     from pygments.lexers import find_lexer_class_by_name
     from pygments.util import ClassNotFound
 

@@ -14,6 +14,7 @@ from chatcore.edits.variants import without_numbers
 MAX_DIVIDERS = 40
 """A block with more `=======` lines than this is refused."""
 
+_LEAD_IN_CHARACTERS = 400
 _OPEN = re.compile(r"(\s*)(?:<{4,9} ?(?i:search)|-{7} SEARCH)>?(?::? +(\S+))?\s*$")
 _CLOSE = re.compile(r"\s*(?:>{4,9}|\+{7}) ?REPLACE\s*(?:`{3,}\s*)?$", re.IGNORECASE)
 _DIVIDER = re.compile(r"={4,9}")
@@ -41,15 +42,16 @@ def parse(reply: str) -> list[Edit]:
     return edits
 
 
-def listings(reply: str) -> list[Edit]:
-    """The reply's closed code fences, each with the file that it may be from."""
-    lines = plain(reply).split("\n")
+def listings(reply: str, *, cut_off: bool = False) -> list[Edit]:
+    """The reply's code fences, each with the file that it may be from."""
+    lines = plain(reply).rstrip().split("\n")
     found = []
     at = prose = 0
     while at < len(lines):
         if fence := FENCE.match(lines[at]):
             closes = (i for i in range(at + 1, len(lines)) if _is_end(lines[i], fence))
-            if (end := next(closes, None)) is None:
+            # A model that ends of its own accord may forget to close its fence.
+            if (end := next(closes, len(lines))) == len(lines) and cut_off:
                 break
             body = _without(fence[1], lines[at + 1 : end])
             edit = _listing(lines[prose : at + 1], body, fence[3])
@@ -72,7 +74,8 @@ def _listing(before: list[str], body: tuple[str, ...], label: str) -> Edit:
     if body and (inside := stated_path(body[0])) and _NAME_LINE.fullmatch(inside):
         path, body = inside, body[1:]
     language = re.split(r"[^\w+#-]", label.strip().lower())[0]
-    return Edit(path, hints, listing=without_numbers(body), language=language)
+    lead_in = " ".join(before[:-1])[-_LEAD_IN_CHARACTERS:]
+    return Edit(path, hints, listing=without_numbers(body), lead_in=lead_in, language=language)
 
 
 def _read(lines: list[str], at: int) -> tuple[list[Edit], int]:

@@ -108,13 +108,15 @@ class _Planner:
         with suppress(*_FAULTS):
             named = self._targets.candidates(edit)
             if edit.path and not named:
-                return replace(edit, kind="create", readings=(Block((), edit.listing),), listing=())
+                return _as_new_file(edit, edit.path)
+            new_name = "" if edit.path else self._targets.new_name(edit)
+            is_named = len(named) == 1 and not new_name
             for paths in [named] if edit.path else [named, self._targets.seen()]:
-                documents = filter(None, map(self._peek, paths))
-                if chosen := listing.home(
-                    edit, list(documents), named=len(named) == 1 == len(paths)
-                ):
+                documents = list(filter(None, map(self._peek, paths)))
+                if chosen := listing.home(edit, documents, named=is_named and len(paths) == 1):
                     return replace(edit, path=f"./{chosen.path}")
+            if new_name and edit.language and listing.may_be_in(edit.language, new_name):
+                return _as_new_file(edit, new_name)
         return None
 
     def _peek(self, path: str) -> Document | None:
@@ -199,10 +201,14 @@ class _Planner:
         return self.draft.slot(path)
 
 
+def _as_new_file(edit: Edit, path: str) -> Edit:
+    return replace(edit, path=path, kind="create", readings=(Block((), edit.listing),), listing=())
+
+
 def _change(content: Content, edit: Edit) -> list[str]:
     document = content.document
     if edit.listing:
-        return listing.merge(document, content.on_disk, edit.listing)
+        return listing.merge(document, content.on_disk, edit)
     if edit.texts:
         exact = within_lines(document, *edit.texts)
         return rewrite.change(document, [exact] if exact else edit.readings)

@@ -51,6 +51,11 @@ class Targets:
         endings = [path for path in self._seen if invented and edit.path.endswith(f"/{path}")]
         return self._called(edit.path) or self._usable(sorted(endings, key=len)[-1:])
 
+    def new_name(self, edit: Edit) -> str:
+        """The only file that the words before a listing mention, if there is no such file."""
+        names = [name for name in self._new_names(edit.hints) if _has_known_ending(name)]
+        return names[0] if len(names) == 1 and not self._hinted(edit.hints) else ""
+
     def seen(self) -> list[str]:
         return self._usable(self._seen)
 
@@ -131,6 +136,13 @@ def renamed(source: str, edit: Edit) -> str:
 
 def _could_be_new(hint: str) -> bool:
     return " " not in hint and like_a_file(hint)
+
+
+def _has_known_ending(name: str) -> bool:
+    """Unlike `json.loads` or `and/or`."""
+    from pygments.lexers import find_lexer_class_for_filename
+
+    return find_lexer_class_for_filename(name) is not None
 
 
 def _ending_in(name: str, paths: Iterable[str]) -> list[str]:

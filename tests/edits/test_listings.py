@@ -146,6 +146,23 @@ def propose(desk, head, code, wants_change=True):
             "shut () {\n  return 0\n}\n",
             ("1\n  }\n", "1\n  }\n\n  shut () {\n    return 0\n  }\n"),
         ),
+        (
+            "park/lot.py",
+            "def fee(self, kind):\n    if kind is None:\n        return 0\n    # Rest wie bisher\n",
+            ("kind):\n", "kind):\n        if kind is None:\n            return 0\n"),
+        ),
+        (
+            "park/lot.py",
+            "if not whole:\n    return 0\ncheck(whole)\nlog(whole)\n",
+            ("    check(", "    if not whole:\n        return 0\n    check("),
+        ),
+        ("park/lot.py", "size = 10\nFLOORS = 2\n", ("= 10\n", "= 10\n    FLOORS = 2\n")),
+        ("gate.js", "function open (code) {\n  return code === 2\n}\n", ("=== 1", "=== 2")),
+        (
+            "gate.js",
+            "function shut () {\n  return this.open(0)\n}\n",
+            ("1\n  }\n", "1\n  }\n\n  shut () {\n    return this.open(0)\n  }\n"),
+        ),
         ("gate.js", "const LIMIT = 6\n", ("= 5", "= 6")),
         ("a.go", "func (b Box) Size() int {\n    return b.n + 1\n}\n", ("b.n", "b.n + 1")),
         ("conf.toml", "[server]\nport = 9000\n", ("8000", "9000")),
@@ -200,6 +217,53 @@ def test_a_copy_of_the_disks_text_does_not_take_back_a_pending_rewrite(desk):
 def test_a_listing_under_a_new_name_creates_the_file(desk):
     desk.accept(propose(desk, "park/van.py", "VAN = 1\n"))
     assert desk.read("park/van.py") == b"VAN = 1\n"
+
+
+def test_a_new_file_may_be_named_in_a_sentence(desk):
+    reply = "Put this in `park/van.py`.\n```python\ndef wash():\n    pass\n```"
+    desk.apply(reply, seen=["park/lot.py"], wants_change=True)
+    assert desk.read("park/van.py") == b"def wash():\n    pass\n"
+    assert desk.read("park/lot.py").decode() == PY
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "code", "change"),
+    [
+        (
+            "van.py",
+            "class Van(Car):\n    size = 1\n    doors = 2\n",
+            "class Van:\n    doors = 3\n",
+            ("2", "3"),
+        ),
+        (
+            "doc.py",
+            'def f():\n    """One.\n\n    Two.\n    """\n    return 1\n',
+            'def f():\n    """One.\n    """\n    return 2\n',
+            ("return 1", "return 2"),
+        ),
+        (
+            "add.js",
+            "let n\n\n/** Adds. */\n\nfunction add (a) {\n  return a + 1\n}\n",
+            "/** Adds. */\nfunction add (a) {\n  return a + 2\n}\n",
+            ("+ 1", "+ 2"),
+        ),
+        (
+            "pick.js",
+            "switch (a) {\n  case 'x':\n    return 1\n  case 'y':\n    return 2\n}\n",
+            "case 'z':\ncase 'y':\n  return 2\n",
+            ("  case 'y'", "  case 'z':\n  case 'y'"),
+        ),
+    ],
+)
+def test_what_stands_around_a_rewrite_stays_once(desk, repo, path, old, code, change):
+    repo.write({path: old})
+    desk.accept(propose(desk, path, code))
+    assert desk.read(path).decode() == old.replace(*change)
+
+
+def test_an_open_fence_counts_only_if_the_reply_was_not_cut_off(desk):
+    assert desk.propose(f"```\n{FEE}", FILES, wants_change=True, cut_off=True) is None
+    assert desk.propose(f"```\n{FEE}", FILES, wants_change=True).paths == ("park/lot.py",)
 
 
 def test_a_rewrite_that_breaks_the_file_fails(desk):
