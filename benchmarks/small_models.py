@@ -64,6 +64,10 @@ class Task:
     tuning: bool = False
 
     @property
+    def kind(self) -> str:
+        return "question" if self.answer else "edit"
+
+    @property
     def words(self) -> str:
         return f"In {self.file}: {self.ask}"
 
@@ -185,9 +189,8 @@ def attempt(task: Task, tool: str, url: str, options: argparse.Namespace) -> dic
         reply = {"chatcore": chatcore, "aider": aider}[tool](task, repo, url, options.aider)
         passed, diff = passes(task, repo, reply), git(repo, "diff")
     read, wrote = (now - then for now, then in zip(tokens_so_far(url), before, strict=True))
-    kind = "question" if task.answer else "edit"
     return {
-        "kind": kind,
+        "kind": task.kind,
         "passed": passed,
         "read": read,
         "wrote": wrote,
@@ -203,7 +206,7 @@ def results_in(file: Path) -> dict[tuple[str, str, str], dict]:
 
 def measure(tasks: list[Task], options: argparse.Namespace) -> None:
     tools = [options.only] if options.only else ["chatcore", "aider"][: 2 if options.aider else 1]
-    tasks = sorted(tasks, key=lambda task: bool(task.answer))
+    tasks = [task for task in tasks if options.kind in (None, task.kind)]
     for start in range(0, len(tasks), TASKS_A_LOAD):
         for model in options.model:
             done = results_in(options.results)
@@ -259,6 +262,7 @@ def main() -> None:
     parser.add_argument("results", type=Path, nargs="?")
     parser.add_argument("--model", type=Path, action="append", default=[])
     parser.add_argument("--aider", help="aider's program")
+    parser.add_argument("--kind", choices=["edit", "question"])
     parser.add_argument("--only", choices=["chatcore", "aider"])
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--packages", type=Path, help="keep the releases in this folder")

@@ -25,8 +25,12 @@ async def answer(
     *,
     is_interrupted: Callable[[], bool],
     take_edits: Callable[[], Awaitable[None]],
+    objection: Callable[[], Awaitable[str]] | None = None,
 ) -> Ending:
-    """Ask the model, and answer its calls, until it has said what it has to say."""
+    """Ask the model, and answer its calls, until it has said what it has to say.
+
+    An `objection` to what it said gets it one more try.
+    """
     taken, was_cut, continuations = 0, False, MAX_CONTINUATIONS
     while True:
         step = await steps.take(prompt, may_call=taken < MAX_STEPS, mid_sentence=was_cut)
@@ -46,5 +50,9 @@ async def answer(
             prompt.add_note(CONTINUE)
         elif taken == MAX_STEPS:
             return _OUT_OF_STEPS
+        elif objection and step.finish.reason == "stop" and (note := await objection()):
+            objection = None
+            prompt.add_step(step.text, (), echo=None)
+            prompt.add_note(note)
         else:
             return _ENDINGS.get(step.finish.reason, Ending("done"))

@@ -75,6 +75,10 @@ class Planner:
             intent=self.intent,
         )
 
+    def asks_for_rewrite(self, model: ModelFit) -> bool:
+        """Whether the model is to write its edit as a rewritten definition."""
+        return model.info.is_small and self.intent == "edit" and self.changes is not None
+
     def _gather(self, model: ModelFit) -> Gather:
         def gather(for_found: int, for_asked: int, held: Sequence[Source]) -> Code:
             code = self.gatherer.code(for_found, for_asked, held) if self.gatherer else Code()
@@ -96,7 +100,8 @@ class Planner:
             earlier_reply=earlier,
             model=model.id,
             sees_pictures=model.info.vision is not False,
-            notes=self._notes(model),
+            notes=self._notes(),
+            afterword=edits.instructions(small=True) if self.asks_for_rewrite(model) else "",
             summary=self.state.summary,
             masked=ask.masked,
         )
@@ -157,13 +162,10 @@ class Planner:
         ]
         return Setup("\n\n".join([self._services.settings.system_prompt, *own]))
 
-    def _notes(self, model: ModelFit) -> list[str]:
+    def _notes(self) -> list[str]:
         if self.changes is None:
             return []
         forced = instructions.FORCED_ROUTES[self._ask.intent] if self._ask.intent else ""
-        if model.info.is_small and self.intent == "edit":
-            # It follows what stands beside the question, and forgets the system prompt.
-            forced = edits.instructions(small=True)
         return [note for note in (self.changes.news(), forced) if note]
 
     def _latest(self, role: str) -> Message:

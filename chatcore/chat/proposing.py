@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 
 from chatcore.chat.events import Notice, Proposed
 from chatcore.chat.reply import Reply
-from chatcore.edits import ChangeSet, EditError, Proposal
+from chatcore.edits import ChangeSet, EditError, Proposal, instructions
 from chatcore.tools.approval import Consent
 
 
@@ -25,6 +25,16 @@ class Proposer:
         """Before a step's calls, so that its reads and commands find what its text changed."""
         if self._reply.message.content[self._taken :].strip():
             await self._take()
+
+    async def objection(self) -> str:
+        """What to tell a model whose rewritten code cannot be used. That code is passed over."""
+        content = self._reply.message.content
+        text = content[self._taken :]
+        if not (fault := await asyncio.to_thread(self._changes.fault_in, text, self._seen())):
+            return ""
+        self._taken = len(content)
+        self._reply.notify("That reply changes nothing, so the model is asked once more.")
+        return f"[That reply cannot be applied. {fault}]\n\n{instructions(small=True)}"
 
     async def conclude(self) -> None:
         """A reply that was stopped or failed still shows what its tools had edited."""

@@ -138,6 +138,7 @@ class TurnRunner:
         if left_out := {a.server for a in self._actions if a.server and a.tool not in offered}:
             why = "the budget has no room for them" if model.info.tools else "the model takes none"
             self._reply.notify(f"The tools of {', '.join(sorted(left_out))} are left out: {why}.")
+        proposer = self._proposer if self._planner.asks_for_rewrite(model) else None
         return await answer(
             self._prompt,
             self._steps,
@@ -145,6 +146,7 @@ class TurnRunner:
             self._reply,
             is_interrupted=is_interrupted,
             take_edits=self._take_edits,
+            objection=proposer.objection if proposer else None,
         )
 
     async def _equip(self, is_interrupted: Callable[[], bool]) -> None:

@@ -54,6 +54,8 @@ class Draft(Struct, frozen=True):
     layout: Callable[[int], str] = lambda tokens: ""
     notes: Sequence[str] = ()
     """For the model, with this question alone."""
+    afterword: str = ""
+    """Goes straight after the question."""
     pinned_files: Sequence[FileText] = ()
     dropped_files: frozenset[str] = frozenset()
     read: Callable[[str], FileText | None] = lambda path: None
@@ -87,7 +89,7 @@ def frame_of(draft: Draft) -> Frame:
 
 
 def _question(draft: Draft) -> Block | None:
-    text = spoken_text(draft.question)
+    text = "\n\n".join(filter(None, [spoken_text(draft.question), draft.afterword]))
     if len(text) > draft.budget.tokens * _LONGEST_TOKEN:
         return None
     passage = Passage.masked(text, "your message") if draft.masked else Passage.plain(text)

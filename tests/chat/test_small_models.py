@@ -31,6 +31,17 @@ def test_a_small_model_edits_by_rewriting_what_it_was_shown(chat, server, repo):
     )
 
 
+@pytest.mark.parametrize("useless", ["Use round().", f"```python\n{TAX}```"])
+def test_a_reply_that_changes_nothing_gets_one_more_try(chat, server, useless):
+    server.reply(useless, REWRITE, useless, useless)
+    chat.ask("In tax.py, make vat round to two places")
+    assert "cannot be applied" in server.requests[1]["messages"][-1]["content"]
+    assert chat.ask("/changes").split()[:3] == ["tax.py", "+1", "-1"]
+    chat.ask("/reject")
+    chat.ask("In tax.py, make net round to two places")
+    assert len(server.requests) == 4
+
+
 def test_for_a_question_it_may_look_things_up_and_proposes_nothing(chat, server, repo):
     server.reply('```json\n{"name": "read_file", "arguments": {"path": "bill.py"}}\n```', REWRITE)
     chat.ask("What does vat in tax.py return?")
