@@ -40,6 +40,7 @@ class _Learnt(Struct, frozen=True):
     ratio: float = 1.0
     window: int | None = None
     refuses_tools: bool = False
+    vision: bool | None = None
 
 
 class Models:
@@ -54,7 +55,10 @@ class Models:
         info = await model.provider.describe(model.name)
         learnt = self._learnt.get(model.id, _Learnt())
         info = replace(
-            info, window=learnt.window or info.window, tools=info.tools and not learnt.refuses_tools
+            info,
+            window=learnt.window or info.window,
+            tools=info.tools and not learnt.refuses_tools,
+            vision=learnt.vision if info.vision is None else info.vision,
         )
         limits = limits_of(settings)
         return ModelInUse(model.id, info, Budget.of(info, limits, learnt.ratio), model, limits)
@@ -107,6 +111,10 @@ class Models:
     def keep_window(self, pick: ModelInUse) -> None:
         """A guessed window is kept only once it has worked."""
         self._learn(pick.model, window=pick.info.window)
+
+    def keep_vision(self, pick: ModelInUse) -> None:
+        """That a model cannot see is kept only once leaving out the pictures has worked."""
+        self._learn(pick.model, vision=pick.info.vision)
 
     def _learn(self, model: Model, **facts: Any) -> None:
         self._learnt[model.id] = replace(self._learnt.get(model.id, _Learnt()), **facts)

@@ -14,6 +14,7 @@ from chatcore.chat.reply import Reply
 from chatcore.chat.services import Services
 from chatcore.history.messages import Message, Usage
 from chatcore.prompt.blocks import call_text, size
+from chatcore.providers.failures import Rejected
 from chatcore.providers.protocol import (
     Delta,
     Finish,
@@ -65,7 +66,7 @@ class Steps:
         return self.model
 
     async def take(self, prompt: GrowingPrompt, *, may_call: bool, mid_sentence: bool) -> Step:
-        """The next step. A server that refuses the prompt's size or its tools gets another."""
+        """The next step. A server that refuses a prompt's size, tools or pictures gets another."""
         assert self.model
         models, refits, before = self._services.models, 0, self._reply.message
         line_ends = len(tail := before.content[-2:]) - len(tail.rstrip("\n"))
@@ -82,6 +83,14 @@ class Steps:
                 self.model = models.without_tools(self.model)
                 self._reply.notify(f"{self.model.id} refused its tools: going on without them.")
                 await prompt.open(self.model)
+            except Rejected:
+                # Servers word this in many ways, and a picture would fail every later turn too.
+                has_pictures = any(message.get("images") for message in request.messages)
+                if not has_pictures or self.model.info.vision or before.parts or before.content:
+                    raise
+                self.model = replace(self.model, info=replace(self.model.info, vision=False))
+                self._reply.notify(f"{self.model.id} refused this: trying without the pictures.")
+                await prompt.open(self.model)
             except PromptTooLong as error:
                 if (refits := refits + 1) > MAX_REFITS:
                     raise
@@ -92,6 +101,7 @@ class Steps:
                 await prompt.refit(self.model)
         if refits:
             models.keep_window(self.model)
+        models.keep_vision(self.model)
         if step.finish.reason == "length" and request.reply_tokens < self.model.budget.reply_tokens:
             raise CannotPay("The reply took all the tokens that were left.")
         if not (request.tools and may_call):

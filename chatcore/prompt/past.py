@@ -37,8 +37,18 @@ def past_of(draft: Draft, frame: Frame) -> list[Block]:
     later = _from_record(messages[position + 1 :], draft)
     blocks = [*ledger.blocks, *_closing(ledger, messages[position]), *later]
     if ledger.model != draft.model:
-        blocks = without_echoes(blocks)
+        blocks = [_with_picture(block, draft) for block in without_echoes(blocks)]
     return blocks if draft.sees_pictures else [replace(block, images=()) for block in blocks]
+
+
+def _with_picture(block: Block, draft: Draft) -> Block:
+    """The last model may have had only the picture's name."""
+    position = draft.branch.position(block.exchange) if block.kind == "attachment" else None
+    if position is None or block.images or block.is_cut:
+        return block
+    pictures = (each for each in draft.branch.messages[position].attachments if each.is_picture)
+    whole = (attachment_block(each, draft, block.exchange) for each in pictures)
+    return next((each for each in whole if each.label == block.label), block)
 
 
 def _can_go_on(draft: Draft, frame: Frame) -> bool:

@@ -178,3 +178,14 @@ def test_what_is_held_back_is_listed_for_as_long_as_it_applies(make_chat, repo):
     assert held_back_after("Thanks") == "AWS key in aws.py:1"
     repo.write({"aws.py": "key = None\n"})
     assert held_back_after("/files") == ""
+
+
+def test_a_refused_picture_spoils_no_later_turn_and_reaches_the_next_model(make_chat, server):
+    server.models = ["test", "other"]
+    server.fail(400, "messages[1].content must be a string")
+    chat = make_chat()
+    assert "without the pictures" in notices(chat, "What is @docs/mock up.png?")
+    chat.ask("Never mind")
+    assert len(server.requests) == 3 and pictures(server) == 0
+    chat.ask("/model openai/other"), chat.ask("Can you see it?")
+    assert pictures(server) == 1
