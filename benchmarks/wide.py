@@ -19,7 +19,7 @@ import tempfile
 import time
 from collections import defaultdict
 from contextlib import closing
-from itertools import cycle, islice
+from itertools import count, cycle, islice
 from pathlib import Path
 from pydoc_data.topics import topics
 
@@ -211,21 +211,23 @@ class Piped:
 class Terminal:
     """The interactive terminal, on a pseudo-terminal whose output is thrown away."""
 
-    PROMPT = "\x1b[?2004h"
-    """Each prompt begins by turning bracketed paste on."""
+    CLEAR_LINE = "\x15"
 
     def __init__(self, *arguments):
-        variables = os.environ | {"TERM": "xterm-256color", "PROMPT_TOOLKIT_NO_CPR": "1"}
+        variables = os.environ | {"TERM": "xterm-256color"}
         words = ["-m", *map(str, arguments)]
         self.process = pexpect.spawn(sys.executable, words, 600, maxread=2**16, env=variables)
-        self.process.expect_exact(self.PROMPT)
+        self.process.expect_exact("] >")
+        self._marks = (f"zq{number}qz" for number in count())
 
     def enter(self, line):
-        self.process.send(f"{line}\r")
-        self.process.expect_exact(self.PROMPT)
+        """A word that is typed ahead shows once the next prompt is there."""
+        mark = next(self._marks)
+        self.process.send(f"{self.CLEAR_LINE}{line}\r{mark}")
+        self.process.expect_exact(mark)
 
     def close(self):
-        self.process.sendeof()
+        self.process.send(f"{self.CLEAR_LINE}/exit\r")
         self.process.expect(pexpect.EOF)
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain, groupby
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -213,10 +214,11 @@ class _Assembly:
         told = [block.text for block in held if block.kind == "situation"][-1:]
         blocks = [block for block in self._situation if [block.text] != told]
         of_pins = [block for block in past if block.kind in ("pinned file", "changes")]
-        for path, parts in asked.files.items():
-            if fresh := unseen(parts, of_pins):
-                fields = {"label": path, "lines": lines_of(fresh)}
-                blocks.append(Block.of("user", "pinned file", passage_of(fresh), **fields))
+        missing = unseen(chain.from_iterable(asked.files.values()), of_pins)
+        for path, of_file in groupby(missing, lambda snippet: snippet.path):
+            fresh = list(of_file)
+            fields = {"label": path, "lines": lines_of(fresh)}
+            blocks.append(Block.of("user", "pinned file", passage_of(fresh), **fields))
         shown = window.whole.union(*(block.quotes for block in held))
         blocks += [block for block in asked.messages if block.quotes[0] not in shown]
         # A newer summary than the one that is held can wait for the next trim.

@@ -26,7 +26,10 @@ def held_in(blocks: Iterable[Block]) -> Held:
     held: Held = {}
     for lines in (lines for block in blocks for lines in block.lines):
         known = held.get(lines.path)
-        held[lines.path] = [*known, lines] if known and known[0].digest == lines.digest else [lines]
+        if known and known[0].digest == lines.digest:
+            known.append(lines)
+        else:
+            held[lines.path] = [lines]
     return held
 
 
