@@ -22,6 +22,8 @@ FRAME_SECONDS = 0.05
 """Text that follows other text this closely waits for the next frame. The last never does."""
 _PAUSE_PER_WORK = 4
 """Text that is slow to render gets fewer frames, so that it cannot take all of the processor."""
+_PAUSE_PER_CHARACTER = 1e-6
+"""So does one endless paragraph, all of which is sent and laid out again for each frame."""
 _CHANGES_SENT = 50
 _ACTIVITY = (events.Asking, events.Answered, events.Printed)
 
@@ -181,13 +183,14 @@ class Feed:
     def _send_text(self) -> None:
         if (live := self._live) is None or self._next_frame:
             return
-        began, sent = time.thread_time(), False
+        began, sent = time.thread_time(), 0
         for name, part in live.parts.items():
             if patch := part.advance(self._redactor.streaming_text(part.text[part.start :])):
                 self._send("patch", id=live.reply.id, part=name, patch=patch)
-                sent = True
+                sent += 1 + len(patch.html)
         if sent:
-            pause = max(FRAME_SECONDS, (time.thread_time() - began) * _PAUSE_PER_WORK)
+            work = time.thread_time() - began
+            pause = max(FRAME_SECONDS, work * _PAUSE_PER_WORK, sent * _PAUSE_PER_CHARACTER)
             self._next_frame = self._loop.call_later(pause, self._frame_due)
 
     def _send_heading(self) -> None:

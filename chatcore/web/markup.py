@@ -12,7 +12,7 @@ from html import escape
 from markdown_it.token import Token
 
 from chatcore.markdown import is_closed, is_fence, new_parser, normalise, parse, rows_of, siblings
-from chatcore.web.highlight import highlight, highlight_line
+from chatcore.web.highlight import WHOLE_TEXT_LIMIT, highlight, highlight_line
 
 MAX_RENDERED_CHARACTERS = 500_000
 """A longer message is shown as plain text."""
@@ -97,13 +97,16 @@ def code_row(html: str) -> str:
     return f'<span class="line">{html}\n</span>'
 
 
-def code_block(code: str, info: str, *, finished: bool = True) -> Block:
-    """`code` ends with a newline, unless it is empty."""
+def code_block(
+    code: str, info: str, *, finished: bool = True, first_rows: Sequence[str] = ()
+) -> Block:
+    """`code` ends with a newline, unless it is empty. `first_rows` were made while it was open."""
     language = language_of(info)
-    if finished and code:
-        lines: Sequence[str] = highlight(code.removesuffix("\n"), language)
+    if finished and 0 < len(code) <= WHOLE_TEXT_LIMIT:
+        rows = [code_row(line) for line in highlight(code.removesuffix("\n"), language)]
     else:
-        lines = [highlight_line(line, language) for line in code.split("\n")[:-1]]
+        rest = code.split("\n")[len(first_rows) : -1]
+        rows = [*first_rows, *(code_row(highlight_line(line, language)) for line in rest)]
     diagram = ""
     if finished and language.lower() == "mermaid":
         diagram = f'<mermaid-diagram data-source="{escape(code)}"></mermaid-diagram>'
@@ -111,7 +114,7 @@ def code_block(code: str, info: str, *, finished: bool = True) -> Block:
         f'<div class="code" dir="ltr"><div class="code-head"><span>{escape(language)}</span>'
         '<button type="button" class="copy-code" aria-label="Copy code"></button></div>'
         f'{diagram}<pre tabindex="0"><code class="rows">',
-        [code_row(line) for line in lines],
+        rows,
         "</code></pre></div>",
     )
 

@@ -54,7 +54,8 @@ class GrowingHtml:
 
     def _made_whole(self, part: Block, first: Token) -> Block:
         if is_fence(first) and is_closed(first):
-            return markup.code_block("\n".join([*self._final_code, first.content]), first.info)
+            code = "\n".join([*self._final_code, first.content])
+            return markup.code_block(code, first.info, first_rows=self._final_rows)
         # A fence that only seemed closed is open again, so its opening is the new one.
         opening = part.opening if is_fence(first) else self._blocks[self._settled].opening
         return Block(opening, [*self._final_rows, *part.rows], part.closing)

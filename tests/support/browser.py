@@ -19,7 +19,16 @@ from urllib.parse import urljoin, urlsplit
 import pytest
 
 PROJECT = Path(__file__).parents[2]
+UNWANTED_FEATURES = [
+    # Each window would load its address bar's menus as pages, which takes a third of a tab's time.
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup"),
+    # This list replaces Playwright's own, of which these matter here.
+    *("PaintHolding", "HttpsUpgrades", "MediaRouter", "OptimizationHints"),
+    *("NetworkTimeServiceQuerying", "AimEnabled", "PreconnectToSearch"),
+]
 QUIET_FLAGS = [
+    "--disable-gpu",
+    f"--disable-features={','.join(UNWANTED_FEATURES)}",
     "--disable-background-networking",
     "--disable-component-update",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
