@@ -107,7 +107,7 @@ def test_an_answer_is_redone_on_another_route_or_model(shop, page):
     named(page, "Redo as edit").click()
     expect(page.locator(".route")).to_have_text("edit")
     named(page, "Answer with another model").click()
-    named(page, "other").first.click()
+    page.locator(".models .item", has_text="other").first.click()
     expect(last_reply(page)).to_contain_text("3/3")
     assert shop.model.requests[-1]["model"] == "other"
 
@@ -128,7 +128,7 @@ def test_reasoning_and_look_ups_are_folded(shop, page):
     shop.model.reply(tool_calls=[("read_file", {"path": "shop/tax.py"})], usage=(500, 9))
     shop.model.reply("It is 19%.", reasoning="Let me think", usage=(600, 9))
     reply = ask(page, "Find out how tax is worked out across the shop")
-    expect(reply.locator("summary").first).to_contain_text("shop/tax.py")
+    expect(reply.locator(".timeline")).to_contain_text("shop/tax.py")
     expect(reply.get_by_text("Let me think")).to_be_hidden()
     reply.get_by_text("Reasoning").click()
     expect(reply.get_by_text("Let me think")).to_be_visible()
@@ -165,7 +165,7 @@ def test_code_and_messages_are_copied_as_written(shop, visit):
 
 
 def test_a_question_that_cannot_fit_stays_in_the_composer(page):
-    send(page, text := "word " * 9000)
+    send(page, text := "word " * 30_000)
     expect(page.get_by_role("alert")).to_contain_text("tokens")
     expect(composer(page)).to_have_value(text)
     expect(page.locator("article")).to_have_count(0)

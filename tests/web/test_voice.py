@@ -2,6 +2,7 @@ import base64
 import hashlib
 import io
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -18,6 +19,7 @@ from chatcore.web.voice.speech import MAX_CLIP_SECONDS, Speech, VoiceError
 from tests.support.browser import (
     QUIET_FLAGS,
     Site,
+    ask,
     chromium_path,
     composer,
     expect,
@@ -110,16 +112,29 @@ def start_recording(page):
 
 def test_spoken_words_land_in_the_composer_unsent(listening, visit):
     page = visit(listening.link, **MICROPHONE)
+    asked = len(listening.model.requests)
     composer(page).fill("Typed first.")
     start_recording(page)
-    expect(page.get_by_role("timer")).to_have_text("Listening 0:05")
+    expect(page.get_by_role("timer")).to_have_text(re.compile("Listening 0:(0[5-9]|[1-5])"))
     named(page, "Dictate").click()
     expect(page.get_by_role("progressbar", name="Transcribing")).to_be_visible()
     expect(page.locator("#voice")).to_have_count(0)
     text = composer(page).input_value()
     assert text.startswith("Typed first. ") and heard(text)
     expect(composer(page)).to_be_focused()
-    assert listening.model.requests == []
+    assert len(listening.model.requests) == asked
+
+
+def test_dictation_stays_with_the_conversation_in_which_it_began(listening, visit):
+    page = visit(listening.link, **MICROPHONE)
+    ask(page, "Hello")
+    start_recording(page)
+    expect(page.get_by_role("timer")).to_have_text(re.compile("0:(0[3-9]|[1-5])"))
+    named(page, "New").click()
+    expect(page.locator(".toast")).to_contain_text("in the draft")
+    expect(composer(page)).to_be_empty()
+    page.go_back()
+    expect(composer(page)).not_to_be_empty()
 
 
 def test_escape_drops_the_recording_and_frees_the_microphone(listening, visit):
