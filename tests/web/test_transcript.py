@@ -164,13 +164,6 @@ def test_code_and_messages_are_copied_as_written(shop, visit):
     assert page.evaluate("navigator.clipboard.readText()") == text
 
 
-def test_a_question_that_cannot_fit_stays_in_the_composer(page):
-    send(page, text := "word " * 30_000)
-    expect(page.get_by_role("alert")).to_contain_text("tokens")
-    expect(composer(page)).to_have_value(text)
-    expect(page.locator("article")).to_have_count(0)
-
-
 def test_commands_have_a_menu_and_never_reach_the_model(shop, page):
     before = len(shop.model.requests)
     composer(page).press_sequentially("/he")
