@@ -1,13 +1,15 @@
 """Whether a `path:line` in a reply exists, and whether the model was shown it."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
 
 from chatcore.chat.actor import Actor
+from chatcore.chat.decisions import changes_of
 from chatcore.chat.pins import repo_of
 from chatcore.chat.session import Session
 from chatcore.errors import FileError
@@ -39,15 +41,16 @@ class Citations:
         self._session, self._actor = session, actor
         with session.lock:
             self._leaf = session.message(message).id if message else session.leaf
+            self._changes = changes_of(session) if actor.is_owner else None
             self._branch: Sequence[Message] = branch_to(self._leaf, session.tree.by_id)
 
     def file(self, name: str) -> FileText:
-        """As it is now: a file of the repo, or else an attachment."""
+        """As it is now: a file of the repo, or else an attachment or a new file that waits."""
         try:
             return self._repo_file(name)
         except FileError:
-            if attached := self._attachment(name):
-                return attached
+            if other := self._attachment(name) or self._waiting.get(name):
+                return other
             raise
 
     def check(self, cited: Citation) -> Verdict:
@@ -55,7 +58,8 @@ class Citations:
             file = self.file(cited.path)
         except FileError as error:
             return Verdict("missing", str(error))
-        total = len(file.lines)
+        # A model counts lines as its waiting edits leave them.
+        total = max(len(file.lines), len((self._waiting.get(file.path) or file).lines))
         for line in (cited.start, cited.end):
             if not 1 <= line <= total:
                 return Verdict("missing", f"There is no line {line:,}: the file ends at {total:,}.")
@@ -89,6 +93,8 @@ class Citations:
             for source in self._sources
         ):
             return True
+        if any(cited.start <= line <= cited.end for line in self._written.get(path, ())):
+            return True
         # Nothing is known of what went with a reply that came from a file.
         if not self._prompt:
             return True
@@ -102,6 +108,19 @@ class Citations:
     @cached_property
     def _sources(self) -> set[Source]:
         return {source for message in self._branch for source in message.sources}
+
+    @cached_property
+    def _waiting(self) -> Mapping[str, FileText | None]:
+        return self._changes.files() if self._changes else {}
+
+    @cached_property
+    def _written(self) -> Mapping[str, list[int]]:
+        """By path, the lines that the model's edits wrote or stand beside."""
+        written = defaultdict(list)
+        for change in self._changes.history().files if self._changes else ():
+            lines = (line for hunk in change.diff for line in hunk.lines)
+            written[change.paths[-1]] += [line.new for line in lines if line.new]
+        return written
 
     @cached_property
     def _prompt(self) -> Sequence[Block]:

@@ -1,7 +1,5 @@
 """Diagrams, checked citations and the file viewer."""
 
-import pytest
-
 from chatcore.chat.actor import OWNER
 from chatcore.chat.citations import Citation, Citations
 from chatcore.history.messages import Attachment
@@ -93,28 +91,30 @@ def test_the_viewer_reaches_any_line_and_asks_about_a_selection(shop, page):
         long.unlink()
 
 
-@pytest.mark.parametrize(
-    ("path", "start", "end", "state"),
-    [
-        ("src/long.py", 100, 104, "sound"),
-        ("long.py", 2900, 2900, "sound"),
-        ("build.log", 2, 2, "sound"),
-        ("src/long.py", 1500, 1510, "unseen"),
-        ("src/long.py", 2990, 3001, "missing"),
-        ("src/long.py", 0, 0, "missing"),
-        ("build.log", 3, 3, "missing"),
-        ("twin.py", 1, 1, "missing"),
-        ("../outside.py", 1, 1, "missing"),
-    ],
-)
-def test_a_citation_is_judged_by_the_file_and_by_what_the_model_was_shown(
-    make_core, repo, server, path, start, end, state
-):
+def test_a_citation_is_judged_by_the_file_and_by_what_the_model_was_shown(make_core, repo, server):
     lines = "".join(f"value_{number} = {number}\n" for number in range(1, 3001))
     repo.commit({"src/long.py": lines, "a/twin.py": "a = 1\n", "b/twin.py": "b = 1\n"})
     session = make_core(repo.root).new()
-    server.reply(tool_calls=[("read_file", {"path": "src/long.py", "start": 90, "end": 110})])
-    server.reply(tool_calls=[("search", {"query": "^value_2900 ", "regex": True})])
+    calls = [
+        ("read_file", {"path": "src/long.py", "start": 90, "end": 110}),
+        ("search", {"query": "^value_2900 ", "regex": True}),
+        ("write_file", {"path": "new.py", "content": "one = 1\ntwo = 2\n"}),
+    ]
+    server.reply(tool_calls=calls)
     server.reply("Done.")
     session.send("Hello", attachments=[Attachment("build.log", "one\ntwo\n")]).future.result()
-    assert Citations(session, session.leaf, OWNER).check(Citation(path, start, end)).state == state
+    expected = {
+        ("src/long.py", 100, 104): "sound",
+        ("long.py", 2900, 2900): "sound",
+        ("build.log", 2, 2): "sound",
+        ("new.py", 2, 2): "sound",
+        ("src/long.py", 1500, 1510): "unseen",
+        ("src/long.py", 2990, 3001): "missing",
+        ("src/long.py", 0, 0): "missing",
+        ("build.log", 3, 3): "missing",
+        ("new.py", 3, 3): "missing",
+        ("twin.py", 1, 1): "missing",
+        ("../outside.py", 1, 1): "missing",
+    }
+    citations = Citations(session, session.leaf, OWNER)
+    assert {cited: citations.check(Citation(*cited)).state for cited in expected} == expected
