@@ -55,7 +55,7 @@ def test_input_that_does_not_fit_says_what_was_cut(script, server):
 
 @pytest.mark.parametrize(
     ("data", "cause"),
-    [(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not text"), (b"a" * (MAX_INPUT_BYTES + 1), "more than")],
+    [(b"PK\3\4\0\0", "not text"), (b"a" * (MAX_INPUT_BYTES + 1), "more than")],
     ids=["binary", "huge"],
 )
 def test_unusable_input_is_refused_by_its_cause(script, server, data, cause):
@@ -120,8 +120,8 @@ def test_a_failed_turn_sets_the_status_and_later_lines_still_run(script, server)
 
 def test_json_has_one_object_for_each_turn(script, server):
     server.reply("It sums.", usage=(120, 3))
-    lines = f"where is cart_total defined?\n/files\n{'long ' * 9000}\n"
-    done = script("--json", "--max-tokens", "8000", stdin=lines)
+    lines = f"where is cart_total defined?\n/files\n{'1 ' * 800}\n"
+    done = script("--json", "--max-tokens", "1500", stdin=lines)
     answered, refused = map(json.loads, done.stdout.splitlines())
     assert (answered["reply"], answered["model"]) == ("It sums.", "openai/test")
     assert (answered["usage"]["prompt_tokens"], answered["usage"]["completion_tokens"]) == (120, 3)
