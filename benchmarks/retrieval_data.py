@@ -21,15 +21,18 @@ Found = Sequence[tuple[str, int, int]]
 MEASURES = ("first", "in five", "definitions shown", "changed line sent")
 
 
-def read_sets(sets: Iterable[str], only: Sequence[str] = ()) -> dict[Path, list[dict]]:
+def read_sets(
+    sets: Iterable[str], only: Sequence[str] = (), without: Sequence[str] = ()
+) -> dict[Path, list[dict]]:
     """The questions by their project's folder."""
     questions = defaultdict(list)
     for each in sets:
         data, _, corpora = each.rpartition(":")
         for line in Path(data, "questions.jsonl").read_text("utf-8").splitlines():
             question = {"kind": "SWE-QA"} | json.loads(line)
-            if not only or question["corpus"] in only:
-                questions[Path(corpora, question["corpus"]).resolve()].append(question)
+            name = question["corpus"]
+            if (not only or name in only) and name not in without:
+                questions[Path(corpora, name).resolve()].append(question)
     return questions
 
 

@@ -1,6 +1,6 @@
 """Fits the ranking's weights on some projects, and writes chatcore/retrieval/weights.json.
 
-    python -m benchmarks.retrieval_weights DATA:CORPORA ... [--only CORPUS ...]
+    python -m benchmarks.retrieval_weights DATA:CORPORA ... [--without CORPUS ...]
 
 Set CHATCORE_HOME to keep the indexes between runs: embedding is the slow part.
 """
@@ -65,10 +65,10 @@ def unit_example(question: dict, found: ranking.Ranking) -> Example:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="+", metavar="DATA:CORPORA")
-    parser.add_argument("--only", nargs="+", default=(), metavar="CORPUS")
+    parser.add_argument("--without", nargs="+", default=(), metavar="CORPUS")
     options = parser.parse_args()
     asked, meanings = [], []
-    for root, questions in read_sets(options.sets, options.only).items():
+    for root, questions in read_sets(options.sets, without=options.without).items():
         meanings.append(Meaning(LiveIndex(Workspace(root)).storage.folder))
         asked += zip(questions, rankers(root, questions, meanings[-1]), strict=True)
     weights = ranking.weights()

@@ -17,7 +17,7 @@ from msgspec import Struct
 
 from chatcore.retrieval.documents import Entry
 from chatcore.retrieval.index import Index, Weights
-from chatcore.retrieval.roles import MAIN_FILES, Role, module_name, roles_named
+from chatcore.retrieval.roles import Role, module_name, roles_named
 from chatcore.retrieval.units import Unit
 from chatcore.search.query import Query
 from chatcore.search.terms import terms
@@ -28,6 +28,7 @@ MOST_HOMONYMS = 3
 
 _MOST_TERMS = 80
 _MOST_PHRASES = 32
+_TERMS_OF_A_SHORT_QUESTION = 4
 _TERMS_OF_A_REPORT = 25
 _SHORTEST_ROOT = 5
 _SOURCE_CANDIDATES = 30
@@ -237,13 +238,13 @@ class _Evidence:
         return found + index.entries([*clues.mentioned, *list(closest)[: 2 * _OTHER_CANDIDATES]])
 
     def _plain_signals(self, entry: Entry) -> Signals:
-        kind = {Role.SOURCE: "source", Role.TEST: "test"}.get(entry.role, "other")
-        *folders, name = entry.path.lower().rpartition(".")[0].split("/")
-        module = ".".join((folders if name in MAIN_FILES else [*folders, name])[-2:])
+        kind = "test" if entry.role is Role.TEST else "other"
+        # In a long question, "test" or "documentation" may be any word among many.
+        stress = min(_TERMS_OF_A_SHORT_QUESTION / max(len(self._query.topic), 1), 1)
         in_folder = any(entry.path.startswith(f"{folder}/") for folder in self._clues.folders)
         return {
-            f"{kind}, asked for" if entry.role in self._roles else kind: 1.0,
-            "module": float(module in self._query.dotted),
+            kind: float(entry.role is not Role.SOURCE),
+            f"{kind}, asked for": stress if entry.role in self._roles else 0,
             "mentioned": max(self._clues.mentioned.get(entry.version, 0), float(in_folder)),
             # A file that is mostly comments describes, in the asker's words, what another does.
             "comments": entry.comments**2,

@@ -19,7 +19,6 @@ _PLAIN_WORDS = 90
 _NOISE = re.compile(r"<!--.{0,2000}?-->|https?://[^\s/]+", re.DOTALL)
 _NAME = re.compile(r"(?<![\w$])[A-Za-z_]\w{1,63}\b", re.ASCII)
 _SPELLED_AS_CODE = re.compile(r"_|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")
-_DOTTED = re.compile(r"\b(?=(\w++\.\w++))")
 _QUOTED = re.compile(r"`([^`\n]{1,120})`")
 _MACHINE_LINE = re.compile(
     r"""^\s|^(File\ ["']|at\ |from\ \S+:\d|\#\d+\ |-->|[>$]|\S+:\d+(:\d+)?:\s|\[?\d{4}-\d\d-\d\d)
@@ -53,8 +52,6 @@ class Query(Struct, frozen=True):
     """Words that are spelled or quoted as identifiers."""
     proper_names: frozenset[str]
     """Words with a capital inside a sentence, which may be the names of classes."""
-    dotted: frozenset[str]
-    """Each two neighbours of a dotted name, in lower case, as in "db.models"."""
     plain: str
     """Its start with identifiers taken apart, for the embedding model."""
 
@@ -117,6 +114,5 @@ def _query_of(text: str) -> Query:
         headline,
         frozenset(pair for line in lines for pair in pairwise(line)),
         *_names(text),
-        frozenset(_DOTTED.findall(text.lower())),
         " ".join(words(text[:1000])[:_PLAIN_WORDS]),
     )
