@@ -19,9 +19,12 @@ from chatcore.retrieval.gather import Search
 from chatcore.retrieval.live_index import LiveIndex
 from chatcore.retrieval.meaning import Meaning
 from chatcore.retrieval.named import names_in
+from chatcore.search.query import query_of
 from chatcore.workspace.files import Workspace
 
 CAUTION = 0.3
+REPORT_SCALE = 0.5
+"""Reports are few, so their own weights are held closer to 0."""
 ROUNDS = 2
 """Some signals depend on the ranking itself, so it is fitted again on its own results."""
 
@@ -43,10 +46,23 @@ def rankers(root: Path, questions: list[dict], meaning: Meaning) -> Iterator[Cal
         yield ranked
 
 
+def with_report(question: dict, signals: dict[str, float]) -> dict[str, float]:
+    if not query_of(question["query"]).is_report:
+        return signals
+    return signals | {name + ranking.IN_REPORT: v * REPORT_SCALE for name, v in signals.items()}
+
+
+def fitted(examples: list[Example]) -> dict[str, float]:
+    return {
+        name: round(weight * REPORT_SCALE, 2) if name.endswith(ranking.IN_REPORT) else weight
+        for name, weight in fit(examples, CAUTION).items()
+    }
+
+
 def file_example(question: dict, found: ranking.Ranking) -> Example:
     gold = question["gold"]
     wanted = [(file.entry.path in gold) / len(gold) for file in found.files]
-    return [file.signals for file in found.files], wanted
+    return [with_report(question, file.signals) for file in found.files], wanted
 
 
 def unit_example(question: dict, found: ranking.Ranking) -> Example:
@@ -59,7 +75,8 @@ def unit_example(question: dict, found: ranking.Ranking) -> Example:
         )
         for each in found.units
     ]
-    return [each.signals for each in found.units], [x / (sum(is_right) or 1) for x in is_right]
+    signals = [with_report(question, each.signals) for each in found.units]
+    return signals, [x / (sum(is_right) or 1) for x in is_right]
 
 
 def main() -> None:
@@ -74,8 +91,8 @@ def main() -> None:
     weights = ranking.weights()
     for model in [*weights] * ROUNDS:
         found = [(question, ranked(model)) for question, ranked in asked]
-        weights[model]["files"] = fit([file_example(*each) for each in found], CAUTION)
-        weights[model]["units"] = fit([unit_example(*each) for each in found], CAUTION)
+        weights[model]["files"] = fitted([file_example(*each) for each in found])
+        weights[model]["units"] = fitted([unit_example(*each) for each in found])
     for meaning in meanings:
         meaning.close()
     ranking.WEIGHTS_FILE.write_text(json.dumps(weights, indent=1) + "\n")

@@ -1,5 +1,6 @@
 """Searching the files that the index does not hold yet, for as long as a question can wait."""
 
+import math
 import os
 import re
 import time
@@ -10,13 +11,16 @@ from contextlib import suppress
 from chatcore.retrieval.documents import MAX_INDEXED_BYTES, document_of, searchable
 from chatcore.retrieval.index import Index, create_parts, write
 from chatcore.retrieval.live_index import View
-from chatcore.retrieval.roles import is_code
+from chatcore.retrieval.roles import Role, is_code, role_of
 from chatcore.search.query import Query
 from chatcore.search.words import root
 
-_MOST_NEEDLES = 6
+_MOST_NEEDLES = 12
 _MOST_FILES = 30
-_MOST_BYTES = 800_000
+_FILE_OVERHEAD_BYTES = 1000
+_MOST_BYTES = 1_200_000
+_ALWAYS_SCANNED_BYTES = 8_000_000
+"""They take a tenth of a second, and are most of a small repo's source."""
 
 
 def direct_index(view: View, query: Query, named: Collection[str], deadline: float) -> Index:
@@ -36,26 +40,32 @@ def direct_index(view: View, query: Query, named: Collection[str], deadline: flo
 
 def _holders(view: View, query: Query, deadline: float) -> list[str]:
     """Best first. A word counts for more in a path than in the text, and the rarer it is."""
-    longest_first = sorted(map(root, query.topic), key=lambda word: (-len(word), word))
-    needles = [*sorted(name.lower() for name in query.names), *longest_first][:_MOST_NEEDLES]
+    said = sorted(query.topic, key=lambda term: (-query.weights[term], -len(term), term))
+    names = sorted(name.lower() for name in query.names)[: _MOST_NEEDLES // 2]
+    needles = list(dict.fromkeys([*names, *map(root, said)]))[:_MOST_NEEDLES]
     found = dict(_scan(view, needles, deadline)) if needles else {}
     holders = Counter(needle for counts in found.values() for needle in counts)
 
     def worth(path: str) -> float:
+        name, size = path.rpartition("/")[2].lower(), view.pending[path] / 5000
         return sum(
-            (count / (count + 2) + 1 + (2 if needle in path.lower() else 0))
-            / holders[needle] ** 0.5
+            (count / (count + 1 + size) + (1 if needle in name else 0))
+            * math.log((len(found) + 1) / holders[needle])
             for needle, count in found[path].items()
-        )
+        ) * (1 if role_of(path) is Role.SOURCE else 0.5)
 
-    return sorted(found, key=lambda path: (not is_code(path), -worth(path)))
+    return sorted(found, key=worth, reverse=True)
 
 
 def _scan(view: View, needles: list[str], deadline: float) -> Iterator[tuple[str, dict[str, int]]]:
     in_path = re.compile("|".join(map(re.escape, needles))).search
-    likely_first = sorted(view.pending, key=lambda p: (not in_path(p.lower()), p.count("/")))
-    for place, path in enumerate(likely_first):
-        if place > _MOST_FILES and time.monotonic() > deadline:
+    likely_first = sorted(
+        view.pending, key=lambda p: (not is_code(p), not in_path(p.lower()), p.count("/"))
+    )
+    scanned = 0
+    for path in likely_first:
+        scanned += min(view.pending[path], MAX_INDEXED_BYTES) + _FILE_OVERHEAD_BYTES
+        if scanned > _ALWAYS_SCANNED_BYTES and time.monotonic() > deadline:
             return
         if view.pending[path] <= MAX_INDEXED_BYTES:
             with suppress(OSError), open(os.path.join(view.workspace.root, path), "rb", 0) as file:

@@ -13,21 +13,15 @@ from chatcore.errors import FileError
 from chatcore.retrieval import overview
 from chatcore.retrieval.direct import direct_index
 from chatcore.retrieval.documents import Entry
+from chatcore.retrieval.file_signals import Closeness, Clues
 from chatcore.retrieval.index import Index
 from chatcore.retrieval.live_index import View
 from chatcore.retrieval.named import BRIEF, Names
 from chatcore.retrieval.packing import Packer, excerpt
-from chatcore.retrieval.ranking import (
-    MOST_HOMONYMS,
-    Closeness,
-    Clues,
-    RankedUnit,
-    Ranking,
-    rank,
-    used_by,
-)
+from chatcore.retrieval.ranking import Ranking, rank
 from chatcore.retrieval.request import CodeRequest, Gathered
 from chatcore.retrieval.roles import Role, module_name
+from chatcore.retrieval.unit_signals import MOST_HOMONYMS, RankedUnit, definers, names_used
 from chatcore.retrieval.units import Unit
 from chatcore.search.query import Query, query_of
 from chatcore.search.terms import terms
@@ -44,7 +38,7 @@ _SELF_CONTAINED = 0.8
 _LEAST_COSINE = 0.3
 _HOPELESS = 9.0
 """Log-odds below the best."""
-_THRIFT = 0.6
+_THRIFT = 0.75
 """At 1, units are chosen by their chance for each token; at 0, by their chance alone."""
 _SMALL_FILE = 800
 _CHARACTERS_A_TOKEN = 4
@@ -108,12 +102,7 @@ class Search:
     def ranking(self) -> Ranking:
         if not self._own.topic and (self._request.held or not self._request.earlier):
             return Ranking([], [])
-        clues = self._clues()
-        rankings = [rank(index, clues, self._is_usable, self._text_of) for index in self._indexes]
-        files = [file for ranking in rankings for file in ranking.files]
-        units = [unit for ranking in rankings for unit in ranking.units]
-        files.sort(key=lambda file: -round(file.score, 3))
-        return Ranking(files, sorted(units, key=lambda unit: -round(unit.score, 3)))
+        return rank(self._indexes, self._clues(), self._is_usable, self._text_of)
 
     def _is_lost(self) -> bool:
         """Whether an opening question, as in another language, matches nothing at all."""
@@ -157,7 +146,8 @@ class Search:
 
     def _text_of(self, path: str, unit: Unit) -> str:
         lines = file.lines if (file := self._read(path)) else []
-        return "\n".join(line for start, end in unit.folded for line in lines[start - 1 : end])
+        spans = [*((line, line) for line in unit.headers), *unit.folded]
+        return "\n".join(line for start, end in spans for line in lines[start - 1 : end])
 
     def _likeliest(self, paths: Sequence[str]) -> str:
         if len(paths) == 1:
@@ -258,10 +248,12 @@ class Search:
                 continue
             # Without types, a name alone proves little. An import spells the other file's name.
             spelled = set(terms(file.text))
+            names = names_used(file.text) - entry.defined.keys()
             used = [
-                (other, other.units[number], f"defines {other.units[number].name or 'a name'}")
-                for other, number in used_by(index, entry, file.text)
-                if other.path != entry.path
+                (other, other.units[other.defined[name][0]], f"defines {name}")
+                for other in definers(index, names)
+                for name in sorted(names & other.defined.keys())
+                if index.files_with(name, "symbols") <= MOST_HOMONYMS
             ]
             used.sort(key=lambda each: spelled.isdisjoint(terms(module_name(each[0].path))))
             users = self._users(index, entry)

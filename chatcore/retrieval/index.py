@@ -121,6 +121,7 @@ class Index:
         self._files, self._units = (part.searcher() for part in parts)
         self.unit_count = self._units.num_docs
         self.rarity = lru_cache(_CACHED_TERMS)(self._rarity)
+        self.files_with = lru_cache(4 * _CACHED_TERMS)(self._files_with)
         self._matching = lru_cache(4 * _CACHED_TERMS)(self._term_query)
         self._entry = lru_cache(_CACHED_FILES)(self._stored_entry)
 
@@ -128,7 +129,7 @@ class Index:
         hits = self._files.search(Query.all_query(), self._files.num_docs + 1, count=False).hits
         return set(_column(self._files, "version", hits))
 
-    def files_with(self, term: str, field: str = "body") -> int:
+    def _files_with(self, term: str, field: str = "body") -> int:
         """It may count older versions too, for a while."""
         return self._files.doc_freq(field, term)
 

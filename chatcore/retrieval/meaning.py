@@ -16,9 +16,9 @@ import numpy as np
 
 from chatcore.errors import ChatcoreError
 from chatcore.retrieval.documents import searchable
+from chatcore.retrieval.file_signals import Closeness
 from chatcore.retrieval.gist import gist
 from chatcore.retrieval.live_index import View
-from chatcore.retrieval.ranking import Closeness
 from chatcore.retrieval.roles import Role, is_code, role_of
 from chatcore.retrieval.storage import FORMAT
 from chatcore.search.embeddings import DIMENSIONS, SCALE, Embedder, is_readable

@@ -14,10 +14,10 @@ from chatcore.workspace.mentions import RepoPaths
 from chatcore.workspace.snippets import Snippet
 
 if TYPE_CHECKING:
+    from chatcore.retrieval.file_signals import Closeness
     from chatcore.retrieval.gather import Search
     from chatcore.retrieval.live_index import LiveIndex, View
     from chatcore.retrieval.meaning import Meaning
-    from chatcore.retrieval.ranking import Closeness
 
 REFRESH_SECONDS = 300
 PATIENCE_SECONDS = 2.0

@@ -15,7 +15,9 @@ MAX_QUERY_CHARACTERS = 24_000
 """Of a longer text, the start and the end guide the search."""
 
 _HEADLINE_LENGTH = 300
+_TITLE_LENGTH = 150
 _PLAIN_WORDS = 90
+_TERMS_OF_A_REPORT = 25
 _NOISE = re.compile(r"<!--.{0,2000}?-->|https?://[^\s/]+", re.DOTALL)
 _NAME = re.compile(r"(?<![\w$])[A-Za-z_]\w{1,63}\b", re.ASCII)
 _SPELLED_AS_CODE = re.compile(r"_|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")
@@ -54,6 +56,11 @@ class Query(Struct, frozen=True):
     """Words with a capital inside a sentence, which may be the names of classes."""
     plain: str
     """Its start with identifiers taken apart, for the embedding model."""
+
+    @property
+    def is_report(self) -> bool:
+        """Whether it is long, as a bug report is, with much beside what it asks."""
+        return len(self.topic) > _TERMS_OF_A_REPORT
 
 
 def clipped(text: str) -> str:
@@ -96,6 +103,17 @@ def _names(text: str) -> tuple[frozenset[str], frozenset[str]]:
     return frozenset(names), frozenset(proper)
 
 
+def _from_its_title(text: str) -> str:
+    """An opening such as "Fix this, with a test:" goes last. A title's words come up again."""
+    opening, _, rest = text.partition("\n")
+    title, _, body = rest.lstrip().partition("\n")
+    said = set(terms(body)) - _FILLER
+    first, second = (len(said.intersection(terms(line))) for line in (opening, title))
+    is_sentence = opening.rstrip().endswith((".", ":", "。", "："))
+    is_title = len(title) < _TITLE_LENGTH and not title.rstrip().endswith(":") and second > first
+    return f"{title}\n{body}\n{opening}" if is_sentence and is_title else text
+
+
 def query_of(text: str) -> Query:
     return _query_of(clipped(text))
 
@@ -103,16 +121,19 @@ def query_of(text: str) -> Query:
 @lru_cache(16)
 def _query_of(text: str) -> Query:
     text = _NOISE.sub(" ", text).strip()
+    text = _from_its_title(text)
     headline = _weights(text.partition("\n")[0][:_HEADLINE_LENGTH])
     weights = Counter[str]()
     weights.update(_weights(text))
     weights.update(headline)
     lines = [terms(line) for line in text.splitlines()]
+    names, proper_names = _names(text)
     return Query(
         dict(weights),
-        frozenset(term for line in lines for term in line) - _FILLER,
+        frozenset(term for line in lines for term in line) - _FILLER.difference(*map(terms, names)),
         headline,
         frozenset(pair for line in lines for pair in pairwise(line)),
-        *_names(text),
+        names,
+        proper_names,
         " ".join(words(text[:1000])[:_PLAIN_WORDS]),
     )
