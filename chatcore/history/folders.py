@@ -1,10 +1,11 @@
 """Which folder a conversation belongs to, also after the folder has been moved or renamed.
 
-Nothing is written into a repo, so a folder is known again by what a move preserves: the names
-and modification times of its entries.
+Nothing is written into a repo, so a folder is known again by what a move preserves: the names,
+sizes and modification times of its entries.
 """
 
 import os
+import stat
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +18,7 @@ from chatcore.history.database import Database
 from chatcore.history.messages import new_id
 
 _MARKED_ENTRIES = 64
+_WHOLE_SECONDS = "0" * 9
 
 
 class Folder(Struct, frozen=True):
@@ -60,9 +62,16 @@ def paths_by_key(database: Database) -> dict[str, str]:
 
 def _moved_from(database: Database, marks: frozenset[str]) -> Folder | None:
     """A copy has the same marks too, but its original is still in place."""
-    alike = [folder for folder in _folders(database, "true") if folder.marks & marks]
-    moved = [folder for folder in alike if not folder.marks & _marks(Path(folder.path))]
+    alike = [folder for folder in _folders(database, "true") if _are_alike(folder.marks, marks)]
+    moved = [folder for folder in alike if not _are_alike(folder.marks, _marks(Path(folder.path)))]
     return max(moved, key=lambda folder: len(folder.marks & marks), default=None)
+
+
+def _are_alike(marks: frozenset[str], others: frozenset[str]) -> bool:
+    """Archives give unrelated files one time in whole seconds, so such a mark proves little."""
+    shared = marks & others
+    is_exact = any(not mark.endswith(_WHOLE_SECONDS) for mark in shared)
+    return is_exact or 2 * len(shared) > max(len(marks), len(others))
 
 
 def _folders(database: Database, condition: str, *values: object) -> list[Folder]:
@@ -83,7 +92,10 @@ def _marks(root: Path) -> frozenset[str]:
     with suppress(OSError):
         for name in [".", *sorted(os.listdir(folder))[:_MARKED_ENTRIES]]:
             with suppress(OSError):
-                marks.add(f"{_as_text(name)} {(folder / name).lstat().st_mtime_ns}")
+                status = (folder / name).lstat()
+                # A folder's size differs from one file system to the next.
+                size = status.st_size if stat.S_ISREG(status.st_mode) else 0
+                marks.add(f"{_as_text(name)} {size} {status.st_mtime_ns}")
     return frozenset(marks)
 
 

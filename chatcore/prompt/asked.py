@@ -1,6 +1,7 @@
 """What somebody asked to have in the prompt: attachments, pins and the summary, cut to fit."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -24,6 +25,9 @@ _CUT_PINS_SHARE = 0.7
 
 _COUNTED_LINES = 20
 """A pin this short, such as a manifest, is sent just as it is. Its lines are easily counted."""
+
+# The panel asks for the same cut after every change, and a large file takes half a second.
+_excerpt = lru_cache(maxsize=16)(excerpt)
 
 
 class Asked(Struct, frozen=True):
@@ -106,7 +110,7 @@ def _pinned_messages(
 
 
 def _cut_file(file: FileText, draft: Draft, tokens: int, notices: list[str]) -> list[Snippet]:
-    parts = excerpt(file, draft.question.content, tokens, reason="pinned")
+    parts = _excerpt(file, draft.question.content, tokens, reason="pinned")
     if parts:
         kept = "its errors, its end" if parts[0].form == "plain" else "its outline"
         notices.append(

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 
 from chatcore.retrieval.roles import Role, role_of
 from chatcore.search.query import Query
@@ -50,6 +51,12 @@ def instruction_files(paths: Collection[str], start: str) -> list[str]:
 
 def layout(paths: Collection[str], max_tokens: int) -> str:
     """The top of the tree and, below it, the folders that hold the most source."""
+    return _layout(tuple(paths), max_tokens)
+
+
+# The panel asks again after every change to a new conversation.
+@lru_cache(maxsize=2)
+def _layout(paths: tuple[str, ...], max_tokens: int) -> str:
     by_folder = Counter(path.rpartition("/")[0] or path for path in paths)
     sample = {path.rpartition("/")[0] or path: path for path in paths}
     files: Counter[str] = Counter()

@@ -1,5 +1,6 @@
 """The lines that hold a text or match a pattern."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -7,7 +8,7 @@ from contextlib import suppress
 from chatcore.errors import ChatcoreError, FileError
 from chatcore.stopping import check_stop
 from chatcore.workspace.files import FileText, Workspace
-from chatcore.workspace.reading import size_limit, text_of
+from chatcore.workspace.reading import plain_text, size_limit
 from chatcore.workspace.secrets import MASK_PATTERN
 
 MAX_SECONDS_A_FILE = 2
@@ -58,10 +59,10 @@ class Grep:
         return found
 
     def _may_hold(self, workspace: Workspace, path: str) -> bool:
-        location = workspace.root / path
-        if location.stat().st_size > size_limit(path):
-            return True
-        return self._has_a_word(text_of(path, location.read_bytes(), masked=False).text)
+        with open(os.path.join(workspace.root, path), "rb") as file:
+            if os.fstat(file.fileno()).st_size > size_limit(path):
+                return True
+            return self._has_a_word(plain_text(path, file.read()))
 
     def _has_a_word(self, text: str) -> bool:
         folded = text.casefold()

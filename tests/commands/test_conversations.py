@@ -1,5 +1,6 @@
 """Coming back to conversations: branches, files, the trash, titles and other folders."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -164,6 +165,22 @@ def test_a_copy_or_an_unrelated_repo_takes_nothing_and_a_new_clone_in_place_keep
     shutil.rmtree(repo.root)
     assert titles(make_core(Repo(tmp_path / "unrelated").commit({"a.py": "x = 1\n"}).root)) == []
     assert titles(make_core(Repo(repo.root).root)) == ["First question"]
+
+
+def test_a_folder_from_another_archive_does_not_inherit_a_deleted_ones_conversations(
+    make_core, tmp_path
+):
+    def unpacked(name):
+        (root := tmp_path / name).mkdir()
+        for file, text in {"LICENSE": "MIT", "README.md": name, "index.js": name * 2}.items():
+            (root / file).write_text(text)
+            os.utime(root / file, (499162500, 499162500))
+        return root
+
+    ask(make_core(first := unpacked("left-pad")).new(), "About padding")
+    moved = first.rename(tmp_path / "moved")
+    assert make_core(unpacked("is-odd")).store.headers() == []
+    assert len(make_core(moved).store.headers()) == 1
 
 
 def test_a_conversation_of_another_folder_is_found_and_opens_as_a_copy(
