@@ -1,4 +1,6 @@
+import re
 from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
 
 import grimp
 
@@ -21,3 +23,12 @@ def test_no_files_import_each_other_in_a_circle():
     imports = {name: graph.find_modules_directly_imported_by(name) for name in graph.modules}
     circles = list(circles_in(imports))
     assert not circles, "\n".join(circles)
+
+
+def test_no_scripts_of_the_page_import_each_other_in_a_circle():
+    scripts = (Path(__file__).parents[1] / "chatcore" / "web").rglob("*.js")
+    imports = {
+        path.name: set(re.findall(r'"\./(\w+\.js)"', path.read_text("utf-8"))) for path in scripts
+    }
+    assert imports["main.js"]
+    assert list(circles_in(imports)) == []

@@ -5,7 +5,12 @@ import { dialog } from "./overlay.js";
 import { controls, drawFiles, sizes } from "./proposal.js";
 import { call, on, refresher } from "./socket.js";
 
-const HEADINGS = { pending: "Waiting", accepted: "Accepted", undone: "Undone", rejected: "Rejected" };
+const HEADINGS = {
+  pending: "Waiting",
+  accepted: "Accepted",
+  undone: "Undone",
+  rejected: "Rejected",
+};
 const UNSETTLED = ["pending", "failed", "carried"];
 
 /** The change set, then each accept from the newest, then what is not on disk. */

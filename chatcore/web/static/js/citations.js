@@ -74,7 +74,9 @@ function hover(link) {
     if (!link.isConnected) return;
     const content = await peekAt(link);
     if (link !== hovered || !link.isConnected || $(".peek, dialog[open]")) return;
-    const peek = overlays.appendChild(h("div.peek", { popover: "manual", role: "tooltip" }, content));
+    const peek = overlays.appendChild(
+      h("div.peek", { popover: "manual", role: "tooltip" }, content),
+    );
     peek.showPopover();
     place(peek, link);
   }, HOVER_MS);
@@ -85,8 +87,11 @@ export function startCitations() {
   new MutationObserver(checkSoon).observe(log, { childList: true });
   for (const type of ["end", "message"]) on(type, checkSoon);
   log.addEventListener("pointerover", ({ target }) => hover(target.closest(CITATION)));
-  log.addEventListener("focusin", ({ target }) => hover(target.closest(`${CITATION}:focus-visible`)));
-  for (const type of ["pointerleave", "focusout", "click"]) log.addEventListener(type, () => hover(null));
+  log.addEventListener("focusin", ({ target }) =>
+    hover(target.closest(`${CITATION}:focus-visible`)),
+  );
+  for (const type of ["pointerleave", "focusout", "click"])
+    log.addEventListener(type, () => hover(null));
   on("conversation", () => hover(null));
   const closeOnEscape = (event) => {
     if (event.key !== "Escape" || !$(".peek")) return;

@@ -98,7 +98,8 @@ function askButton(path, source, view) {
   const update = () => {
     chosen = selectedLines(source);
     control.hidden = !chosen;
-    if (chosen) fill(control, `Ask about line${chosen.end > chosen.start ? "s" : ""} ${lines(chosen)}`);
+    if (chosen)
+      fill(control, `Ask about line${chosen.end > chosen.start ? "s" : ""} ${lines(chosen)}`);
   };
   document.addEventListener("selectionchange", update);
   view.addEventListener("close", () => document.removeEventListener("selectionchange", update));
@@ -148,8 +149,17 @@ export async function showFile(path, ranges, message) {
   };
   const chosen = ranges.filter((range) => range.reason);
   const why = (range) =>
-    h("button.chip", { onclick: () => goTo(range.start) }, lines(range), h("span.hint", {}, range.reason));
-  const reasons = h("div.chips", { role: "group", "aria-label": "Why these lines" }, chosen.map(why));
+    h(
+      "button.chip",
+      { onclick: () => goTo(range.start) },
+      lines(range),
+      h("span.hint", {}, range.reason),
+    );
+  const reasons = h(
+    "div.chips",
+    { role: "group", "aria-label": "Why these lines" },
+    chosen.map(why),
+  );
   const footer = [
     h("div.grow", {}, reasons, note),
     ...pinButtons(file, chosen.length > 0, () => view.close()),
@@ -157,7 +167,9 @@ export async function showFile(path, ranges, message) {
   const view = dialog(file.path, source, { size: "large", tools: lineField(goTo), footer });
   if (offered("send")) $(".dialog-foot", view).append(askButton(file.path, source, view));
   const scroller = $(".dialog-body", view);
-  growOnScroll(scroller, source, file.total, async (...span) => sourceRows(await read(...span), ranges));
+  growOnScroll(scroller, source, file.total, async (...span) =>
+    sourceRows(await read(...span), ranges),
+  );
   scroller.focus();
   await goTo(start);
 }

@@ -148,7 +148,9 @@ function cost({ model, usage, timestamp }) {
 function replyActions(message) {
   const { id } = message;
   if (message.own_command)
-    return offered("retry") && iconButton("redo", "Run again", () => begin("retry", { message: id }));
+    return (
+      offered("retry") && iconButton("redo", "Run again", () => begin("retry", { message: id }))
+    );
   const onAnother = ({ currentTarget }) =>
     chooseModel(currentTarget, (model) => begin("retry", { message: id, model }));
   return [

@@ -38,7 +38,8 @@ export const sizes = ({ added, removed }) => [
 /** The buttons for what can be done with these files. Each names exactly what was shown. */
 export function controls(files, suffix = "") {
   if (!offered("accept")) return null;
-  const ids = (...states) => files.filter(({ state }) => states.includes(state)).map(({ id }) => id);
+  const ids = (...states) =>
+    files.filter(({ state }) => states.includes(state)).map(({ id }) => id);
   const [pending, failed, undone] = [ids("pending"), ids("failed"), ids("undone")];
   const rejected = files.filter((file) => file.state === "rejected" && isRestorable(file));
   const steps = [...new Set(files.map(({ step }) => step).filter(Boolean))];
@@ -55,9 +56,13 @@ export function controls(files, suffix = "") {
     {},
     steps.length > 0 && control("Undo", "undo", { steps }),
     undone.length > 0 && !waits && control("Accept again", "accept", { ids: undone, again: true }),
-    files.length === 1 && rejected.length > 0 && control("Bring back", "bring_back", { ids: ids("rejected") }),
+    files.length === 1 &&
+      rejected.length > 0 &&
+      control("Bring back", "bring_back", { ids: ids("rejected") }),
     waits && control("Reject", "reject", { ids: [...pending, ...failed] }),
-    pending.length > 0 && !failed.length && control("Accept", "accept", { ids: pending }, suffix ? "plain" : "primary"),
+    pending.length > 0 &&
+      !failed.length &&
+      control("Accept", "accept", { ids: pending }, suffix ? "plain" : "primary"),
   );
 }
 

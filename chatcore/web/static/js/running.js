@@ -34,7 +34,12 @@ function drawCard({ id, question, command, always, warning, files }) {
       "div.asked",
       {},
       h("pre", {}, command),
-      h("small", {}, warning, always && [" Always allow covers ", h("code", {}, always), " with any arguments."]),
+      h(
+        "small",
+        {},
+        warning,
+        always && [" Always allow covers ", h("code", {}, always), " with any arguments."],
+      ),
       h("div.buttons", {}, controls, reason, button("No", refuse)),
     ),
   );
@@ -60,7 +65,10 @@ function drawRun(article, { id, command, pieces, ending, failed, changed }) {
   if (box.ended) return;
   const [screen, note] = [$("pre", box), $("p", box)];
   const follows = screen.scrollHeight - screen.scrollTop - screen.clientHeight < 30;
-  fill(screen, pieces.map(([text, classes]) => h("span", { class: classes || null }, text)));
+  fill(
+    screen,
+    pieces.map(([text, classes]) => h("span", { class: classes || null }, text)),
+  );
   if (follows) screen.scrollTop = screen.scrollHeight;
   fill($("small", box), ending || "Running…");
   fill(note, changed && `Files changed: ${changed}`);

@@ -11,7 +11,8 @@ const CHIPS_SHOWN = 4;
 export const isFile = (path) => !/^\(\w+\)$/.test(path);
 
 /** A deleted, renamed or binary file in a diff has no lines, and its reason begins with why. */
-const place = (range) => (range.end ? lines(range) : (range.reason ?? "").match(/^\d[\d,]* \w+|^\w*/)[0]);
+const place = (range) =>
+  range.end ? lines(range) : (range.reason ?? "").match(/^\d[\d,]* \w+|^\w*/)[0];
 
 /** Best first, as the sources are. */
 export function byFile(sources) {

@@ -100,7 +100,13 @@ async function upload() {
   await offerUploaded(await withProgress("Uploading", () => sendFile(file)));
 }
 
-const ICONS = { save: "save", load: "folder", clear: "clear", upload: "upload", download: "download" };
+const ICONS = {
+  save: "save",
+  load: "folder",
+  clear: "clear",
+  upload: "upload",
+  download: "download",
+};
 /** A guest's buttons have no Gradio handlers: each calls an action, if that is on offer. */
 const OVER_SOCKET = [
   ["clear", "new", () => run("/clear")],

@@ -14,7 +14,8 @@ function offerWaysOut({ id, stalled } = {}) {
   const shown = $("#ways-out");
   if (!stalled) return shown?.remove();
   if (shown || $("#composer.others-turn")) return;
-  const another = ({ currentTarget }) => chooseModel(currentTarget, (model) => askAnother(id, model));
+  const another = ({ currentTarget }) =>
+    chooseModel(currentTarget, (model) => askAnother(id, model));
   const controls = h(
     "div.buttons",
     { id: "ways-out" },
