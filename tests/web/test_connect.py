@@ -50,6 +50,7 @@ def test_a_key_is_checked_used_replaced_and_removed_and_never_comes_back(
     assert not (home / "config" / "keys.json").exists()
     enter_key(KEY)
     expect(page.locator(".toast")).to_contain_text("1 chat model")
+    expect(composer(page)).to_be_focused()
     expect(ask(page, "Hello")).to_contain_text("From the new server.")
 
     server.key = NEW_KEY

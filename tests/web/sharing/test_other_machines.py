@@ -110,8 +110,9 @@ def test_in_firefox_the_owner_asks_follows_a_source_and_shares(firefox, launch, 
         window.type(text + ENTER)
 
     owner, gate = firefox.visit(launch(repo.commit(FILES).root, server).link), threading.Event()
-    server.reply("It compares the token, in shop/auth.py:2.")
+    server.reply("It compares the token, in shop/auth.py:2.\n```mermaid\ngraph LR; a-->b\n```")
     ask(owner, "How does check_token work?")
+    owner.find("mermaid-diagram:state(folded)")
     owner.click("article.assistant:not(.live) a", "shop/auth.py:2")
     owner.find("dialog", "opens-the-vault")
     assert "opens-the-vault" in sent_text(server.requests[0])

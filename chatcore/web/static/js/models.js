@@ -91,11 +91,12 @@ export function modelChips(offers) {
   const chip = (picture, label, properties) =>
     h("button.chip", properties, picture && icon(picture), h("span", {}, label));
   const menu = (filter) => (event) => changeModel(event.currentTarget, filter);
-  const chips = ({ provider, models, destination, problem }) =>
+  const chips = ({ provider, models, destination, problem, details }) =>
     destination === "this machine" || problem
       ? models.slice(0, CHIPS_PER_PROVIDER).map((model) =>
           chip(model === current && "check", model, {
             "aria-pressed": String(model === current),
+            title: details[model],
             onclick: () => useModel(model),
           }),
         )
@@ -112,8 +113,8 @@ export function startModels() {
   control.hidden = true;
   control.addEventListener("click", () => changeModel(control));
   on("connected", ({ text }) => {
-    const run = () => changeModel(control, current.slice(0, current.indexOf("/") + 1));
-    toast(text, { action: { label: "See its models", run } });
+    toast(text, { action: { label: "See the models", run: () => changeModel(control) } });
+    $("#message").focus();
   });
   on("status", (status) => {
     const { model, problem } = status;
