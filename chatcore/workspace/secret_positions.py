@@ -66,10 +66,13 @@ def in_columns(text: str, names: Iterable[Name]) -> Iterator[Span]:
         columns = [at for at, span in enumerate(titles) if _is_telling(text[slice(*span)])]
         rows = compiled(r"(?m)^[ \t]*+\S[^\r\n]*").finditer(text, heading.end())
         for row in rows if columns and titles[1:] else ():
-            if len(cells := _cells(row, sign)) != len(titles):
+            cells = _cells(row, sign)
+            # A reply that is streaming, or was stopped, can end in the middle of a row.
+            is_unfinished = row.end() == len(text) and len(cells) < len(titles)
+            if len(cells) != len(titles) and not is_unfinished:
                 break
             read_until = row.end()
-            for first, last in (cells[column] for column in columns):
+            for first, last in (cells[column] for column in columns if column < len(cells)):
                 if look_of(value := text[first:last].strip(' "`')) >= Look.CHOSEN:
                     at = text.index(value, first)
                     yield Span(at, at + len(value), "Password")

@@ -55,7 +55,8 @@ class Host:
 
     def enter(self, link, query="", **options):
         """A new guest, whose tab has drawn its conversation."""
-        client = self._exits.enter_context(Client(link, query, **options))
+        # With a bounded queue of unread frames, closing waits ten seconds for an answer.
+        client = self._exits.enter_context(Client(link, query, max_queue=None, **options))
         client.shown = client.next("conversation")
         return client
 

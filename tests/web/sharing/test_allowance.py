@@ -95,7 +95,7 @@ def test_turns_at_the_same_time_stay_within_the_limit_together(host, server):
     host.configure(share_max_tokens=100_000)
     server.default = as_long_as_allowed
     link = host.share("local demo")
-    guests = [host.enter(link, max_queue=None) for _ in range(30)]
+    guests = [host.enter(link) for _ in range(30)]
     for guest in guests:
         guest.start("send", text="Hello")
     errors = [guest.next("result").get("error") for guest in guests]

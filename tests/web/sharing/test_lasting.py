@@ -124,7 +124,7 @@ def test_no_two_guests_of_a_conversation_ever_have_one_number(host):
 
 def test_after_a_revoke_a_guest_downloads_all_of_their_own_and_nothing_else(host, tmp_path):
     link = host.share("local demo")
-    ada, lin = host.enter(link, max_queue=None), host.enter(link)
+    ada, lin = host.enter(link), host.enter(link)
     for number in range(12):
         reply = answer_to(ada, f"Question {number}")
     ada.start("retry", message=reply["id"])

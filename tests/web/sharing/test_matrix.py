@@ -4,6 +4,7 @@ what is not granted below must be the owner's alone."""
 import json
 import re
 from types import SimpleNamespace
+from urllib.parse import urljoin
 
 import httpx
 import pytest
@@ -26,6 +27,7 @@ from tests.web.sharing.helpers import (
 GUESTS_ALONE = {"visit", "set_name"}
 WATCHING = GUESTS_ALONE | {"earlier", "later", "open", "ping", "status", "download"}
 JOINING = WATCHING | {"send", "stop", "attach", "detach", "tray", "attachment", "thumbnails"}
+JOINING |= {"withdraw", "ask_queued"}
 OWN = JOINING | {
     *("conversations", "new", "rename", "delete", "restore", "search", "retry", "revise"),
     *("switch", "complete", "context", "prompt", "pin_message", "set_summary"),
@@ -33,6 +35,7 @@ OWN = JOINING | {
     *("trash", "empty_trash"),
 }
 BROWSING = {"find_files", "list_folder", "read_file", "starters", "pin_file", "drop_file"}
+BROWSING |= {"undrop_file", "check_citations"}
 ACTIONS = {"watch": WATCHING, "join": JOINING, "join repo": JOINING}
 ACTIONS |= {"demo": OWN, "demo repo": OWN | BROWSING}
 HARMLESS = {
@@ -89,10 +92,11 @@ def gets_in(http, route, folder, cookie):
 def test_each_cookie_opens_every_route_of_its_own_link_and_none_of_another(world, routes):
     with httpx.Client(timeout=60) as http:
         for place, link in world.links.items():
+            folder = urljoin(link, httpx.get(link, timeout=60).headers.get("location", "./"))
             for who, cookie in world.cookies.items():
                 for route in routes:
                     allowed = who == place != "revoked"
-                    found = gets_in(http, route, folder_of(link), cookie)
+                    found = gets_in(http, route, folder, cookie)
                     assert found == allowed, (who, place, route.path)
 
 

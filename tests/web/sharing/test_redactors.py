@@ -22,10 +22,14 @@ from tests.support.secrets import AWS_KEY, GITHUB_TOKEN, KEY_LINES, SECRETS, pem
 from tests.support.socket_client import Refused
 from tests.web.sharing.helpers import all_it_got, answer_to, attach, output_of
 
+PLACED_SECRETS = [
+    *SECRETS,
+    (pem([*KEY_LINES[:2], "{}"]), KEY_LINES[2]),
+    ("| User | Password | Note |\n|---|---|---|\n| ann | {} | set last May |", "Tr0ub4dor9xQz"),
+]
 
-@pytest.mark.parametrize(
-    ("line", "secret"), [*SECRETS, (pem([*KEY_LINES[:2], "{}"]), KEY_LINES[2])]
-)
+
+@pytest.mark.parametrize(("line", "secret"), PLACED_SECRETS)
 def test_no_start_of_a_secret_shows_while_it_streams(line, secret):
     before = "Use this:\n" + line.partition("{}")[0].replace("{{", "{")
     whole = f"Use this:\n{line.format(secret)}\nThat is all."
@@ -34,9 +38,7 @@ def test_no_start_of_a_secret_shows_while_it_streams(line, secret):
         assert not shown.startswith(before + secret[:3]), shown
 
 
-@pytest.mark.parametrize(
-    ("line", "secret"), [*SECRETS, (pem([*KEY_LINES[:2], "{}"]), KEY_LINES[2])]
-)
+@pytest.mark.parametrize(("line", "secret"), PLACED_SECRETS)
 def test_text_that_ends_inside_a_secret_shows_no_more_than_the_issuers_prefix(line, secret):
     before = "Use this:\n" + line.partition("{}")[0].replace("{{", "{")
     prefix = re.match(KEY_PREFIX, secret)
