@@ -1,89 +1,90 @@
-"""Index time, memory and query time as a repo grows to 50,000 files.
+"""What a question waits for in a very large repo, such as Linux, from a cold start.
 
-    python -m benchmarks.retrieval_scale [FILES ...]
+    python -m benchmarks.retrieval_scale REPO FILE QUESTION
 
-Each size is a generated git repo, measured in a process of its own.
+FILE is a source file of REPO. It and 300 others are written, and then put back as they were.
+CPU seconds include those of child processes.
 """
 
 import argparse
 import os
-import random
 import statistics
-import subprocess
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor, wait
-from contextlib import suppress
-from itertools import accumulate
-from multiprocessing import get_context
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
 
-from benchmarks.retrieval import open_chat, print_table
+from benchmarks.retrieval_data import open_chat
+from chatcore import Chat
 
-SYLLABLES = [first + second for first in "bcdfghklmnprstvz" for second in "aeiou"]
-WORDS = random.Random(0).sample(
-    [a + b + c for a in SYLLABLES for b in SYLLABLES for c in "lnrk"], 20_000
-)
-ZIPF = list(accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
+MANY_FILES = 300
 
 
-def make_repo(root: Path, count: int) -> None:
-    dice = random.Random(count)
-    for number in range(count):
-        functions = (
-            "def {0}_{1}({2}, {3}):\n    # {4} {5} {6}\n    return {2}.{7}({3}, {8}_{9})\n".format(
-                *dice.choices(WORDS, cum_weights=ZIPF, k=10)
-            )
-            for _ in range(12)
-        )
-        file = root / WORDS[number // 500] / WORDS[number // 10] / f"{WORDS[number % 5000]}.py"
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text("\n\n".join(functions))
-    subprocess.run(["git", "init", "-q", root], check=True)
-
-
-def measure(root: Path) -> list[float]:
-    """Seconds for the first index, a warm preview, and a preview straight after an edit."""
-
-    def timed(number: int) -> float:
-        began = time.perf_counter()
-        assert chat.preview(f"where is the {WORDS[number]} {WORDS[number + 90]} handled?").snippets
-        return time.perf_counter() - began
-
-    with open_chat(root) as chat:
-        first, warm = timed(100), statistics.median(map(timed, range(101, 122)))
-        (root / "edited.py").write_text("value = 1\n")
-        return [first, warm, timed(100)]
-
-
-def memory_below(process: psutil.Process) -> int:
-    total = 0
-    for child in process.children(recursive=True):
+def cpu_seconds() -> float:
+    total = sum(os.times()[:4])
+    for child in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
-            total += child.memory_info().rss
+            total += sum(child.cpu_times()[:4])
     return total
 
 
-def row(count: int) -> list[str]:
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["CHATCORE_HOME"] = str(Path(folder, "home"))
-        make_repo(Path(folder, "repo"), count)
-        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            job, peak = pool.submit(measure, Path(folder, "repo")), 0
-            while wait([job], timeout=0.2).not_done:
-                peak = max(peak, memory_below(psutil.Process()))
-    first, warm, edited = job.result()
-    times = [f"{first:.1f} s", f"{warm * 1000:.0f} ms", f"{edited * 1000:,.0f} ms"]
-    return [f"{count:,}", *times, f"{peak / 1e6:.0f} MB"]
+def timed(work: Callable[[], object]) -> tuple[float, float]:
+    """Seconds on the clock, and of the asking thread's CPU."""
+    clock, cpu = time.perf_counter(), time.thread_time()
+    work()
+    return time.perf_counter() - clock, time.thread_time() - cpu
+
+
+def show(label: str, *times: tuple[float, float]) -> None:
+    clock, cpu = (statistics.median(each) for each in zip(*times, strict=True))
+    print(f"| {label} | {clock:.2f} s | {cpu:.2f} s |", flush=True)
+
+
+@contextmanager
+def edited(files: list[Path]) -> Iterator[None]:
+    before = [file.read_bytes() for file in files]
+    try:
+        for file, content in zip(files, before, strict=True):
+            file.write_bytes(content + b"\n")
+        yield
+    finally:
+        for file, content in zip(files, before, strict=True):
+            file.write_bytes(content)
+
+
+def measure_changes(chat: Chat, repo: Path, file: str, question: str) -> None:
+    def after(files: list[Path]) -> tuple[float, float]:
+        with edited(files):
+            return timed(lambda: chat.preview(question))
+
+    show("A question, with nothing changed", *(after([]) for _ in range(5)))
+    show("After saving one file", *(after([repo / file]) for _ in range(5)))
+    many = sorted(repo.glob(f"*/*{Path(file).suffix}"))[:MANY_FILES]
+    show(f"After {len(many)} files changed", after(many))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", type=int, nargs="*", default=[5_000, 50_000])
-    header = ["Files", "First index", "Warm preview", "After an edit", "Peak memory, all processes"]
-    print_table(header, [row(count) for count in parser.parse_args().files])
+    parser.add_argument("repo", type=Path)
+    parser.add_argument("file")
+    parser.add_argument("question")
+    repo, file, question = vars(parser.parse_args()).values()
+    print("| | Clock | CPU |\n|---|---|---|")
+    with tempfile.TemporaryDirectory() as home:
+        os.environ.setdefault("CHATCORE_HOME", home)
+        began, cpu = time.perf_counter(), cpu_seconds()
+        # Each is the only question of its run, as in a script. The next run resumes the index.
+        for text in (f"Explain @{file}", question):
+            with open_chat(repo) as chat:
+                show(f"First question: {text}", timed(lambda text=text: chat.preview(text)))
+        with open_chat(repo) as chat:
+            said = chat.ask("/refresh")
+            show("The whole index", (time.perf_counter() - began, cpu_seconds() - cpu))
+            measure_changes(chat, repo, file, question)
+    print(f"\n{said}")
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ MAX_PARSED_BYTES = 200_000_000
 
 _MOST_WORKERS = 4
 """More would outrun the one writer."""
+_MANY_FILES = 10_000
 _FILES_A_TASK = 16
 _FIRST_BATCH_BYTES = 4_000_000
 _LARGEST_BATCH_BYTES = 48_000_000
@@ -83,6 +84,9 @@ def main(root: str) -> None:
     # Indexing makes millions of objects and no cycles.
     gc.disable()
     files: Files = json.loads(sys.stdin.buffer.readline())
+    # Questions go on during a long build, and should not have to share a core with it.
+    if len(files) > _MANY_FILES and sys.platform != "win32":
+        os.nice(5)
     storage, stop = Storage(Path(root)), threading.Event()
     pool = ProcessPoolExecutor(
         min(os.cpu_count() or 1, _MOST_WORKERS), initializer=_end_with_parent

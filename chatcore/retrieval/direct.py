@@ -23,10 +23,13 @@ _ALWAYS_SCANNED_BYTES = 8_000_000
 """They take a tenth of a second, and are most of a small repo's source."""
 
 
-def direct_index(view: View, query: Query, named: Collection[str], deadline: float) -> Index:
+def direct_index(view: View, query: Query | None, named: Collection[str], deadline: float) -> Index:
     """An index in memory, of the named files and of those that have the query's rarest words."""
     paths = [path for path in named if path in view.pending]
-    paths += view.pending if len(view.pending) <= _MOST_FILES else _holders(view, query, deadline)
+    if len(view.pending) <= _MOST_FILES:
+        paths += view.pending
+    elif query:
+        paths += _holders(view, query, deadline)
     documents, room = [], _MOST_BYTES
     for path in list(dict.fromkeys(paths))[:_MOST_FILES]:
         if view.pending[path] <= room:

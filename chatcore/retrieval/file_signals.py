@@ -153,6 +153,7 @@ class Matches:
             "mentioned": max(self.clues.mentioned.get(entry.version, 0), float(in_folder)),
             # A file that is mostly comments describes, in the asker's words, what another does.
             "comments": entry.comments**2,
+            "header": float(entry.path.endswith((".h", ".hpp"))),
             "size": math.log1p(len(entry.packed_units) / 100) / 5,
         }
 

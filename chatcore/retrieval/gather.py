@@ -68,9 +68,12 @@ class Search:
         self._files: dict[str, FileText | None] = {}
         self._asked: list[str] = []
         self._indexes = [view.index] if view.index else []
-        if view.pending and self._own.topic:
-            named = [path for each in (*names.asked, *names.mentioned) for path in each.paths]
-            self._indexes.append(direct_index(view, self._own, named, deadline))
+        named = [path for each in (*names.asked, *names.mentioned) for path in each.paths]
+        self._searches = not names.asked or bool(self._own.topic - set(terms(" ".join(named))))
+        """Whether the message says more than which files it is about."""
+        if view.pending and (self._own.topic or named):
+            query = self._own if self._searches else None
+            self._indexes.append(direct_index(view, query, named, deadline))
 
     def gathered(self) -> Gathered:
         request, notes = self._request, list(self._names.notes)
@@ -81,12 +84,11 @@ class Search:
         if not named and (overview.wants_overview(self._own) or self._is_lost()):
             self._add_overview(packer)
         self._add_definitions(packer)
-        searches = not named or bool(self._own.topic - set(terms(" ".join(self._asked))))
-        if searches and not named:
+        if self._searches and not named:
             self._add_leading(packer)
         self._add_frames(packer)
         self._add_neighbours(packer)
-        if searches:
+        if self._searches:
             self._add_others(packer)
         found = packer.snippets()
         return Gathered((*found, *instructions) if found or named else (), (*named,), (*notes,))

@@ -6,8 +6,10 @@ right. `python -m benchmarks.retrieval_weights` fits the weights.
 
 import json
 import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache
+from operator import mul
 from pathlib import Path
 
 from msgspec import Struct
@@ -68,13 +70,16 @@ def rank(
 
 
 def _for_query(weights: Signals, clues: Clues) -> Signals:
-    is_report = clues.query.is_report
-    return {name: w + is_report * weights.get(name + IN_REPORT, 0) for name, w in weights.items()}
+    found = defaultdict(float, weights)
+    for name, weight in weights.items():
+        if clues.query.is_report and name.endswith(IN_REPORT):
+            found[name.removesuffix(IN_REPORT)] += weight
+    return found
 
 
 def _score(ranked: Sequence[RankedFile | RankedUnit], weights: Signals) -> None:
     for each in ranked:
-        each.score = sum(weights.get(name, 0) * value for name, value in each.signals.items())
+        each.score = sum(map(mul, map(weights.__getitem__, each.signals), each.signals.values()))
     total = math.log(sum(math.exp(each.score) for each in ranked) or 1)
     for each in ranked:
         each.score -= total

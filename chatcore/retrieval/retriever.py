@@ -40,6 +40,7 @@ class Retriever:
         self._meaning: Meaning | None = None
         self._paths = RepoPaths([])
         self._listed: object = None
+        self._layout = self._paths, 0, ""
         self._has_gathered = self._is_closed = False
         self._changed = threading.Event()
         self._keeper = threading.Thread(target=self._keep_up, name="chatcore-index", daemon=True)
@@ -77,7 +78,10 @@ class Retriever:
 
     def layout(self, max_tokens: int, asked_at: float = math.inf) -> str:
         """The repo's main folders and files, one a line."""
-        return overview.layout(self._live_index().view(since=asked_at).versions, max_tokens)
+        paths = self._repo_paths(self._live_index().view(since=asked_at))
+        if (known := self._layout)[:2] != (paths, max_tokens):
+            known = self._layout = paths, max_tokens, overview.layout(paths.paths, max_tokens)
+        return known[2]
 
     def search(self, query: str, max_tokens: int, path: str = "") -> list[Snippet]:
         """The best code for these words, best first, in the file or folder `path`."""
