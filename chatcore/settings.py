@@ -41,6 +41,8 @@ class Settings(Struct, frozen=True):
     effort: Effort | None = None
     max_messages: int = 50
     system_prompt: str = SYSTEM_PROMPT
+    search_by: str = "meaning"
+    """With "words", finding code never downloads or runs the embedding model."""
     voice_model: str = "base"
     share_public_url: str = ""
     share_port: int = 7960
@@ -138,6 +140,9 @@ KEYS = {
     "models.query": Key("query_model", _model),
     "models.research": Key("research_model", _model),
     "models.edit": Key("edit_model", _model),
+    "retrieval.search_by": Key(
+        "search_by", _matching("meaning|words", "meaning or words"), "CHATCORE_SEARCH_BY"
+    ),
     "voice.model": Key("voice_model", _text),
     "share.public_url": Key("share_public_url", _url),
     "share.port": Key("share_port", _port),

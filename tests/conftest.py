@@ -41,6 +41,7 @@ def no_real_providers():
         for name in list(os.environ):
             if name.endswith("_API_KEY") or name.startswith(("CHATCORE_", "GRADIO_")):
                 patch.delenv(name)
+        patch.setenv("CHATCORE_SEARCH_BY", "words")
         patch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
         patch.setenv("OLLAMA_HOST", f"127.0.0.1:{server.server_port}")
         yield

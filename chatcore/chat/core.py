@@ -55,7 +55,8 @@ class Core:
         self.notices = [*filter(None, [notice]), *losses_to_announce()]
         """What happened at start-up, for the front end to show."""
         self.store = Store(database, key_of(database, workspace.root) if workspace else "")
-        self.repo = Repo(workspace, self.store) if workspace else None
+        by_meaning = settings.search_by == "meaning"
+        self.repo = Repo(workspace, self.store, by_meaning=by_meaning) if workspace else None
         self.search = Search(self.store)
         self.trays = Trays()
         self.loop = Loop()

@@ -11,9 +11,9 @@ from chatcore.workspace.picker import Picker
 
 
 class Repo:
-    def __init__(self, workspace: Workspace, store: Store) -> None:
+    def __init__(self, workspace: Workspace, store: Store, *, by_meaning: bool) -> None:
         self.workspace = workspace
-        self.retriever = Retriever(workspace)
+        self.retriever = Retriever(workspace, by_meaning=by_meaning)
         self.picker = Picker(workspace)
         self.editor = Editor(workspace, store)
         self.servers = McpServers(workspace.root)

@@ -28,6 +28,7 @@ MAX_UNITS = 300_000
 
 _KEY_BYTES = 8
 _MOST_EMBEDDERS = 4
+_LOWEST_PRIORITY = 19
 _TEXTS_A_CALL = 32
 _SCANNED_ROWS = 512
 _CLOSEST_UNITS = 150
@@ -71,10 +72,8 @@ class Meaning:
             self._asker.download()
             self._asker.embed(["ready"])
             self._is_ready = True
-            missing = iter(self._missing(view))
-            count = min(os.cpu_count() or 1, _MOST_EMBEDDERS) if hurry else 1
-            with ThreadPoolExecutor(count) as pool:
-                list(pool.map(partial(self._work, view, missing), [0 if hurry else 19] * count))
+            if missing := self._missing(view):
+                self._embed_all(view, missing, hurry)
             self._forget_old(view)
         except (ChatcoreError, sqlite3.Error, OSError) as error:
             return str(error)
@@ -152,6 +151,16 @@ class Meaning:
                 self._matrix += row[0]
                 self._rows[version] = range(start, len(self._matrix) // DIMENSIONS)
         return bool(row)
+
+    def _embed_all(self, view: View, missing: list[str], hurry: bool) -> None:
+        paths = iter(missing)
+        # Python waits for a pool's threads at exit, so background work must not use one.
+        if not hurry:
+            self._work(view, paths, _LOWEST_PRIORITY)
+            return
+        count = min(os.cpu_count() or 1, _MOST_EMBEDDERS, len(missing))
+        with ThreadPoolExecutor(count) as pool:
+            list(pool.map(partial(self._work, view, paths), [0] * count))
 
     def _work(self, view: View, paths: Iterator[str], niceness: int) -> None:
         with closing(Embedder(niceness)) as embedder, self._database() as db:

@@ -27,12 +27,21 @@ MEANING_FROM_UNITS = 300
 
 _QUICKLY_INDEXED_BYTES = 6_000_000
 _PROGRESS_SECONDS = 0.5
+_SHORT_RUN_SECONDS = 3
+"""A run that ends sooner would pay for the model's start, and never use it."""
 
 
 class Retriever:
     """Safe to use from several threads. All but `status` and `start` block."""
 
-    def __init__(self, workspace: Workspace, refresh_seconds: float = REFRESH_SECONDS) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        *,
+        by_meaning: bool = True,
+        refresh_seconds: float = REFRESH_SECONDS,
+    ) -> None:
+        self._uses_meaning = by_meaning
         self._workspace = workspace
         self._refresh_seconds = refresh_seconds
         self._lock = threading.Lock()
@@ -41,8 +50,8 @@ class Retriever:
         self._paths = RepoPaths([])
         self._listed: object = None
         self._layout = self._paths, 0, ""
-        self._has_gathered = self._is_closed = False
-        self._changed = threading.Event()
+        self._has_gathered = False
+        self._changed, self._closed = threading.Event(), threading.Event()
         self._keeper = threading.Thread(target=self._keep_up, name="chatcore-index", daemon=True)
 
     @property
@@ -64,13 +73,13 @@ class Retriever:
         # This look sets up the quick checks for changes, so that no question pays for it.
         view = index.view()
         self._repo_paths(view)
-        problem = self._by_meaning().catch_up(view, hurry=True) if view.index else ""
+        problem = self._embed(view, hurry=True) if view.index and self._uses_meaning else ""
         self.start()
         return problem
 
     def close(self) -> None:
         """Stops any indexing. What was done so far is kept."""
-        self._is_closed = True
+        self._closed.set()
         self._changed.set()
         for part in (self._meaning, self._index):
             if part:
@@ -90,7 +99,7 @@ class Retriever:
 
     def gather(self, request: CodeRequest) -> Gathered:
         """The code that a message calls for, as it is on disk now."""
-        # A script that asks one question would only pay for the model, and never use it.
+        # A script that asks one question has no use for keeping up.
         if self._has_gathered:
             self.start()
         self._has_gathered = True
@@ -132,27 +141,27 @@ class Retriever:
 
         with self._lock:
             self._index = self._index or LiveIndex(self._workspace)
-            if self._is_closed:
+            if self._closed.is_set():
                 self._index.close()
             return self._index
 
-    def _by_meaning(self) -> "Meaning":
+    def _embed(self, view: "View", *, hurry: bool = False) -> str:
         from chatcore.retrieval.meaning import Meaning
 
         folder = self._live_index().storage.folder
         with self._lock:
             self._meaning = self._meaning or Meaning(folder)
-            if self._is_closed:
+            if self._closed.is_set():
                 self._meaning.close()
-            return self._meaning
+        return self._meaning.catch_up(view, hurry=hurry)
 
     def _keep_up(self) -> None:
         from chatcore.retrieval.storage import remove_orphans
 
-        index, relist = self._live_index(), False
+        index, relist, has_failed = self._live_index(), False, False
         embedded: object = None
         remove_orphans()
-        while not self._is_closed:
+        while not self._closed.is_set():
             self._changed.clear()
             view = index.view(relist=relist)
             if view.pending and not view.problem:
@@ -160,13 +169,17 @@ class Retriever:
                 relist = False
                 continue
             self._repo_paths(index.view())
-            is_worth_it = self._meaning or (
-                view.index and view.index.unit_count >= MEANING_FROM_UNITS
-            )
             # After a fault, as without a network, the next try waits for the next listing.
-            if is_worth_it and view.versions is not embedded and (relist or embedded is not False):
-                embedded = False if self._by_meaning().catch_up(view) else view.versions
+            is_due = relist if has_failed else view.versions is not embedded
+            if is_due and self._is_worth_embedding(view):
+                embedded, has_failed = view.versions, bool(self._embed(view))
             relist = not self._changed.wait(self._refresh_seconds)
+
+    def _is_worth_embedding(self, view: "View") -> bool:
+        if self._meaning:
+            return True
+        is_large = view.index is not None and view.index.unit_count >= MEANING_FROM_UNITS
+        return self._uses_meaning and is_large and not self._closed.wait(_SHORT_RUN_SECONDS)
 
 
 def _caveats(view: "View") -> list[str]:

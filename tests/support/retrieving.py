@@ -53,7 +53,7 @@ class Asker:
         from chatcore.retrieval import Retriever
         from chatcore.workspace.files import Workspace
 
-        self.retriever = Retriever(Workspace(start), **options)
+        self.retriever = Retriever(Workspace(start), **{"by_meaning": False} | options)
 
     def __call__(self, text, **request):
         """On a busy machine a question may not wait for the index, so it is asked again."""
