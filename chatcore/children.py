@@ -9,6 +9,15 @@ from typing import Any
 
 from chatcore.keys import user_keys
 
+_replaced: dict[str, str | None] = {}
+"""The user's own values of the variables that `set_variable` has changed."""
+
+
+def set_variable(name: str, value: str) -> None:
+    """For a library that is configured through the environment. No child inherits the change."""
+    _replaced.setdefault(name, os.environ.get(name))
+    os.environ[name] = value
+
 
 def key_variables() -> list[str]:
     """The variables that hold one of the user's keys, whatever their names."""
@@ -21,8 +30,11 @@ def key_variables() -> list[str]:
 
 
 def without_keys() -> dict[str, str]:
-    withheld = key_variables()
-    return {name: value for name, value in os.environ.items() if name not in withheld}
+    """The environment as the user gave it, less their keys."""
+    withheld, given = key_variables(), os.environ | _replaced
+    return {
+        name: value for name, value in given.items() if value is not None and name not in withheld
+    }
 
 
 def start_child(module: str, *arguments: str | Path, **options: Any) -> subprocess.Popen[bytes]:

@@ -27,7 +27,7 @@ def show(call: Call) -> Outcome:
         ("Cost", "" if usage.cost is None else f"${usage.cost:.4f}"),
         (
             "Files refreshed",
-            report.refreshed[:19].replace("T", " ") + " UTC" * bool(report.refreshed),
+            report.refreshed and f"{report.refreshed[:19].replace('T', ' ')} UTC",
         ),
         ("Held back", "; ".join(report.held_back)),
     ]
@@ -40,7 +40,7 @@ def history(call: Call) -> Outcome:
     rows = [
         (
             f"{number:>{len(str(len(messages)))}} {message.author or message.role}",
-            "[pinned] " * message.pinned + _opening(message, call),
+            ("[pinned] " if message.pinned else "") + _opening(message, call),
         )
         for number, message in enumerate(messages[-count:], max(len(messages) - count, 0) + 1)
     ]

@@ -1,7 +1,6 @@
 """The prompt line, its history, and the keys that are pressed while a reply runs."""
 
 import asyncio
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,6 +13,7 @@ from prompt_toolkit.input.typeahead import clear_typeahead, get_typeahead, store
 from prompt_toolkit.key_binding import KeyBindings
 from prompt_toolkit.keys import Keys
 
+from chatcore.children import set_variable
 from chatcore.disk import write_atomically
 from chatcore.folders import user_folder
 from chatcore.terminal.wording import printable
@@ -52,7 +52,7 @@ class PrivateHistory(FileHistory):
 class Keyboard:
     def __init__(self, completer: Completer, unfold: Callable[[], None]) -> None:
         # Nothing here needs the cursor's position, and some terminals never answer the question.
-        os.environ["PROMPT_TOOLKIT_NO_CPR"] = "1"
+        set_variable("PROMPT_TOOLKIT_NO_CPR", "1")
         keys = KeyBindings()
         keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
 

@@ -51,7 +51,8 @@ def is_ignored(root: Path, in_git: bool, path: str) -> bool:
     rules, prefix = _base_rules(root), ""
     for name in path.split("/"):
         rules += _rules_in(root / prefix / ".gitignore", prefix)
-        prefix += name + "/" * (prefix + name != path or (root / path).is_dir())
+        is_folder = prefix + name != path or (root / path).is_dir()
+        prefix += f"{name}/" if is_folder else name
         if _matches(rules, prefix):
             return True
     return False

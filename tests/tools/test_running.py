@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from chatcore.children import set_variable
 from chatcore.tokens import count_tokens
 from chatcore.tools.approval import Consent, Decision
 from chatcore.tools.output import Output
@@ -124,7 +125,9 @@ def test_a_command_gets_the_users_environment_but_no_key(owner, home, monkeypatc
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
     monkeypatch.delenv("PYTHONPATH", raising=False)
-    result = owner.run('echo "[$WORK$COPY$GROQ_API_KEY$PYTHONPATH$VIRTUAL_ENV]"')
+    monkeypatch.setenv("FOR_A_LIBRARY", "")
+    set_variable("FOR_A_LIBRARY", "ours")
+    result = owner.run('echo "[$WORK$COPY$GROQ_API_KEY$PYTHONPATH$FOR_A_LIBRARY$VIRTUAL_ENV]"')
     assert result.text.endswith("\n[/v]")
 
 

@@ -115,7 +115,9 @@ def _drawn_out(line: str, other: str, chance: random.Random) -> str:
     if len(line.split()) < 4 or chance.random() < 0.6:
         return line
     ending = " ".join(other.rstrip("?.").split()[2:])
-    return f"{line.rstrip('?.')} {chance.choice(_LINKS)} {ending}" + "?" * line.endswith("?")
+    return f"{line.rstrip('?.')} {chance.choice(_LINKS)} {ending}" + (
+        "?" if line.endswith("?") else ""
+    )
 
 
 def _misspelt(line: str, chance: random.Random) -> str:

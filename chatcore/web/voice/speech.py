@@ -1,7 +1,6 @@
 """Speech to text with faster-whisper, which is not imported until a model is asked for."""
 
 import io
-import os
 import re
 import threading
 from collections.abc import Callable
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from chatcore import hub
+from chatcore.children import set_variable
 from chatcore.errors import ChatcoreError
 
 MAX_CLIP_SECONDS = 300
@@ -83,7 +83,7 @@ class Speech:
     def _open(self) -> Any:
         self.check_installed()
         # The speech detector runs on ONNX Runtime, which otherwise reports to Microsoft.
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        set_variable("ORT_DISABLE_TELEMETRY", "1")
         from faster_whisper import WhisperModel
 
         folder = Path(self._name).expanduser()
