@@ -10,7 +10,6 @@ from chatcore.tools.registry import Toolbox
 
 MAX_CONTINUATIONS = 2
 
-_OUT_OF_STEPS = Ending("cut", f'[paused after {MAX_STEPS} steps; say "continue" to go on]')
 _ENDINGS = {
     "length": Ending("cut"),
     "filtered": Ending("cut", "[cut off by the provider's content filter]"),
@@ -25,6 +24,7 @@ async def answer(
     *,
     is_interrupted: Callable[[], bool],
     take_edits: Callable[[], Awaitable[None]],
+    most_steps: int = MAX_STEPS,
     objection: Callable[[], Awaitable[str]] | None = None,
 ) -> Ending:
     """Ask the model, and answer its calls, until it has said what it has to say.
@@ -33,7 +33,7 @@ async def answer(
     """
     taken, was_cut, continuations = 0, False, MAX_CONTINUATIONS
     while True:
-        step = await steps.take(prompt, may_call=taken < MAX_STEPS, mid_sentence=was_cut)
+        step = await steps.take(prompt, may_call=taken < most_steps, mid_sentence=was_cut)
         was_cut = step.finish.reason == "length" and not step.calls
         if step.calls:
             taken += 1
@@ -43,13 +43,13 @@ async def answer(
             await tools.run(step.calls, prompt.room_for_each(len(step.calls)), prompt.add_result)
             if is_interrupted():
                 return Ending("done", "[paused to read your next message]")
-            prompt.end_step(is_last=taken == MAX_STEPS)
+            prompt.end_step(is_last=taken == most_steps)
         elif was_cut and continuations:
             continuations -= 1
             prompt.add_step(step.text, (), echo=None)
             prompt.add_note(CONTINUE)
-        elif taken == MAX_STEPS:
-            return _OUT_OF_STEPS
+        elif taken == most_steps:
+            return Ending("cut", f'[paused after {most_steps} steps; say "continue" to go on]')
         elif objection and step.finish.reason == "stop" and (note := await objection()):
             objection = None
             prompt.add_step(step.text, (), echo=None)

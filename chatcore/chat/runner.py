@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
+from chatcore.chat import small_models
 from chatcore.chat.account import CannotPay
 from chatcore.chat.answer import answer
 from chatcore.chat.ask import Ask
@@ -22,6 +23,7 @@ from chatcore.chat.steps import Steps
 from chatcore.chat.summariser import Summariser
 from chatcore.errors import ChatcoreError
 from chatcore.history.messages import Message
+from chatcore.prompt.instructions import MAX_STEPS
 from chatcore.tokens import count_tokens
 from chatcore.tools.registry import Action, Toolbox
 
@@ -146,6 +148,7 @@ class TurnRunner:
             self._reply,
             is_interrupted=is_interrupted,
             take_edits=self._take_edits,
+            most_steps=small_models.MAX_STEPS if model.info.is_small else MAX_STEPS,
             objection=proposer.objection if proposer else None,
         )
 

@@ -9,6 +9,9 @@ from chatcore.prompt.draft import Setup
 from chatcore.prompt.unasked import Code
 from chatcore.tools.registry import Action
 
+MAX_STEPS = 4
+"""By then it is going round in circles."""
+
 _TOOLS = ("search", "read_file")
 """Each further tool costs seconds of reading, and makes a needless call likelier."""
 

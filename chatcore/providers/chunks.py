@@ -28,7 +28,15 @@ _FAILED = (
     "malformed_function_call",
     "insufficient_system_resource",
 )
-_FILTERED = ("content_filter", "safety", "recitation", "prohibited_content", "refusal")
+_FILTERED = (
+    "content_filter",
+    "safety",
+    "recitation",
+    "prohibited_content",
+    "refusal",
+    "blocklist",
+    "spii",
+)
 
 
 class _PartialCall(Struct):
@@ -40,10 +48,11 @@ class _PartialCall(Struct):
 
 
 class ChunkReader(TextReader):
-    def __init__(self, *, keeps_every_thought: bool) -> None:
+    def __init__(self, *, keeps_every_thought: bool, one_call: bool = False) -> None:
         """Most servers want a thought back only if it led to a call."""
         super().__init__()
         self._keeps_every_thought = keeps_every_thought
+        self._one_call = one_call
         self._reason = ""
         self._usage: Usage | None = None
         self._progress: list[Progress] = []
@@ -79,7 +88,10 @@ class ChunkReader(TextReader):
         # A server that does not stream sends one whole message.
         delta = choice.get("delta") or choice.get("message") or {}
         self._read_delta(delta)
-        if self._reason and delta.get("content"):
+        if self._one_call and len(self._calls) > 1:
+            del self._calls[1:]
+            self.complete = self.ended = True
+        elif self._reason and delta.get("content"):
             # Some gateways say "stop" on every frame. Then only the closing frame counts.
             self.complete = False
         elif reason or ("message" in choice and "delta" not in choice):

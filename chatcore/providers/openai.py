@@ -133,7 +133,12 @@ class OpenAICompatible(HttpProvider):
         return body
 
     def _send(self, request: Request, body: Frame) -> AsyncGenerator[Delta]:
-        reader = ChunkReader(keeps_every_thought=bool(self._dialect.no_thought))
+        reader = ChunkReader(
+            keeps_every_thought=bool(self._dialect.no_thought),
+            # Left to go on, a small model repeats a call until its reply is full. llama.cpp does
+            # not stop it for `parallel_tool_calls`.
+            one_call=self._is_small(request.model),
+        )
         return self.endpoint.stream("chat/completions", request, body, reader)
 
     async def check_key(self) -> None:

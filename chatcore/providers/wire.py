@@ -157,6 +157,9 @@ class HttpProvider(ABC):
         self._described[model] = (info := await self._completed(model, info)), until
         return info
 
+    def _is_small(self, model: str) -> bool:
+        return model in self._described and self._described[model][0].is_small
+
     async def _completed(self, model: str, told: ModelInfo) -> ModelInfo:
         """What the server did not tell, from what is known of models of that name."""
         known = family_facts(model)

@@ -24,18 +24,22 @@ def written_calls(text: str, tools: Sequence[Tool]) -> tuple[str, list[ToolCall]
     """The words of `text`, and the calls to these tools that it ends with.
 
     A call with more words after it is an example: a model that wants a result stops to wait.
+    But a reply that opens with a bare call means it, and has made up whatever follows.
     """
     offered = {tool.name: tool for tool in tools}
     for start in islice(_START.finditer(text), _MOST_TRIES):
         with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            return _words(text[: start.start()]), _calls_from(text, start.start(), offered)
+            before = text[: start.start()]
+            calls, end = _calls_from(text, start.start(), offered)
+            if end == len(text) or not _LEAD_IN.sub("", before).strip():
+                return _words(before), calls
     return text, []
 
 
-def _calls_from(text: str, at: int, offered: dict[str, Tool]) -> list[ToolCall]:
-    """Raises unless only calls follow."""
+def _calls_from(text: str, at: int, offered: dict[str, Tool]) -> tuple[list[ToolCall], int]:
+    """The calls that follow one another, and where they end. Raises if one is no proper call."""
     calls = []
-    while at < len(text):
+    while _START.match(text, at):
         if element := _ELEMENT.match(text, at):
             tool, at = offered[element[1]], element.end()
             arguments = {k: _typed(v, tool, k) for k, v in _PARAMETER.findall(element[2])}
@@ -49,7 +53,7 @@ def _calls_from(text: str, at: int, offered: dict[str, Tool]) -> list[ToolCall]:
         calls.append(tool_call(None, tool.name, arguments))
         if between := _BETWEEN.match(text, at):
             at = between.end()
-    return calls
+    return calls, at
 
 
 def _typed(value: str, tool: Tool, parameter: str) -> Any:

@@ -3,6 +3,7 @@ import pytest
 from chatcore import Chat
 from chatcore.providers.catalogue import parameters_in
 from tests.support.chats import sent_text
+from tests.support.scripted import Reply
 
 TAX = "RATE = 0.2\n\n\ndef vat(price):\n    return price * RATE\n\n\ndef net(n):\n    return n\n"
 REWRITE = "```python\ndef vat(price):\n    return round(price * RATE, 2)\n```"
@@ -48,6 +49,12 @@ def test_for_a_question_it_may_look_things_up_and_proposes_nothing(chat, server,
     assert len(server.requests[0]["tools"]) < 4
     assert "def bill" in server.requests[1]["messages"][-1]["content"]
     assert "tax.py" not in chat.ask("/changes")
+
+
+def test_a_small_model_that_goes_round_in_circles_is_stopped(chat, server):
+    server.default = Reply(tool_calls=[("read_file", {"path": "bill.py"})] * 9)
+    chat.ask("What does vat in tax.py return?")
+    assert len(chat.messages[-1].lookups) == len(server.requests) - 1 < 9
 
 
 @pytest.mark.parametrize(

@@ -44,6 +44,11 @@ def test_other_json_is_left_alone(text):
     assert written_calls(text, [READ]) == (text, [])
 
 
+def test_what_a_model_makes_up_after_its_opening_call_is_dropped():
+    words, [call] = written_calls(f"{CALL}\n\nThe file says x = 1.", [READ])
+    assert (words, call.name) == ("", "read")
+
+
 def test_an_element_takes_its_types_from_the_tool():
     tool = Tool("f", "", {"properties": {"n": {"type": "integer"}, "s": {"type": "string"}}})
     text = "<function=f><parameter=n>3</parameter><parameter=s>3</parameter></function>"

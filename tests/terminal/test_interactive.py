@@ -163,7 +163,7 @@ def test_a_proposal_is_a_diff_with_marked_words_or_says_why_it_failed(terminal, 
     chat.enter("/accept")
     assert "max(items)" in (repo.root / "shop/cart.py").read_text()
     chat.enter("change it again")
-    assert re.search(r"shop/cart.py: cannot be applied\n.*SEARCH", chat.text), chat.text
+    assert re.search(r"shop/cart.py: cannot be applied\n.*lines to replace", chat.text), chat.text
     assert "/fix" in chat.text
 
 
