@@ -71,7 +71,7 @@ def test_resume_opens_the_last_conversation_and_trimming_is_told(
 def test_a_real_model_answers_about_a_pinned_file(repo, server, embedded_model, launch, visit):
     site = launch(repo.commit({"a.py": "x = 1\n"}).root, server, "--model", embedded_model)
     page = visit(site.link)
-    expect(page.locator("#welcome")).to_contain_text("starter model")
+    expect(page.locator("#welcome")).to_contain_text("is for tests")
     send(page, "/add a.py")
     send(page, "What is x?")
     expect(page.get_by_role("group", name="Sources")).to_contain_text("a.py", timeout=120_000)
