@@ -93,16 +93,17 @@ def cases(change: Change) -> Iterator[Case]:
 
 class Ours:
     def __init__(self, root: Path) -> None:
-        store = Store(Database(root.with_name("chatcore.db")), str(root))
-        self.conversation = store.create()
-        self.editor = Editor(Workspace(root), store)
+        self.store = Store(Database(root.with_name("chatcore.db")), str(root))
+        self.editor = Editor(Workspace(root), self.store)
 
     def apply(self, case: Case) -> tuple[bool, float]:
         seen = {case.path: hashlib.sha256(case.before).hexdigest()}
+        # Undecided edits carry on within a conversation.
+        conversation = self.store.create()
         started = time.perf_counter()
         try:
-            self.editor.propose(self.conversation, "reply", case.reply, seen)
-            self.editor.accept(self.conversation, "reply")
+            self.editor.propose(conversation, "reply", case.reply, seen)
+            self.editor.accept(conversation, "reply")
         except EditError:
             return True, time.perf_counter() - started
         return False, time.perf_counter() - started

@@ -45,7 +45,7 @@ def test_set_keeps_comments_and_get_and_list_read_it_back(capsys):
         ("defaults.chat_max_tokens", "lots", "a whole number"),
         ("defaults.chat_max_tokens", "1.500", "a whole number"),
         ("defaults.chat_max_messages", "1", "2 or more"),
-        ("providers.lab.wire", "grpc", "openai, anthropic or ollama"),
+        ("providers.lab.wire", "grpc", "anthropic or ollama"),
         ("providers.lab.url", "localhost:80", "http://"),
         ("providers.lab.key_variable", "sk-pasted-by-mistake", "name of an environment variable"),
     ],

@@ -47,7 +47,13 @@ def stand_ins(old: Sequence[str], new: Sequence[str], *, prose: bool) -> Iterato
                 continue
             announces = _ANNOUNCES.fullmatch(words) and not prose
             aside = _OPENS_WITH_DOTS.match(words) or _ASIDE.fullmatch(words)
-            if announces or (lost and not code) or (aside and lost > code):
+            only_dots = is_dots(words) and len(come) < len(gone)
+            if (
+                announces
+                or (only_dots and not code)
+                or (lost and not code)
+                or (aside and lost > code)
+            ):
                 yield StandIn(index)
             elif lost - code >= _SUSPECT_LOSS and not prose:
                 yield StandIn(index, is_certain=False)
@@ -66,6 +72,9 @@ def _words(line: str, prose: bool) -> str | None:
     """What a comment or a placeholder says. None for any other line."""
     text = line.strip()
     if comment := (_HTML_COMMENT if prose else _COMMENT).fullmatch(text):
+        return comment[1]
+    # In prose `# Notes` is a heading, but `# ...` is not.
+    if prose and (comment := _COMMENT.fullmatch(text)) and is_dots(comment[1]):
         return comment[1]
     return text if is_dots(text) or _WORDS_IN_BRACKETS.fullmatch(text) else None
 

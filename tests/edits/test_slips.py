@@ -277,3 +277,11 @@ def test_sides_in_fences_of_their_own_are_read_without_them(desk):
     old, new = "```python\ny = 1\n```\n", "```python\ny = 2\n```\n"
     desk.apply(f"src/b.py\n<<<<<<< SEARCH\n{old}=======\n{new}>>>>>>> REPLACE\n")
     assert desk.read("src/b.py") == b"y = 2\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "gap"), [("notes.md", "/* ... */"), ("notes.md", "# ... rest"), ("head.py", "...")]
+)
+def test_dots_stand_for_prose_and_comments_too(desk, repo, path, gap):
+    repo.write({path: (old := "# Top\n# Licence\n# Terms\nend = 1\n")})
+    assert "leaves code out" in desk.refusal(block(path, old, f"# Top\n{gap}\nend = 2\n"))
