@@ -73,9 +73,10 @@ def _words(line: str, prose: bool) -> str | None:
     text = line.strip()
     if comment := (_HTML_COMMENT if prose else _COMMENT).fullmatch(text):
         return comment[1]
-    # In prose `# Notes` is a heading, but `# ...` is not.
-    if prose and (comment := _COMMENT.fullmatch(text)) and is_dots(comment[1]):
-        return comment[1]
+    if prose and (comment := _COMMENT.fullmatch(text)):
+        # There `# Notes` is a heading, but `# ...` and `// Notes` are not.
+        is_aside = is_dots(comment[1]) or _WORDS_IN_BRACKETS.fullmatch(comment[1])
+        return comment[1] if is_aside or text.startswith("/") else None
     return text if is_dots(text) or _WORDS_IN_BRACKETS.fullmatch(text) else None
 
 

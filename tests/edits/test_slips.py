@@ -280,7 +280,13 @@ def test_sides_in_fences_of_their_own_are_read_without_them(desk):
 
 
 @pytest.mark.parametrize(
-    ("path", "gap"), [("notes.md", "/* ... */"), ("notes.md", "# ... rest"), ("head.py", "...")]
+    ("path", "gap"),
+    [
+        ("notes.md", "/* ... */"),
+        ("notes.md", "# ... rest"),
+        ("notes.md", "// wie oben"),
+        ("head.py", "..."),
+    ],
 )
 def test_dots_stand_for_prose_and_comments_too(desk, repo, path, gap):
     repo.write({path: (old := "# Top\n# Licence\n# Terms\nend = 1\n")})
