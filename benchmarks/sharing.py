@@ -23,6 +23,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
+from urllib.parse import urljoin
 from xml.etree import ElementTree
 
 import httpx
@@ -106,8 +107,10 @@ async def printed_address(process: psutil.Popen) -> str:
 
 async def enter(link: str, exits: AsyncExitStack, http: httpx.AsyncClient) -> ClientConnection:
     http.cookies.clear()
-    cookie = (await http.get(link)).headers["set-cookie"].partition(";")[0]
-    address = link.partition("?")[0].replace("http", "ws") + "socket"
+    headers = (await http.get(link)).headers
+    cookie = headers["set-cookie"].partition(";")[0]
+    folder = urljoin(link, headers["location"]).partition("?")[0]
+    address = folder.replace("http", "ws", 1) + "socket"
     tab = connect(address, additional_headers={"cookie": cookie}, proxy=None, max_size=None)
     return await exits.enter_async_context(tab)
 
