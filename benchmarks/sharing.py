@@ -241,7 +241,9 @@ async def measure(args: argparse.Namespace, home: Path, exits: AsyncExitStack) -
     owners_link, demo_link = await printed_address(ours), await printed_address(ours)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = str(probe.getsockname()[1])
-    words = [sys.executable, str(Path(__file__).with_name("sharing_gradio.py")), f"{root}/v1", port]
+    # Without -P, the secrets.py beside the script would hide Python's own.
+    script = str(Path(__file__).with_name("sharing_gradio.py"))
+    words = [sys.executable, "-P", script, f"{root}/v1", port]
     peer = await exits.enter_async_context(running(words, home, root))
     address = await printed_address(peer)
     handlers = (await http.get(f"{address}/config")).json()["dependencies"]
