@@ -116,7 +116,7 @@ class Citations:
     @cached_property
     def _written(self) -> Mapping[str, list[int]]:
         """By path, the lines that the model's edits wrote or stand beside."""
-        written = defaultdict(list)
+        written: defaultdict[str, list[int]] = defaultdict(list)
         for change in self._changes.history().files if self._changes else ():
             lines = (line for hunk in change.diff for line in hunk.lines)
             written[change.paths[-1]] += [line.new for line in lines if line.new]
