@@ -35,7 +35,7 @@ def test_the_wheel_holds_every_file_and_chats_from_elsewhere(tmp_path, repo, ser
         stdin=subprocess.DEVNULL,
     )
     assert printed.strip() == b"21%."
-    assert "return 0.21" in server.requests[0]["messages"][0]["content"]
+    assert "return 0.21" in server.requests[0]["messages"][-1]["content"]
     assert repo.git("status", "--porcelain", "--ignored") == b""
 
 
@@ -49,5 +49,7 @@ def test_requirements_pin_every_dependency_and_name_no_index():
             for pin in pins
             if pin.name == canonicalize_name(wanted.name)
         ]
-        assert versions and all(version in wanted.specifier for version in versions), wanted
+        # A limit for one platform holds only for that platform's pin.
+        fitting = any if wanted.marker else all
+        assert versions and fitting(version in wanted.specifier for version in versions), wanted
     assert not any(pin.url for pin in pins)

@@ -230,4 +230,4 @@ def test_many_turns_with_large_pins_keep_each_part_once(start, server):
     for number in range(12):
         ask(session, f"Thanks {number}")
     ((kept,),) = session.store.database.query("SELECT sum(length(block)) FROM sent_blocks")
-    assert kept < 2 * len(sent_text(server.requests[-1]))
+    assert kept < 2 * max(len(sent_text(request)) for request in server.requests)

@@ -256,10 +256,10 @@ def test_sigterm_at_the_prompt_gives_the_terminal_back(terminal):
     assert chat.wait() == 128 + signal.SIGTERM
 
 
-def test_the_starter_model_is_called_that_and_its_wait_is_shown(terminal, repo, embedded_model):
+def test_the_test_model_is_called_that_and_its_wait_is_shown(terminal, repo, embedded_model):
     program = [sys.executable, "-m", "chatcore", "chat", "--repo", str(repo.root)]
     chat = terminal("--model", embedded_model, "hello", program=program)
-    chat.until("small starter model")
+    chat.until("is for tests")
     # A step that is over between two frames is never drawn.
     chat.until(lambda: re.search(rb"Starting|Converting|Loading|Measuring|Reading", chat.raw))
     chat.type(control("C"))

@@ -179,11 +179,11 @@ def imported(stderr):
     return {line.rpartition("|")[2].strip().partition(".")[0] for line in stderr.splitlines()}
 
 
-def test_a_script_loads_no_drawing_library_and_no_model(script):
+def test_a_script_loads_no_other_front_end_and_no_model(script):
     loaded = imported(script("where is cart_total?", PYTHONPROFILEIMPORTTIME="1").stderr)
     assert not loaded & {"soupsieve", "numpy"}, "too slow for a first request"
     assert "httpx" in loaded
-    assert not loaded & {"rich", "prompt_toolkit", "gradio", "xllamacpp", "onnxruntime"}
+    assert not loaded & {"prompt_toolkit", "gradio", "xllamacpp", "onnxruntime"}
 
 
 @pytest.mark.parametrize("words", [["-m", "chatcore", "--help"], ["-c", "import chatcore"]])

@@ -86,7 +86,7 @@ def test_a_failing_test_is_mended_in_two_rounds_and_undone(repo, server, launch,
     expect(page.locator(".output").last).to_contain_text("Withdrawn: touch made")
 
     send(page, "/run yes endless")
-    expect(last_reply(page).locator(".run pre")).to_contain_text("endless")
+    expect(page.get_by_label("Output of yes endless")).to_contain_text("endless")
     named(page, "Stop").click()
     expect(last_reply(page).locator(".run small")).to_contain_text("Stopped after")
     expect(last_reply(page)).to_contain_text("[stopped]")
