@@ -3,12 +3,12 @@
 import re
 from itertools import pairwise
 
-from chatcore.search.words import STOP_WORDS, character_pairs, stem, words
+from chatcore.search.words import STOP_WORDS, character_pairs, stem, uncached_stem, words
 
 LONGEST_WORD = 64
 """Anything longer is a hash or encoded data."""
 
-_CACHED_WORDS = 1 << 18
+_CACHED_WORDS = 1 << 19
 _SHORTEST_KEY = 16
 _KEY_LIKE = re.compile(r"(?:\d[A-Za-z].*?){3}|^[A-Z\d]{20,}$|(?:[a-z][A-Z]{1,2}[a-z]?[A-Z].*?){5}")
 _NAME_BYTES = bytes(
@@ -29,9 +29,10 @@ def _terms_of_name(name: str) -> list[str]:
     is_key = len(name) >= _SHORTEST_KEY and "_" not in name and _KEY_LIKE.search(name)
     if is_key or len(name) > LONGEST_WORD:
         return []
-    parts = words(name)
+    parts = name.replace("_", " ").split() if name.islower() else words(name)
     kept = [stem(part) for part in parts if len(part) > 1 and part not in STOP_WORDS]
-    return [*kept, stem("".join(parts))] if len(parts) > 1 else kept
+    # Whole names are so many that they would push the words out of the cache.
+    return [*kept, uncached_stem("".join(parts))] if len(parts) > 1 else kept
 
 
 class _Vocabulary(dict[bytes, str]):

@@ -21,7 +21,7 @@ _GAPS = {code: chr(code) if chr(code).isalnum() else " " for code in range(128)}
 _NOT_ALPHANUMERIC = bytes(code for code, gap in _GAPS.items() if gap == " ")
 _TYPOGRAPHY = re.compile("[\u00a0\u2010-\u2027\u2190-\u21ff]")
 """Dashes, curly quotes and arrows, which are often all that keeps English from being ASCII."""
-_HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))")
+_BEFORE_HUMP = re.compile(r"(?=[A-Z])(?:(?<=[a-z0-9])|(?<=[A-Z])(?=.[a-z]{2}))")
 _IDENTIFIER = re.compile(r"(?<![A-Za-z0-9])[A-Za-z][a-z0-9]*+(?:_|[A-Z]+[a-z])[A-Za-z0-9_]*")
 
 STOP_WORDS = frozenset(
@@ -63,7 +63,7 @@ def words(text: str) -> list[str]:
     """The folded words in order, with identifiers taken apart."""
     if not text.isascii():
         text = _TYPOGRAPHY.sub(" ", unicodedata.normalize("NFC", text))
-    folded = fold(_HUMP.sub(r" \g<0>", text))
+    folded = fold(text if text.islower() else " ".join(_BEFORE_HUMP.split(text)))
     return folded.translate(_GAPS).split() if folded.isascii() else re.findall(_WORD, folded)
 
 
@@ -78,7 +78,7 @@ def word_spans(text: str) -> list[tuple[int, int]]:
     spans = []
     for run in re.finditer(_WORD, fold(text)):
         start, end = run.span()
-        humps = [hump.start() for hump in _HUMP.finditer(text, start + 1, end)]
+        humps = [hump.start() for hump in _BEFORE_HUMP.finditer(text, start + 1, end)]
         spans += list(zip([start, *humps], [*humps, end], strict=True))
     return spans
 
@@ -103,8 +103,10 @@ def root(stem: str) -> str:
     return stem.rstrip("ie") or stem
 
 
-@lru_cache(maxsize=1 << 16)
-def stem(word: str) -> str:
+def uncached_stem(word: str) -> str:
     with _stemmer_lock:
         stemmed: str = _stemmer.stemWord(word)
     return stemmed
+
+
+stem = lru_cache(1 << 16)(uncached_stem)
