@@ -23,6 +23,7 @@ from chatcore.retrieval.request import CodeRequest, Gathered
 from chatcore.retrieval.roles import Role, module_name
 from chatcore.retrieval.unit_signals import MOST_HOMONYMS, RankedUnit, definers, names_used
 from chatcore.retrieval.units import Unit
+from chatcore.search.glossary import bilingual_query, in_english
 from chatcore.search.query import Query, query_of
 from chatcore.search.terms import terms
 from chatcore.workspace.reading import FileText
@@ -64,7 +65,7 @@ class Search:
     ) -> None:
         self._view, self._request, self._names, self._within = view, request, names, within
         self._closeness = closeness
-        self._own = query_of(f"{request.text}\n{request.pasted}")
+        self._own = bilingual_query(request.text, request.pasted)
         self._files: dict[str, FileText | None] = {}
         self._asked: list[str] = []
         self._indexes = [view.index] if view.index else []
@@ -81,7 +82,8 @@ class Search:
         packer = Packer(min(request.tokens, request.tokens + request.named_tokens - spent))
         instructions = self._instructions(packer.room)
         packer.room -= sum(snippet.tokens for snippet in instructions)
-        if not named and (overview.wants_overview(self._own) or self._is_lost()):
+        gist = query_of(english) if (english := in_english(request.text)) else self._own
+        if not named and (overview.wants_overview(gist) or self._is_lost()):
             self._add_overview(packer)
         self._add_definitions(packer)
         if self._searches and not named:
@@ -108,7 +110,9 @@ class Search:
 
     def _is_lost(self) -> bool:
         """Whether an opening question, as in another language, matches nothing at all."""
-        return len(self._own.topic) > 2 and not (self._request.earlier or self.ranking.units)
+        return len(query_of(self._request.text).topic) > 2 and not (
+            self._request.earlier or self.ranking.units
+        )
 
     def _rarity(self, term: str) -> float:
         return max((index.rarity(term) for index in self._indexes), default=0)
@@ -117,7 +121,7 @@ class Search:
         request, names, versions = self._request, self._names, self._view.versions
         said = sum(map(self._rarity, self._own.topic))
         leaning = 0 if names.asked else max(1 - said / _SELF_CONTAINED, 0)
-        query = _leaning_on(self._own, query_of(request.earlier), leaning)
+        query = _leaning_on(self._own, bilingual_query(request.earlier), leaning)
         surely = {source.path: leaning for source in request.held[-40:] if leaning}
         for each in (*names.mentioned, *names.asked):
             surely.update(dict.fromkeys(each.paths[:40], 1 / math.sqrt(len(each.paths))))

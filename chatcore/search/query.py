@@ -32,7 +32,7 @@ _OUTPUT_BEGINS = re.compile(r"Traceback \(most recent|goroutine \d+ \[|stack bac
 # Words that keep a conversation going, and say nothing of its subject.
 _FILLER = frozenset(
     terms(
-        """hi hello hey thanks thank ok okay yes yeah sure great good nice perfect cool sorry
+        """hi hello hey many much thanks thank ok okay yes yeah sure great good nice perfect cool sorry
         go ahead continue try now let explain describe tell show look work happen mean make fix
         want need like know think understand use detail shorter simpler code file function
         project repo repository codebase"""
@@ -56,11 +56,8 @@ class Query(Struct, frozen=True):
     """Words with a capital inside a sentence, which may be the names of classes."""
     plain: str
     """Its start with identifiers taken apart, for the embedding model."""
-
-    @property
-    def is_report(self) -> bool:
-        """Whether it is long, as a bug report is, with much beside what it asks."""
-        return len(self.topic) > _TERMS_OF_A_REPORT
+    is_report: bool
+    """Whether it runs over lines, as a bug report does, with much beside what it asks."""
 
 
 def clipped(text: str) -> str:
@@ -128,12 +125,16 @@ def _query_of(text: str) -> Query:
     weights.update(headline)
     lines = [terms(line) for line in text.splitlines()]
     names, proper_names = _names(text)
+    topic = frozenset(term for line in lines for term in line) - _FILLER.difference(
+        *map(terms, names)
+    )
     return Query(
-        dict(weights),
-        frozenset(term for line in lines for term in line) - _FILLER.difference(*map(terms, names)),
-        headline,
-        frozenset(pair for line in lines for pair in pairwise(line)),
-        names,
-        proper_names,
-        " ".join(words(text[:1000])[:_PLAIN_WORDS]),
+        weights=dict(weights),
+        topic=topic,
+        headline=headline,
+        pairs=frozenset(pair for line in lines for pair in pairwise(line)),
+        names=names,
+        proper_names=proper_names,
+        plain=" ".join(words(text[:1000])[:_PLAIN_WORDS]),
+        is_report=len(topic) > _TERMS_OF_A_REPORT and len(lines) > 2,
     )

@@ -47,6 +47,9 @@ def test_a_question_that_shares_few_words_with_the_repo_still_gets_code(ask_shop
     [
         ("¿cómo funciona la replicación?", "replication.py"),
         ("как работает invoice?", "billing/invoices.py"),
+        ("¿dónde se calculan las líneas?", "billing/invoices.py"),
+        ("где считается цена?", "billing/invoices.py"),
+        ("价格在哪里计算？", "billing/invoices.py"),
         ("¿qué hace este proyecto?", "README.md"),
         ("这个项目是做什么的？", "README.md"),
     ],
@@ -81,6 +84,13 @@ def test_the_user_is_told_when_a_folder_is_too_big_to_search_whole(shop, kind, t
     with closing(Retriever(kind(shop.root))) as retriever:
         notes = retriever.gather(need).notes
     assert [note.partition(" nearest")[0] for note in notes] == [f"Only {len(SHOP)} files"] * told
+
+
+def test_an_instruction_above_a_report_does_not_steer_the_search(shop, ask_shop):
+    shop.commit({"regression.py": "def run_regression_tests():\n    pass\n"})
+    report = "Wrong tax on invoices\nAn invoice with two lines gets its tax twice."
+    opening = "Fix this, with a regression test, and run the tests."
+    assert paths_of(ask_shop(f"{opening}\n\n{report}"))[0] == "billing/invoices.py"
 
 
 def test_a_friendly_bug_report_is_not_small_talk(ask_shop):
@@ -173,7 +183,9 @@ def test_the_middle_of_a_very_long_message_is_not_searched(ask_shop, over, found
     assert bool(snippets_of(ask_shop(f"{half} invoice {half}"))) == found
 
 
-@pytest.mark.parametrize("message", ["Thanks!", "ok great, that works", "👍", "what is a monad?"])
+@pytest.mark.parametrize(
+    "message", ["Thanks!", "ok great, that works", "👍", "muchas gracias", "what is a monad?"]
+)
 def test_a_message_that_shares_no_subject_with_the_repo_brings_no_code(shop, ask_shop, message):
     shop.commit({"shop/hello.py": "# Thanks, that works great.\n"})
     assert snippets_of(ask_shop(message)) == []
