@@ -32,10 +32,10 @@ _OUTPUT_BEGINS = re.compile(r"Traceback \(most recent|goroutine \d+ \[|stack bac
 # Words that keep a conversation going, and say nothing of its subject.
 _FILLER = frozenset(
     terms(
-        """hi hello hey many much thanks thank ok okay yes yeah sure great good nice perfect cool sorry
+        """hi hello hey thanks thank ok okay yes yeah sure great good nice perfect cool sorry much
         go ahead continue try now let explain describe tell show look work happen mean make fix
         want need like know think understand use detail shorter simpler code file function
-        project repo repository codebase"""
+        project repo repository codebase many"""
     )
 )
 _FILLER_WEIGHT = 0.25
