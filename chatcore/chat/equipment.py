@@ -23,7 +23,7 @@ from chatcore.tools.running import run_action
 from chatcore.tools.shell import Printed
 
 
-class Bench(Struct, frozen=True):
+class RunningTurn(Struct, frozen=True):
     """The running turn, as its tools know it. The default serves to count their tokens."""
 
     reply: str = ""
@@ -38,31 +38,31 @@ def actions_for(
     record: Record,
     ask: Ask,
     earlier: Sequence[Message],
-    bench: Bench | None = None,
+    turn: RunningTurn | None = None,
 ) -> list[Action]:
-    repo, bench = services.repo, bench or Bench()
+    repo, turn = services.repo, turn or RunningTurn()
     # A guest gets none: git's log and diff hold more than the owner opened to them.
     if repo is None or not ask.rights.is_owner:
         return []
     changes = repo.editor.changes(record.id, record.tree.shows)
-    consent, outputs = consent_for(services, repo, record, bench), record.activity.outputs
+    consent, outputs = consent_for(services, repo, record, turn), record.activity.outputs
     attachments = [each for message in (*earlier, ask.question) for each in message.attachments]
     return [
         *reading_actions(repo.workspace, repo.retriever, attachments, changes.files, outputs),
         *git_actions(repo.workspace, changes.files),
-        *editing_actions(changes, bench.reply, bench.seen),
-        run_action(repo.workspace, consent, outputs, display(record, bench)),
+        *editing_actions(changes, turn.reply, turn.seen),
+        run_action(repo.workspace, consent, outputs, display(record, turn)),
         *repo.servers.actions(consent, outputs),
     ]
 
 
-def consent_for(services: Services, repo: Repo, record: Record, bench: Bench) -> Consent:
+def consent_for(services: Services, repo: Repo, record: Record, turn: RunningTurn) -> Consent:
     policy, changes = services.policy, repo.editor.changes(record.id, record.tree.shows)
 
     async def approve(request: Request) -> Decision:
-        if bench.is_interrupted():
+        if turn.is_interrupted():
             return MESSAGE_FIRST
-        return await record.activity.ask(Asking(request, bench.reply), bench.tell)
+        return await record.activity.ask(Asking(request, turn.reply), turn.tell)
 
     def accept(edits: Proposal) -> None:
         try:
@@ -83,10 +83,10 @@ def consent_for(services: Services, repo: Repo, record: Record, bench: Bench) ->
     )
 
 
-def display(record: Record, bench: Bench) -> Callable[[Printed], None]:
+def display(record: Record, turn: RunningTurn) -> Callable[[Printed], None]:
     def show(printed: Printed) -> None:
-        record.activity.show(bench.reply, printed)
-        bench.tell(printed)
+        record.activity.show(turn.reply, printed)
+        turn.tell(printed)
 
     return show
 

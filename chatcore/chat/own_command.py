@@ -6,7 +6,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from chatcore.chat.ask import Ask, OwnCommand
-from chatcore.chat.equipment import Bench, consent_for, display
+from chatcore.chat.equipment import RunningTurn, consent_for, display
 from chatcore.chat.events import Event, Lookup
 from chatcore.chat.record import Record
 from chatcore.chat.reply import Ending, Reply
@@ -58,7 +58,7 @@ class CommandRunner:
         saving = asyncio.create_task(reply.keep_saving())
         try:
             ending = await self._run(
-                Bench(reply.message.id, reply.tell, is_interrupted=is_interrupted)
+                RunningTurn(reply.message.id, reply.tell, is_interrupted=is_interrupted)
             )
         except asyncio.CancelledError:
             ending = Ending("stopped")
@@ -73,16 +73,16 @@ class CommandRunner:
     def summarise_later(self) -> None:
         """No prompt was trimmed, so there is nothing new to summarise."""
 
-    async def _run(self, bench: Bench) -> Ending:
+    async def _run(self, turn: RunningTurn) -> Ending:
         command, workspace, reply = self._command, self._repo.workspace, self._reply
-        consent = consent_for(self._services, self._repo, self._record, bench)
+        consent = consent_for(self._services, self._repo, self._record, turn)
         if command.asks_first and not await self._is_agreed(consent):
             return Ending("stopped", "[not run]")
         if command.is_test and command.asks_first:
             consent.permissions.remember_test(command.line)
         if edits := await asyncio.to_thread(consent.pending):
             reply.notify(f"This runs without the edits that still wait: {listed(edits.paths)}.")
-        output, show = Output(), display(self._record, bench)
+        output, show = Output(), display(self._record, turn)
         try:
             ran = await run_command(workspace, command.line, show, output=output)
         except asyncio.CancelledError:

@@ -74,7 +74,9 @@ class Record:
     @property
     def usage(self) -> Usage:
         """All that was spent here, on replies and summaries."""
-        return self.tree.usage + self.state.summary_usage
+        with self.lock:
+            so_far = [reply.usage for reply in self.tree.unfinished if reply.usage]
+            return sum(so_far, self.tree.usage + self.state.summary_usage)
 
     def message(self, id: str) -> Message:
         if id not in self.tree.by_id:

@@ -11,7 +11,7 @@ from chatcore.chat import small_models
 from chatcore.chat.account import CannotPay
 from chatcore.chat.answer import answer
 from chatcore.chat.ask import Ask
-from chatcore.chat.equipment import Bench, actions_for, consent_for
+from chatcore.chat.equipment import RunningTurn, actions_for, consent_for
 from chatcore.chat.events import Event, Notice, Progress
 from chatcore.chat.growing_prompt import GrowingPrompt
 from chatcore.chat.planning import Planner
@@ -157,11 +157,11 @@ class TurnRunner:
         if not ((repo := services.repo) and (changes := self._planner.changes)):
             return
         reply.notify(*await repo.servers.connect())
-        bench = Bench(reply.message.id, reply.tell, lambda: self._prompt.seen, is_interrupted)
+        turn = RunningTurn(reply.message.id, reply.tell, lambda: self._prompt.seen, is_interrupted)
         earlier = self._planner.branch.messages
-        self._actions = actions_for(services, record, self._ask, earlier, bench)
-        consent = consent_for(services, repo, record, bench)
-        self._proposer = Proposer(changes, consent, reply, bench.seen)
+        self._actions = actions_for(services, record, self._ask, earlier, turn)
+        consent = consent_for(services, repo, record, turn)
+        self._proposer = Proposer(changes, consent, reply, turn.seen)
 
     async def _take_edits(self) -> None:
         if self._proposer:

@@ -65,4 +65,6 @@ def _is_live(reply: Message) -> bool:
 
 def _label(call: CallPart) -> str:
     subject = next((value for value in call.arguments.values() if isinstance(value, str)), "")
-    return " ".join([call.name, *subject[:_LONGEST_ARGUMENT].split()])
+    return " ".join(
+        [call.name.replace("_", " ").capitalize(), *subject[:_LONGEST_ARGUMENT].split()]
+    )

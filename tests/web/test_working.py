@@ -32,6 +32,8 @@ def test_steps_are_open_while_they_run_and_a_message_reaches_the_next_one(shop, 
     expect(steps.get_by_text("Read shop/tax.py")).to_be_visible()
     expect(steps.locator("summary")).to_contain_text("920 tokens")
     expect(last_reply(page).locator(".text")).to_have_text("Also")
+    expect(page.locator("#facts")).to_contain_text("920")
+    expect(page.locator(".legend .part-results + dd")).not_to_have_text("0")
     send(page, "Only the VAT, please")
     expect(page.locator("#queued")).to_contain_text("Only the VAT")
     gate.set()
@@ -39,7 +41,7 @@ def test_steps_are_open_while_they_run_and_a_message_reaches_the_next_one(shop, 
     told = sent_text(shop.model.requests[-1])
     assert told.index("RATE = 0.19") < told.index("Only the VAT, please")
     for _ in ("as it ended", "after a reload"):
-        expect(steps.locator("summary")).to_contain_text("2 steps")
+        expect(steps.locator("summary")).to_contain_text("2 tool calls")
         expect(steps.get_by_text("I will check the rate.")).to_be_hidden()
         expect(page.locator("article.assistant .text").first).to_be_empty()
         page.reload()

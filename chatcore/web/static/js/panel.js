@@ -9,6 +9,8 @@ import { call, emit, offered, on, refresher, state } from "./socket.js";
 import { byFile, fileControl, isFile } from "./sources.js";
 import { showPrompt } from "./viewer.js";
 
+/** The report reads the stored prompt, which a running turn writes twice a second. */
+const STORED_WITHIN_MS = 600;
 const PARTS = {
   system: "System",
   tools: "Tools",
@@ -179,4 +181,9 @@ export function startPanel() {
   const refresh = refresher("context", draw);
   for (const type of ["conversation", "changed"]) on(type, () => refresh(0));
   for (const type of ["message", "end", "stale", "output", "indexed"]) on(type, () => refresh());
+  let settled;
+  on("message", () => {
+    clearTimeout(settled);
+    settled = setTimeout(refresh, STORED_WITHIN_MS);
+  });
 }

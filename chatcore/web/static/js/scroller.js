@@ -15,7 +15,10 @@ export function follow(scroller, content, onChange, hasEnd) {
   };
 
   // This runs after layout, so reading the height forces none.
-  const sizes = new ResizeObserver(() => following && toEnd());
+  const sizes = new ResizeObserver(() => {
+    if (!following && hasEnd() && scroller.scrollHeight <= scroller.clientHeight) set(true);
+    if (following) toEnd();
+  });
   sizes.observe(content);
   sizes.observe(scroller);
 

@@ -13,7 +13,7 @@ const duration = (seconds) =>
 function totals({ steps, usage }, seconds) {
   const tokens = (usage?.prompt_tokens ?? 0) + (usage?.completion_tokens ?? 0);
   return [
-    plural(steps.filter(({ state }) => state !== "said").length, "step"),
+    plural(steps.filter(({ state }) => state !== "said").length, "tool call"),
     seconds > 0 && duration(seconds),
     tokens > 0 && `${number(tokens)} tokens`,
     usage?.cost != null && dollars(usage.cost),
