@@ -12,6 +12,7 @@ from chatcore.chat.growing_prompt import GrowingPrompt
 from chatcore.chat.models import ModelInUse
 from chatcore.chat.reply import Reply
 from chatcore.chat.services import Services
+from chatcore.chat.small_models import before_it_loops
 from chatcore.history.messages import Message, Usage
 from chatcore.prompt.blocks import call_text, size
 from chatcore.providers.failures import Rejected
@@ -140,6 +141,8 @@ class Steps:
                 async for delta in deltas:
                     if not isinstance(delta, Retrying):
                         self._take(delta, step, before, gap)
+                        if model.info.is_small and self._cut_loop(step, before, gap):
+                            break
                         continue
                     if step.output:
                         bill(cost())
@@ -180,6 +183,15 @@ class Steps:
                 self._reply.notify(text)
             case Progress():
                 self._reply.tell(delta)
+
+    def _cut_loop(self, step: Step, before: Message, gap: str) -> bool:
+        """Whether the step had begun to repeat itself, as it would until its reply was full."""
+        if (kept := before_it_loops(step.text)) is None:
+            return False
+        for delta in (Retract(), Text(kept)):
+            self._take(delta, step, before, gap)
+        self._reply.notify("The model began to repeat itself, so it was stopped.")
+        return True
 
     def _rewind(self, to: Message) -> None:
         now = self._reply.message

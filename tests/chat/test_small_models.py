@@ -1,6 +1,7 @@
 import pytest
 
 from chatcore import Chat
+from chatcore.chat.small_models import before_it_loops
 from chatcore.providers.catalogue import parameters_in
 from tests.support.chats import sent_text
 from tests.support.scripted import Reply
@@ -55,6 +56,18 @@ def test_a_small_model_that_goes_round_in_circles_is_stopped(chat, server):
     server.default = Reply(tool_calls=[("read_file", {"path": "bill.py"})] * 9)
     chat.ask("What does vat in tax.py return?")
     assert len(chat.messages[-1].lookups) == len(server.requests) - 1 < 9
+
+
+def test_a_reply_that_repeats_itself_is_cut_and_its_edit_kept(chat, server):
+    server.reply(f"{REWRITE}\n\n" + f"Wait, no. It should be:\n\n{REWRITE}\n\n" * 50, chunk=40)
+    chat.ask("In tax.py, make vat round to two places")
+    assert chat.messages[-1].content.count("Wait") <= 2 and len(server.requests) == 1
+    assert chat.ask("/changes").split()[:3] == ["tax.py", "+1", "-1"]
+
+
+def test_the_same_lines_in_several_functions_are_no_loop():
+    body = "".join(f"    check(item.field_{n}, strict=True)\n" for n in range(9))
+    assert before_it_loops("\n\n".join(f"def f{n}():\n{body}" for n in range(5))) is None
 
 
 @pytest.mark.parametrize(
