@@ -36,15 +36,16 @@ def past_of(draft: Draft, frame: Frame) -> list[Block]:
         return _from_record(messages, draft)
     later = _from_record(messages[position + 1 :], draft)
     blocks = [*ledger.blocks, *_closing(ledger, messages[position]), *later]
-    if ledger.model != draft.model:
-        blocks = [_with_picture(block, draft) for block in without_echoes(blocks)]
-    return blocks if draft.sees_pictures else [replace(block, images=()) for block in blocks]
+    loses_pictures = not draft.sees_pictures and any(block.images for block in blocks)
+    if ledger.model != draft.model or loses_pictures:
+        return [_as_model_sees(block, draft) for block in without_echoes(blocks)]
+    return blocks
 
 
-def _with_picture(block: Block, draft: Draft) -> Block:
-    """The last model may have had only the picture's name."""
+def _as_model_sees(block: Block, draft: Draft) -> Block:
+    """A picture, or only its name, whichever the last request had."""
     position = draft.branch.position(block.exchange) if block.kind == "attachment" else None
-    if position is None or block.images or block.is_cut:
+    if position is None or block.is_cut or bool(block.images) == draft.sees_pictures:
         return block
     pictures = (each for each in draft.branch.messages[position].attachments if each.is_picture)
     whole = (attachment_block(each, draft, block.exchange) for each in pictures)

@@ -189,3 +189,15 @@ def test_a_refused_picture_spoils_no_later_turn_and_reaches_the_next_model(make_
     assert len(server.requests) == 3 and pictures(server) == 0
     chat.ask("/model openai/other"), chat.ask("Can you see it?")
     assert pictures(server) == 1
+
+
+def test_signed_thinking_goes_when_a_picture_before_it_goes(server, repo):
+    repo.commit({"screen.png": picture()})
+    with Chat(repo.root, "anthropic/test", server.url) as chat:
+        server.reply(reasoning="A red box.", tool_calls=[("list_folder", {})])
+        chat.ask("What is @screen.png?")
+        assert "A red box." in sent(server)
+        server.fail(400, "Too many pictures")
+        chat.ask("And now?")
+    assert "A red box." not in sent(server)
+    assert "screen.png, which you cannot see" in sent(server)
