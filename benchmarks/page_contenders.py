@@ -152,7 +152,9 @@ class ChatInterface(Contender):
 
     def command(self) -> list[str]:
         app = Path(__file__).with_name("page_gradio.py")
-        return [sys.executable, str(app), str(self.chat_file), self.model.url, str(self.port)]
+        # Without -P, the modules beside the script would hide those of the standard library.
+        words = [str(app), str(self.chat_file), self.model.url, str(self.port)]
+        return [sys.executable, "-P", *words]
 
     def settings(self) -> dict[str, str]:
         return {"GRADIO_ANALYTICS_ENABLED": "False"}

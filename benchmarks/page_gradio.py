@@ -1,4 +1,4 @@
-"""A stock gr.ChatInterface that yields in batches: `python page_gradio.py CHAT BASE_URL PORT`."""
+"""A stock gr.ChatInterface with batches: `python -P page_gradio.py CHAT BASE_URL PORT`."""
 
 import json
 import sys
