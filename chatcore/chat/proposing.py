@@ -33,7 +33,7 @@ class Proposer:
         if not (fault := await asyncio.to_thread(self._changes.fault_in, text, self._seen())):
             return ""
         self._taken = len(content)
-        self._reply.notify("That reply changes nothing, so the model is asked once more.")
+        self._reply.notify("That reply cannot be applied, so the model is asked once more.")
         return f"[That reply cannot be applied. {fault}]\n\n{instructions(small=True)}"
 
     async def conclude(self) -> None:

@@ -75,6 +75,7 @@ class ChangeSet:
         """Why a reply that was to change something would not. Empty if it would. Keeps nothing."""
         from chatcore.edits.parse import listings, parse
         from chatcore.edits.plan import plan_reply
+        from chatcore.edits.syntax import newly_undefined
 
         if not (edits := parse(text) or listings(text)):
             return "It has no code block."
@@ -82,6 +83,10 @@ class ChangeSet:
         if not (plan.files or plan.unchanged):
             return "Its code is no function, method or constant of a file that was shown."
         problems = [problem for item in plan.files for problem in item.change.problems]
+        for item in plan.files:
+            path = item.change.path
+            if names := newly_undefined(path, item.old or b"", item.new or b""):
+                problems.append(f"It uses {', '.join(names)}, which {path} does not define.")
         return "\n".join(problems) if plan.files else "Its code is the same as the old code."
 
     def take_edit(self, message: str, edit: Edit, seen: Mapping[str, str]) -> FileChange | None:

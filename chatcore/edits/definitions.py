@@ -47,6 +47,9 @@ def file_source(path: str, lines: Sequence[str]) -> Source | None:
 
 def listed_source(path: str, lines: Sequence[str]) -> Source | None:
     """None if the listing is not whole statements of that file's language."""
+    # A copy often starts at the first character of a decorator, without its indentation.
+    if len(lines) > 1 and lines[0].startswith("@") and lines[0].count("(") == lines[0].count(")"):
+        lines = [indent(lines[1]) + lines[0], *lines[1:]]
     margin = min((indent(line) for line in lines if is_code(line)), key=len, default="")
     bare = ["" if is_dots(line) else line.removeprefix(margin) for line in lines]
     if top := parts_of(path, bare, strict=True):
@@ -105,7 +108,11 @@ class Merge:
         if part.kind == "other":
             found = [other for other in named(scope.parts) if likeness(other) >= _SAME_STATEMENT]
         elif scope is not self._file.top:
-            found = named(scope.parts)
+            # A plain function may be listed inside a class that it was never in.
+            head = self._listing.lines[part.head]
+            is_plain = part.kind == "function" and part.start == part.head and not part.is_method
+            strayed = is_plain and not _TAKES_SELF.search(head)
+            found = named(scope.parts) or (named(self._file.top.parts) if strayed else [])
         elif part.kind == "function" or not named(scope.parts):
             found = named([*scope.within()])
         else:

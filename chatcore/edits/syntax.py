@@ -1,11 +1,14 @@
 """Finding a syntax error that an edit brought in."""
 
 import ast
+import builtins
 import json
 import re
+import symtable
 import tomllib
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from os.path import splitext
 
 from chatcore.edits.document import Document
@@ -33,6 +36,28 @@ def new_error(document: Document, on_disk: Document) -> str:
     )
     lines = quote(_around(document.masked(), line))
     return f"Syntax error at line {line}: {mask(reason).text.rstrip('.')}.\n{lines}"
+
+
+def newly_undefined(path: str, before: bytes, after: bytes) -> list[str]:
+    """The names that a Python file now uses and does not define."""
+    if path.endswith(".py") and b"import *" not in after:
+        with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+            return sorted(_undefined(after) - _undefined(before))
+    return []
+
+
+def _undefined(source: bytes) -> set[str]:
+    with warnings.catch_warnings(action="ignore"):
+        tables = [top := symtable.symtable(source.decode("utf-8-sig"), "file", "exec")]
+    used, known = set(), set(dir(builtins))
+    while tables:
+        table = tables.pop()
+        tables += table.get_children()
+        for symbol in table.get_symbols():
+            if table is top or symbol.is_global():
+                is_bound = symbol.is_assigned() or symbol.is_imported()
+                (known if is_bound else used).add(symbol.get_name())
+    return {name for name in used - known if not name.startswith("__")}
 
 
 def _around(lines: list[str], number: int) -> list[str]:

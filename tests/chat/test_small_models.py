@@ -33,8 +33,10 @@ def test_a_small_model_edits_by_rewriting_what_it_was_shown(chat, server, repo):
     )
 
 
-@pytest.mark.parametrize("useless", ["Use round().", f"```python\n{TAX}```"])
-def test_a_reply_that_changes_nothing_gets_one_more_try(chat, server, useless):
+@pytest.mark.parametrize(
+    "useless", ["Use round().", f"```python\n{TAX}```", REWRITE.replace("round", "math.floor")]
+)
+def test_a_reply_that_cannot_be_used_gets_one_more_try(chat, server, useless):
     server.reply(useless, REWRITE, useless, useless)
     chat.ask("In tax.py, make vat round to two places")
     assert "cannot be applied" in server.requests[1]["messages"][-1]["content"]

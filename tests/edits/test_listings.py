@@ -236,6 +236,18 @@ def test_a_new_file_may_be_named_in_a_sentence(desk):
             ("2", "3"),
         ),
         (
+            "van.py",
+            "class Van:\n    @cached\n    def size(self):\n        return 1\n",
+            "@cached\n    def size(self):\n        return 2\n",
+            ("1", "2"),
+        ),
+        (
+            "van.py",
+            "def wash(n=1):\n    return n\n\n\nclass Van:\n    size = 3\n",
+            "class Van:\n    def wash(n=2):\n        return n\n",
+            ("1", "2"),
+        ),
+        (
             "doc.py",
             'def f():\n    """One.\n\n    Two.\n    """\n    return 1\n',
             'def f():\n    """One.\n    """\n    return 2\n',
