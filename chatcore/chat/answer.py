@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from chatcore.chat.growing_prompt import GrowingPrompt
 from chatcore.chat.reply import Ending, Reply
 from chatcore.chat.steps import Steps
-from chatcore.prompt.instructions import CONTINUE, MAX_STEPS
+from chatcore.prompt.instructions import CONTINUE, MAX_STEPS, THOUGHT_TOO_LONG
 from chatcore.tools.registry import Toolbox
 
 MAX_CONTINUATIONS = 2
@@ -47,7 +47,7 @@ async def answer(
         elif was_cut and continuations:
             continuations -= 1
             prompt.add_step(step.text, (), echo=None)
-            prompt.add_note(CONTINUE)
+            prompt.add_note(CONTINUE if step.text.strip() else THOUGHT_TOO_LONG)
         elif taken == most_steps:
             return Ending("cut", f'[paused after {most_steps} steps; say "continue" to go on]')
         elif objection and step.finish.reason == "stop" and (note := await objection()):

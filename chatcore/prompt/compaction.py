@@ -64,10 +64,14 @@ def within_turn(blocks: Sequence[Block], tokens: int) -> list[Block]:
         own = [*_until(own[:last_step], target - size(newest), as_note), *newest]
     if size(own) > room:
         own = _without_steps(own)
-    if size(own) > room and not (own := _squeezed(own, room, whole="question")):
-        raise MessageTooLong(
-            "The model's last step does not fit the budget. Raise the limit (--max-tokens)."
-        )
+    if size(own) > room:
+        # Without a closing note the request would end on the model's words, which servers refuse.
+        closing = [block for block in own[-1:] if (block.role, block.kind) == ("user", "note")]
+        if not (own := _squeezed(own, room - size(closing), whole="question")):
+            raise MessageTooLong(
+                "The model's last step does not fit the budget. Raise the limit (--max-tokens)."
+            )
+        own += closing
     front = [block for block in lasting if block.role != "user"]
     return without_echoes([*front, *past, *lasting[len(front) :], *own])
 

@@ -26,6 +26,10 @@ CONTINUE = (
     "[Your reply was cut off at its length limit. Go on from its very last character, even inside "
     "a word or a code block. Repeat nothing, and add no preamble.]"
 )
+THOUGHT_TOO_LONG = (
+    "[You reached the length limit before writing anything, and your thoughts are lost. Think "
+    "more briefly, and answer.]"
+)
 NEARLY_FULL = (
     "[The context is nearly full. Answer now if you can. If you call more tools, the oldest code "
     "and results are removed to make room, so first write down what you need from them.]"

@@ -121,6 +121,18 @@ def test_a_cut_reply_goes_on_by_itself_twice_at_most(start, server):
     assert only_grew(server.requests)
 
 
+def test_a_cut_reply_that_outgrows_the_budget_is_still_asked_to_go_on(start, server):
+    server.reply("word " * 2000, finish="length", chunk=5000)
+    ask(start(max_tokens=1000), "Hello")
+    assert len(server.requests) == 2 and "Go on from its very last" in last_message(server)
+
+
+def test_a_model_that_only_thought_is_told_to_think_less(start, server):
+    server.reply(reasoning="Hmm", finish="length")
+    ask(start(), "Hello")
+    assert "Think more briefly" in last_message(server)
+
+
 def test_a_question_whose_stream_broke_goes_out_again_with_its_partial_reply(start, server):
     session = start()
     server.raw(
