@@ -12,15 +12,18 @@ from chatcore.chat.ask import Ask, storable
 from chatcore.chat.gathering import Gatherer
 from chatcore.chat.models import ModelFit
 from chatcore.chat.record import Record
+from chatcore.chat.repo import Repo
 from chatcore.chat.services import Services
 from chatcore.history.messages import Message, Source
 from chatcore.history.tree import Branch
 from chatcore.prompt import instructions
 from chatcore.prompt.assemble import Prompt, assemble
 from chatcore.prompt.draft import Draft, Setup, frame_of
+from chatcore.prompt.held import held_in
 from chatcore.prompt.passages import Passage
 from chatcore.prompt.unasked import Code, Gather
 from chatcore.providers.protocol import Tool
+from chatcore.retrieval import NAMED_REASON
 from chatcore.routing import route
 from chatcore.tools.registry import Action
 from chatcore.tools.running import told_of_commands
@@ -111,7 +114,7 @@ class Planner:
         if self.gatherer is None or (repo := self._repo) is None:
             return draft, []
         pinned, problems = self.gatherer.pinned_files()
-        dropped = frozenset(self.state.dropped_files)
+        dropped = frozenset([*self.state.dropped_files, *self._ignored_since(draft, repo)])
         read = cache(self.gatherer.read)
         draft = replace(draft, pinned_files=pinned, dropped_files=dropped, read=read)
         if ask.rights.sees_repo:
@@ -128,6 +131,16 @@ class Planner:
                 draft, situation=storable(situation), layout=cache(self.gatherer.layout)
             )
         return draft, problems
+
+    def _ignored_since(self, draft: Draft, repo: Repo) -> list[str]:
+        """The files in the last prompt that an ignore rule now keeps from the model."""
+        held = held_in(draft.earlier.blocks).keys() - self.state.pinned_files
+        held -= set(self._ask.rights.lent_files)
+        if not (ignored := [path for path in held if not repo.workspace.allows(path)]):
+            return []
+        sources = (source for message in self.branch.messages for source in message.sources)
+        named = {source.path for source in sources if source.reason == NAMED_REASON}
+        return [path for path in ignored if path not in named]
 
     def _setups(self, model: ModelFit, actions: Sequence[Action]) -> list[Setup]:
         bare = self._bare(model)

@@ -11,6 +11,7 @@ from chatcore.history.messages import Attachment, Message
 from chatcore.text import fence
 from chatcore.tokens import count_tokens, head, tail
 from chatcore.workspace.pictures import picture_tokens
+from chatcore.workspace.secret_values import known_values
 from chatcore.workspace.secrets import mask
 
 NO_REPLY = "[no reply]"
@@ -32,7 +33,8 @@ class Passage(Struct, frozen=True, weakref=True):
 
     @classmethod
     def masked(cls, text: str, where: str) -> "Passage":
-        return (_masked if len(text) < _CACHED_LENGTH else _masked.__wrapped__)(text, where)
+        masked = _masked if len(text) < _CACHED_LENGTH else _masked.__wrapped__
+        return masked(text, where, tuple(known_values()))
 
     @property
     def cost(self) -> int:
@@ -53,7 +55,8 @@ class Passage(Struct, frozen=True, weakref=True):
 
 # Each turn sends most of the last turn's messages again.
 @lru_cache(maxsize=512)
-def _masked(text: str, where: str) -> Passage:
+def _masked(text: str, where: str, secrets: tuple[str, ...]) -> Passage:
+    """`secrets` only keys the cache: with a new one, a text has to be masked again."""
     masked = mask(text, where)
     return Passage(masked.text, count_tokens(masked.text), masked.held_back)
 
@@ -71,16 +74,19 @@ def attachment_text(attachment: Attachment) -> str:
     return f"Attached, {attachment.name}:\n{fence(attachment.text)}"
 
 
-_attached: WeakKeyDictionary[Attachment, Passage] = WeakKeyDictionary()
+_attached: WeakKeyDictionary[Attachment, tuple[tuple[str, ...], Passage]] = WeakKeyDictionary()
 
 
 def attachment_passage(attachment: Attachment) -> Passage:
     """Masked and counted once while its message is in memory: megabytes take a second."""
-    if (passage := _attached.get(attachment)) is None:
+    secrets = tuple(known_values())
+    masked_for, passage = _attached.get(attachment, (None, Passage()))
+    if masked_for != secrets:
         name = mask(attachment.name).text
         masked = mask(attachment.text, name)
         text = attachment_text(Attachment(name, masked.text))
-        passage = _attached[attachment] = Passage(text, count_tokens(text), masked.held_back)
+        passage = Passage(text, count_tokens(text), masked.held_back)
+        _attached[attachment] = secrets, passage
     return passage
 
 

@@ -6,7 +6,7 @@ from itertools import islice
 from msgspec.structs import replace
 
 from chatcore.history.messages import Attachment, Message
-from chatcore.prompt.blocks import Block, Ledger
+from chatcore.prompt.blocks import Block, Ledger, call_text
 from chatcore.prompt.draft import Draft, Frame
 from chatcore.prompt.passages import (
     NO_REPLY,
@@ -17,8 +17,10 @@ from chatcore.prompt.passages import (
     spoken_text,
 )
 from chatcore.prompt.trim import exchange_spans
-from chatcore.providers.protocol import Image
+from chatcore.providers.protocol import Image, ToolCall
+from chatcore.tokens import count_tokens
 from chatcore.workspace.pictures import picture_tokens
+from chatcore.workspace.secrets import mask_known
 
 _ENDING_MARKS = {
     "stopped": "[stopped by the user]",
@@ -36,10 +38,29 @@ def past_of(draft: Draft, frame: Frame) -> list[Block]:
         return _from_record(messages, draft)
     later = _from_record(messages[position + 1 :], draft)
     blocks = [*ledger.blocks, *_closing(ledger, messages[position]), *later]
+    if (masked := [*map(_masked_again, blocks)]) != blocks:
+        blocks = without_echoes(masked)
     loses_pictures = not draft.sees_pictures and any(block.images for block in blocks)
     if ledger.model != draft.model or loses_pictures:
         return [_as_model_sees(block, draft) for block in without_echoes(blocks)]
     return blocks
+
+
+def _masked_again(block: Block) -> Block:
+    """A value may have become known as a secret since it was sent, as when it moved to .env."""
+    text, calls = mask_known(block.text), tuple(map(_masked_call, block.calls))
+    answers = block.answers and _masked_call(block.answers)
+    if block.role == "tools" or (text, calls, answers) == (block.text, block.calls, block.answers):
+        return block
+    more = count_tokens("".join([text, *map(call_text, calls)]))
+    more -= count_tokens("".join([block.text, *map(call_text, block.calls)]))
+    label, tokens = mask_known(block.label), block.tokens + more
+    return replace(block, text=text, label=label, calls=calls, answers=answers, tokens=tokens)
+
+
+def _masked_call(call: ToolCall) -> ToolCall:
+    texts = {name: mask_known(v) for name, v in call.arguments.items() if isinstance(v, str)}
+    return replace(call, arguments=call.arguments | texts)
 
 
 def _as_model_sees(block: Block, draft: Draft) -> Block:

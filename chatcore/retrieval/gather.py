@@ -19,7 +19,7 @@ from chatcore.retrieval.live_index import View
 from chatcore.retrieval.named import BRIEF, Names
 from chatcore.retrieval.packing import Packer, excerpt
 from chatcore.retrieval.ranking import Ranking, rank
-from chatcore.retrieval.request import CodeRequest, Gathered
+from chatcore.retrieval.request import NAMED_REASON, CodeRequest, Gathered
 from chatcore.retrieval.roles import Role, module_name
 from chatcore.retrieval.unit_signals import MOST_HOMONYMS, RankedUnit, definers, names_used
 from chatcore.retrieval.units import Unit
@@ -33,7 +33,6 @@ INSTRUCTIONS_TOKENS = 1000
 LEADING_FILES = 5
 """Each of the best files gets its best unit in before any gets a second."""
 
-_NAMED_REASON = "named in the message"
 _SELF_CONTAINED = 0.8
 """A question whose terms' rarities add up to this needs no help from the one before."""
 _LEAST_COSINE = 0.3
@@ -177,7 +176,7 @@ class Search:
         parts: dict[str, list[Snippet]] = {}
         for place, file in enumerate(sorted(files.values(), key=lambda file: len(file.text))):
             share, lines = room // (len(files) - place), self._names.lines_of(file.path)
-            kept = excerpt(file, request.text, share, reason=_NAMED_REASON, lines=lines)
+            kept = excerpt(file, request.text, share, reason=NAMED_REASON, lines=lines)
             if [snippet.text for snippet in kept] != ["\n".join(file.lines)]:
                 fate = (
                     "The parts that bear on the question were sent" if kept else "It was left out"

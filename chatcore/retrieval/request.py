@@ -8,6 +8,8 @@ from msgspec import Struct, field
 from chatcore.history.messages import Source
 from chatcore.workspace.snippets import Snippet
 
+NAMED_REASON = "named in the message"
+
 
 class CodeRequest(Struct, frozen=True, kw_only=True):
     text: str

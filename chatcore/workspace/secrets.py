@@ -1,7 +1,7 @@
 """Keeping secrets out of everything that is sent, and putting them back into edits."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 
 from msgspec import Struct
@@ -14,7 +14,15 @@ from chatcore.workspace.secret_places import named_values
 from chatcore.workspace.secret_positions import sign_ins
 from chatcore.workspace.secret_values import known_values
 
-__all__ = ["MASK_PATTERN", "Masked", "is_secret_file", "mask", "restore", "secret_spans"]
+__all__ = [
+    "MASK_PATTERN",
+    "Masked",
+    "is_secret_file",
+    "mask",
+    "mask_known",
+    "restore",
+    "secret_spans",
+]
 
 MASK_PATTERN = re.compile(r"\[REDACTED:[a-z-]+\]")
 """Finds the masks that `mask` writes."""
@@ -45,10 +53,20 @@ def mask(text: str, where: str = "") -> Masked:
     return Masked("".join(parts) + text[done:], tuple(held_back))
 
 
+def mask_known(text: str) -> str:
+    """Masks only the values known to be secret: a quick pass over text that was masked earlier."""
+    for start, end, kind in reversed(_apart(_known(text))):
+        text = text[:start] + _mask_for(kind) + text[end:]
+    return text
+
+
 def secret_spans(text: str) -> list[Span]:
     """In order, and none overlapping."""
     found = [span for find in _FINDERS for span in find(text)]
-    found += [*_said_again(text, found), *_known(text)]
+    return _apart([*found, *_said_again(text, found), *_known(text)])
+
+
+def _apart(found: Iterable[Span]) -> list[Span]:
     spans: list[Span] = []
     for span in sorted(found, key=lambda span: span.start):
         if spans and span.start < spans[-1].end:

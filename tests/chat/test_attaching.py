@@ -191,6 +191,32 @@ def test_a_refused_picture_spoils_no_later_turn_and_reaches_the_next_model(make_
     assert pictures(server) == 1
 
 
+def test_a_value_that_moves_to_a_secret_file_is_sent_no_more(make_chat, server, repo):
+    value = "wv8Rk2Lq0Zt5Xn"
+    repo.write({"db.py": f"greet('{value}')\n", "run.log": f"tried {value}\n"})
+    chat = make_chat()
+    server.reply(tool_calls=[("search", {"query": value})])
+    chat.ask(f"Is {value} in db.py?", [repo.root / "run.log"])
+    assert value in sent(server)
+    repo.write({".env": f"DB_PASSWORD={value}\n"})
+    for line in ("Thanks", "/pin 1", "Go on"):
+        chat.ask(line)
+        assert value not in sent(server) and "greet('[REDACTED:secret]')" in sent(server)
+
+
+def test_a_file_that_is_ignored_later_leaves_the_prompt_unless_it_was_named(
+    make_chat, server, repo
+):
+    repo.write({"rates.py": "ACME = 1\n", "plan.py": "GOAL = 1\n"})
+    chat = make_chat()
+    chat.ask("Explain plan.py")
+    server.reply(tool_calls=[("read_file", {"path": "rates.py"})])
+    chat.ask("Look further")
+    repo.write({".chatcoreignore": "rates.py\nplan.py\n", "rates.py": "ACME = 2\n"})
+    chat.ask("Thanks")
+    assert "ACME" not in sent(server) and "GOAL = 1" in sent(server)
+
+
 def test_signed_thinking_goes_when_a_picture_before_it_goes(server, repo):
     repo.commit({"screen.png": picture()})
     with Chat(repo.root, "anthropic/test", server.url) as chat:
