@@ -1,11 +1,12 @@
 """The edits that a reply writes in its text, and the card that ends the reply."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from chatcore.chat.events import Notice, Proposed
 from chatcore.chat.reply import Reply
 from chatcore.edits import ChangeSet, EditError, Proposal, instructions
+from chatcore.history.messages import Message
 from chatcore.tools.approval import Consent
 
 
@@ -16,7 +17,9 @@ class Proposer:
         consent: Consent,
         reply: Reply,
         seen: Callable[[], Mapping[str, str]],
+        earlier: Sequence[Message],
     ) -> None:
+        self._cut_before = "".join(m.content for m in earlier[-1:] if m.status == "cut")
         self._changes, self._consent, self._reply, self._seen = changes, consent, reply, seen
         self._taken = 0
         """How much of the reply's text has been read for edits."""
@@ -53,12 +56,14 @@ class Proposer:
 
     async def _take(self, *, wants_change: bool = False, cut_off: bool = False) -> None:
         message = self._reply.message
+        cut_before = "" if self._taken else self._cut_before
         text, self._taken = message.content[self._taken :], len(message.content)
         await asyncio.to_thread(
             self._changes.take_reply,
             *(message.id, text, self._seen()),
             wants_change=wants_change,
             cut_off=cut_off,
+            cut_before=cut_before,
         )
 
     async def _card(self) -> Proposal | None:

@@ -161,7 +161,7 @@ class TurnRunner:
         earlier = self._planner.branch.messages
         self._actions = actions_for(services, record, self._ask, earlier, turn)
         consent = consent_for(services, repo, record, turn)
-        self._proposer = Proposer(changes, consent, reply, turn.seen)
+        self._proposer = Proposer(changes, consent, reply, turn.seen, earlier)
 
     async def _take_edits(self) -> None:
         if self._proposer:

@@ -48,11 +48,13 @@ class ChangeSet:
         *,
         cut_off: bool = False,
         wants_change: bool = False,
+        cut_before: str = "",
     ) -> Proposal | None:
         """Add the edits in a reply's text, and return its card. Writes nothing in the repo.
 
         `seen` maps each path that the model saw to the SHA-256 of its bytes at the time. Only
         if the user `wants_change` does rewritten code, with no markers, count as an edit.
+        `cut_before` is the last reply's text if that was cut off, perhaps within an edit.
         """
         from chatcore.edits.parse import listings, parse
 
@@ -67,7 +69,13 @@ class ChangeSet:
 
             with self._locked():
                 standing = self._standing()
-                plan = plan_reply(edits, self._ground(standing, seen), unfinished, cut_off=cut_off)
+                ground = self._ground(standing, seen)
+                plan = plan_reply(edits, ground, unfinished, cut_off=cut_off)
+                if cut_before:
+                    taken = set(parse(cut_before)) - set(edits)
+                    joined = [edit for edit in parse(cut_before + text) if edit not in taken]
+                    resumed = plan_reply(joined, ground, unfinished, cut_off=cut_off)
+                    plan = resumed if resumed.is_as_good_as(plan) else plan
                 self._add(message, standing, plan)
         return self.cards([message]).get(message)
 
@@ -153,7 +161,8 @@ class ChangeSet:
 
     def news(self) -> str:
         """For the model: what became of its edits since `mark_told`. Empty if nothing."""
-        return news_of(self._standing().untold())
+        standing = self._standing()
+        return news_of(standing.untold(), standing.outdated(self._applicable(standing)))
 
     def mark_told(self, message: str) -> None:
         """The news went out in the request for that reply."""
@@ -255,7 +264,8 @@ class ChangeSet:
 
     def _ground(self, standing: Standing, seen: Mapping[str, str]) -> Ground:
         has_held = partial(self._ledger.has_held, self._conversation)
-        return Ground(self._workspace, seen, self._applicable(standing), has_held)
+        applicable = self._applicable(standing)
+        return Ground(self._workspace, seen, applicable, has_held, standing.outdated(applicable))
 
     def _add(self, message: str, standing: Standing, plan: Plan) -> None:
         """An earlier reply keeps its version of a file, in case this one is regenerated."""

@@ -20,6 +20,7 @@ from chatcore.errors import FileError
 from chatcore.workspace.reading import size_limit
 
 _UNENDED = " \\ No newline at end of file"
+_OUTDATED = "The file changed on disk, so its earlier unwritten edits are not part of this one."
 
 
 class Content(Struct, eq=False, dict=True):
@@ -121,6 +122,8 @@ class Draft:
         data = _read(self._root / path)
         content = None if data is None else Content(path, data)
         slot = Slot(path, content, content)
+        if path in self._ground.outdated:
+            slot.warnings.append(_OUTDATED)
         if not (seen := self._ground.seen.get(path)):
             return slot
         if data is None:

@@ -1,6 +1,6 @@
 """What planning starts from, and what it gives back."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 
 from msgspec import Struct
 
@@ -15,6 +15,8 @@ class Ground(Struct, frozen=True):
     pending: Sequence[Planned]
     has_held: Callable[[str, bytes | None], bool]
     """Whether the model's own edits account for a file having those bytes, or being gone."""
+    outdated: Set[str]
+    """The files whose waiting edits no longer fit, because they have changed on disk."""
 
 
 class Plan(Struct, frozen=True):
@@ -22,3 +24,18 @@ class Plan(Struct, frozen=True):
     """In the order of first mention. Each holds the file's pending edits too."""
     unchanged: set[str]
     """The files that the edits leave as they are on disk."""
+
+    @property
+    def failures(self) -> set[str]:
+        return {item.change.path for item in self.files if item.change.problems}
+
+    @property
+    def warnings(self) -> set[str]:
+        return {warning for item in self.files for warning in item.change.warnings}
+
+    def is_as_good_as(self, other: "Plan") -> bool:
+        """Whether it edits all that `other` does, with no more failures and no new warning."""
+        paths = {item.change.path for item in self.files}
+        covers = all(item.change.path in paths for item in other.files if item.writes)
+        is_sound = len(self.failures) <= len(other.failures) and self.warnings <= other.warnings
+        return covers and is_sound

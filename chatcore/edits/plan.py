@@ -50,7 +50,7 @@ def plan_reply(
         earlier = [edit for edit in unfinished if not edit.problem and edit not in sent]
         resumed = _Planner(ground).add_all([*earlier, *edits])
         # The model may instead have started that file again, in other words.
-        if _failures(whole := resumed.draft.plan()) <= _failures(plan):
+        if (whole := resumed.draft.plan()).failures <= plan.failures:
             planner, plan = resumed, whole
     if cut_off and plan.files:
         last = plan.files[-1].change
@@ -58,10 +58,6 @@ def plan_reply(
         bare = replace(last, added=0, removed=0, diff=(), warnings=())
         plan.files[-1] = Planned(bare.failing(_CUT_OFF), unfinished=so_far)
     return plan
-
-
-def _failures(plan: Plan) -> set[str]:
-    return {item.change.path for item in plan.files if item.change.problems}
 
 
 class _Planner:

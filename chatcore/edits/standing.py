@@ -1,8 +1,8 @@
 """Which of a conversation's changes make up its change set, and on which card each shows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 
-from chatcore.edits.ledger import Entry
+from chatcore.edits.ledger import Entry, Planned
 from chatcore.edits.proposal import UNNAMED
 
 _NAMES_IN_NEWS = 6
@@ -13,6 +13,7 @@ _NEWS = {
     "failed": "could not be applied",
     "pending": "still pending, not on disk",
 }
+_OUTDATED = "no longer apply, since the file has changed on disk"
 
 
 class Standing:
@@ -75,6 +76,11 @@ class Standing:
             return self.newest if self.is_open(entry) else ""
         return "" if entry.state == "carried" else entry.card
 
+    def outdated(self, applicable: Sequence[Planned]) -> set[str]:
+        """The files of the change set that have edits, but none of these."""
+        edited = {entry.path for entry in self.open if entry.has_bytes}
+        return edited - {item.change.path for item in applicable}
+
     def untold(self) -> list[Entry]:
         return [
             entry
@@ -84,11 +90,15 @@ class Standing:
         ]
 
 
-def news_of(entries: Sequence[Entry]) -> str:
+def news_of(entries: Sequence[Entry], outdated: Set[str]) -> str:
     """One line that tells the model which of its edits are on disk."""
+    current = [e for e in entries if not (e.undecided and e.path in outdated)]
+    groups = {
+        words: [*dict.fromkeys(" → ".join(e.paths) for e in current if e.state == state)]
+        for state, words in _NEWS.items()
+    }
     parts = []
-    for state, words in _NEWS.items():
-        names = [*dict.fromkeys(" → ".join(e.paths) for e in entries if e.state == state)]
+    for words, names in (groups | {_OUTDATED: sorted(outdated)}).items():
         if names:
             rest = len(names) - _NAMES_IN_NEWS
             more = f" and {rest} more" if rest > 0 else ""

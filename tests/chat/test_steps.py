@@ -5,13 +5,14 @@ from itertools import pairwise
 
 import pytest
 
-from chatcore.chat.events import Calling, Notice, ending_note
+from chatcore.chat.events import Calling, Notice, Proposed, ending_note
 from chatcore.chat.pins import drop_files, pin_files
 from chatcore.chat.report import context_report
 from chatcore.history.messages import CallPart, ResultPart, TextPart
 from chatcore.prompt.instructions import MAX_STEPS
 from chatcore.tokens import count_tokens
 from tests.support.chats import ask, of_type, sent_text, wait_until
+from tests.support.editing import block
 from tests.support.scripted import Reply
 
 
@@ -125,6 +126,15 @@ def test_a_cut_reply_that_outgrows_the_budget_is_still_asked_to_go_on(start, ser
     server.reply("word " * 2000, finish="length", chunk=5000)
     ask(start(max_tokens=1000), "Hello")
     assert len(server.requests) == 2 and "Go on from its very last" in last_message(server)
+
+
+def test_an_edit_that_was_cut_in_two_is_joined_after_continue(start, server):
+    session, edit = start(), block("beta.py", "beta_7 = 7\n", "beta_7 = 0\n")
+    server.reply(edit[:10], edit[10:20], edit[20:40], finish="length")
+    server.reply(edit[40:])
+    ask(session, "Set beta_7 to 0")
+    [card] = of_type(ask(session, "continue")[1], Proposed)
+    assert [(file.path, file.state) for file in card.proposal.files] == [("beta.py", "pending")]
 
 
 def test_a_model_that_only_thought_is_told_to_think_less(start, server):

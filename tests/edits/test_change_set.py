@@ -114,6 +114,32 @@ def test_a_cut_reply_and_its_continuation_make_one_change(desk, cut, rest):
     assert desk.read("long.py") == LONG.replace("= 2", "= 0").replace("= 6", "= 0").encode()
 
 
+def test_a_reply_may_go_on_from_the_very_character_at_which_the_last_was_cut(desk):
+    whole = A + FIRST + SECOND + B
+    for at in range(len(A), len(whole) - len(B), 14):
+        desk.propose(whole[:at], cut_off=True)
+        desk.apply(whole[at:], cut_before=whole[:at])
+        assert (desk.read("a.py"), desk.read("b.py")) == (b"a = 2\n", b"b = 2\n")
+        assert desk.read("long.py") == LONG.replace("= 2", "= 0").replace("= 6", "= 0").encode()
+        desk.undo()
+
+
+def test_words_before_the_rest_of_a_cut_block_are_not_written_into_the_file(desk):
+    cut, _, rest = A.partition(" = 2")
+    desk.propose(cut, cut_off=True)
+    assert desk.refusal(f"Here is the rest:\n = 2{rest}", cut_before=cut)
+
+
+def test_edits_that_a_change_on_disk_overtook_are_not_lost_in_silence(desk, repo):
+    desk.propose(FIRST)
+    repo.write({"long.py": LONG + "mine = 1\n"})
+    assert desk.changes.news() == (
+        "Your edits no longer apply, since the file has changed on disk: long.py."
+    )
+    [file] = desk.propose(SECOND).files
+    assert "earlier unwritten edits are not part" in file.warnings[0]
+
+
 def test_a_block_that_was_never_finished_keeps_the_change_from_being_half_written(desk):
     desk.propose(A + FIRST + SECOND[:40], cut_off=True)
     assert ("long.py", "failed") in listed(desk.propose(B))
