@@ -12,11 +12,14 @@ from chatcore.providers.wire import tool_call
 
 _MOST_TRIES = 20
 _TAG = r"</?\|?(?:tool_calls?|function_calls?|python_tag)\|?>|\[TOOL_CALLS\]"
-_START = re.compile(r'\{\s*"(?:name|type|function|arguments)"|<function=')
+_START = re.compile(
+    r'\{\s*"(?:name|type|function|arguments)"|<function=|(?<![\w.-])[\w.-]+\[ARGS\]'
+)
 _BETWEEN = re.compile(rf"(?:{_TAG}|```\w*|[\s,\[\]])*")
 _LEAD_IN = re.compile(rf"(?:(?:{_TAG})\s*)?(?:\[\s*)?\Z")
 _OPEN_FENCE = re.compile(r"```\w*\s*\Z")
 _ELEMENT = re.compile(r"<function=([\w.-]+)>(.*?)</function>", re.DOTALL)
+_NAME_BEFORE_JSON = re.compile(r"([\w.-]+)\[ARGS\]\s*")
 _PARAMETER = re.compile(r"<parameter=([\w.-]+)>\n?(.*?)\n?</parameter>", re.DOTALL)
 
 
@@ -43,6 +46,11 @@ def _calls_from(text: str, at: int, offered: dict[str, Tool]) -> tuple[list[Tool
         if element := _ELEMENT.match(text, at):
             tool, at = offered[element[1]], element.end()
             arguments = {k: _typed(v, tool, k) for k, v in _PARAMETER.findall(element[2])}
+            if element[2].lstrip().startswith("{"):
+                arguments = json.loads(element[2], strict=False)
+        elif name := _NAME_BEFORE_JSON.match(text, at):
+            tool = offered[name[1]]
+            arguments, at = json.JSONDecoder(strict=False).raw_decode(text, name.end())
         else:
             value, at = json.JSONDecoder(strict=False).raw_decode(text, at)
             call = value.get("function", value)

@@ -19,6 +19,8 @@ CALL = '{"name": "read", "arguments": {"path": "a.py"}}'
         f"```xml\n<tool_call>\n{CALL}\n</tool_call>\n```",
         f"<|tool_call|>[{CALL}]",
         f"[TOOL_CALLS] [{CALL}]",
+        '[TOOL_CALLS]read[ARGS]{"path": "a.py"}',
+        '<function=read>{"path": "a.py"}</function>',
         f'{{"type": "function", "function": {CALL}}}',
         "<tool_call>\n<function=read>\n<parameter=path>\na.py\n</parameter>\n</function>",
     ],
