@@ -6,6 +6,7 @@ from typing import TextIO
 
 import msgspec
 
+from chatcore.chat.actor import OWNER
 from chatcore.chat.attaching import cautions
 from chatcore.chat.core import core_of
 from chatcore.chat.events import (
@@ -54,6 +55,9 @@ class Script:
             for line in Input().lines():
                 if self._do(line).exit:
                     break
+        if waiting := core_of(self._session).trays.of(self._session.id, OWNER):
+            names = ", ".join(attachment.name for attachment in waiting)
+            _notify(f"Not sent, because no question came after it: {names}.")
         return int(self._failed)
 
     def _piped(self) -> tuple[Attachment, ...]:

@@ -4,11 +4,13 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from itertools import chain, islice
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from chatcore.errors import ChatcoreError, FileError
 from chatcore.history.messages import Attachment
@@ -215,7 +217,17 @@ def _read(files: _Files, call: Call) -> Result:
         path = header[1]
         given = {name: value for name, value in call.arguments.items() if value}
         call = Call({"start": header[2], "end": header[3]} | given, call.tokens)
-    file = files.attached(path) or files.read(path)
+    if (attached := files.attached(path)) is None:
+        return _part_of(files.read(path), call)
+    with suppress(FileError):
+        if files.read(f"./{path}").text != attached.text:
+            note = f"This is the attachment. For the repo's own file, read ./{path}\n"
+            result = _part_of(attached, replace(call, tokens=call.tokens - count_tokens(note)))
+            return replace(result, text=note + result.text)
+    return _part_of(attached, call)
+
+
+def _part_of(file: FileText, call: Call) -> Result:
     room = call.tokens - _HINT_TOKENS
     if call.number("start") or call.number("end"):
         snippet = snippet_of(file, *call.lines(file), reason=_REASON, max_tokens=room)

@@ -217,6 +217,14 @@ def test_a_file_that_is_ignored_later_leaves_the_prompt_unless_it_was_named(
     assert "ACME" not in sent(server) and "GOAL = 1" in sent(server)
 
 
+def test_an_attachment_does_not_hide_the_file_of_its_name(make_chat, server, tmp_path):
+    (tmp_path / "app.py").write_text("x = 2\n")
+    server.reply(tool_calls=[("read_file", {"path": path}) for path in ("app.py", "./app.py")])
+    make_chat().ask("Compare them", [tmp_path / "app.py"])
+    attached, own = (message["content"] for message in server.requests[-1]["messages"][-2:])
+    assert "read ./app.py" in attached and "x = 2" in attached and "x = 1" in own
+
+
 def test_signed_thinking_goes_when_a_picture_before_it_goes(server, repo):
     repo.commit({"screen.png": picture()})
     with Chat(repo.root, "anthropic/test", server.url) as chat:

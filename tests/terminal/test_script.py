@@ -41,6 +41,10 @@ def test_input_is_attached_to_the_question(script, server):
     assert last_message(server).endswith("review this")
 
 
+def test_an_attachment_with_no_question_is_not_dropped_in_silence(script):
+    assert "no question came after it: test_script.py" in script("--attach", __file__).stderr
+
+
 def test_input_of_just_the_limit_is_read(script, server):
     done = script(stdin=b"hello\n".rjust(MAX_INPUT_BYTES))
     assert (done.returncode, len(server.requests)) == (0, 1)
