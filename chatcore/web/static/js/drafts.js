@@ -11,12 +11,14 @@ const key = (name) => `chatcore:${state.hello?.repo.key}:${name}`;
 const draftKey = () => key(`draft:${state.stored ? state.conversation : "new"}`);
 const sent = () => JSON.parse(localStorage.getItem(key("history")) ?? "[]");
 
-function store(name, value, storage = localStorage) {
+function store(name, value) {
   try {
-    storage.removeItem(name);
-    if (value) storage.setItem(name, value);
+    // In one step: a tab that opens meanwhile must not find it missing, and store that.
+    if (value) localStorage.setItem(name, value);
+    else localStorage.removeItem(name);
   } catch {
-    // The storage is full. The text is still in the composer.
+    // The storage is full. The text is still in the composer, and an older one must not return.
+    localStorage.removeItem(name);
   }
 }
 
