@@ -109,7 +109,7 @@ def main() -> None:
         for name, chats in ((arguments.data.name, given), ("coding", coding)):
             for budget in BUDGETS if chats else ():
                 print(f"| {name} | {evidence_row(open_chat, budget, chats, arguments.repo)} |")
-        if given:
+        if given and not arguments.repo:
             print_times([open_chat(arguments.repo, BUDGETS[0]) for _ in LENGTHS], given, folder)
 
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -41,6 +42,7 @@ _HOPELESS = 9.0
 _THRIFT = 0.75
 """At 1, units are chosen by their chance for each token; at 0, by their chance alone."""
 _SMALL_FILE = 800
+_SETTING_TOKENS = 3000
 _CHARACTERS_A_TOKEN = 4
 _LEAST_TOKENS = 20
 _MOST_FRAMES = 4
@@ -176,8 +178,9 @@ class Search:
         parts: dict[str, list[Snippet]] = {}
         for place, file in enumerate(sorted(files.values(), key=lambda file: len(file.text))):
             share, lines = room // (len(files) - place), self._names.lines_of(file.path)
-            kept = excerpt(file, request.text, share, reason=NAMED_REASON, lines=lines)
-            if [snippet.text for snippet in kept] != ["\n".join(file.lines)]:
+            wanted = self._wanted_tokens(file)
+            kept = excerpt(file, request.text, min(share, wanted), reason=NAMED_REASON, lines=lines)
+            if share < wanted and [snippet.text for snippet in kept] != ["\n".join(file.lines)]:
                 fate = (
                     "The parts that bear on the question were sent" if kept else "It was left out"
                 )
@@ -185,6 +188,14 @@ class Search:
             parts[file.path] = kept
             room -= sum(snippet.tokens for snippet in kept)
         return [snippet for path in files for snippet in parts[path]], total - room
+
+    def _wanted_tokens(self, file: FileText) -> int:
+        """Whoever asks about `app.py:90-120` needs those lines in their setting, not the file."""
+        spans = [each.lines for each in self._names.asked if file.path in each.paths]
+        if not all(spans):
+            return sys.maxsize
+        named = (snippet_of(file, *span, reason="") for span in filter(None, spans))
+        return _SETTING_TOKENS + sum(snippet.tokens for snippet in named)
 
     def _instructions(self, room: int) -> list[Snippet]:
         paths = overview.instruction_files(self._view.versions, self._view.workspace.start)

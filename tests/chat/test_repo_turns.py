@@ -59,6 +59,16 @@ def test_a_pinned_file_that_is_too_big_is_cut_visibly(session, server, repo):
     assert context_report(session).pinned_files[0].is_cut
 
 
+def test_a_dropped_file_is_sent_again_only_when_named_with_an_at_sign(session, server, repo):
+    repo.write({"zoo.py": "def feed_quokka():\n    return 'leaves'\n"})
+    submit(session, "/drop zoo.py")
+
+    ask(session, "How is the quokka fed in zoo.py?")
+    ask(session, "How is the quokka fed in @zoo.py?")
+
+    assert ["leaves" in sent_text(request) for request in server.requests] == [False, True]
+
+
 def test_a_pinned_file_that_is_gone_is_reported_and_the_turn_goes_on(session, repo):
     pin_files(session, "greet.py")
     (repo.root / "greet.py").unlink()

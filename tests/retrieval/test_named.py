@@ -180,6 +180,15 @@ def test_a_named_file_brings_what_it_uses_and_its_callers(repo, asker, language)
     assert reasons[caller].startswith("uses ")
 
 
+def test_named_lines_come_in_their_setting_and_a_named_file_whole(repo, asker):
+    steps = "".join(f"def step{n}(a):\n" + f"    a = a * {n}\n" * 8 + "\n" for n in range(200))
+    ask = asker(repo.commit({"app.py": steps}).root)
+    part, whole = (ask(f"explain @app.py{at}", named_tokens=90_000) for at in (":1503-1505", ""))
+    assert text_of(whole).strip() == steps.strip()
+    assert text_of(part).count("a * 150") == 8 and len(text_of(part)) < len(steps) / 3
+    assert part.notes == whole.notes == ()
+
+
 def test_the_frames_of_a_named_log_come_right_after_it(shop, ask_shop):
     shop.commit({"panic.py": "def went_wrong():\n    panic()\n"})
     shop.write({"panic.log": "goroutine 1 [running]:\n\t/srv/billing/invoices.py:3 +0x1d\n"})
