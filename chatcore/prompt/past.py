@@ -27,7 +27,7 @@ _ENDING_MARKS = {
     "streaming": "[stopped by the user]",
     "failed": "[this reply broke off with an error]",
 }
-_NO_RESULT = "No result: the turn was stopped first."
+_NO_RESULT = "No result: the turn was stopped. A command may have run in part."
 
 
 def past_of(draft: Draft, frame: Frame) -> list[Block]:

@@ -98,9 +98,9 @@ def _diff(workspace: Workspace, pending: Pending, call: Call) -> Result:
         return _paged_diff(title, mask("\n".join(rows), "git log"), files, call)
     _check_known(workspace, path)
     text = f"No {comparison.label}."
-    if ref and ".." not in ref:
+    if ref not in ("", "HEAD") and ".." not in ref:
         text += f' For what {ref} has that this branch lacks, use ref="HEAD...{ref}".'
-    elif not ref and comparison.old and (base := history.base_branch(workspace)):
+    elif ".." not in ref and comparison.old and (base := history.base_branch(workspace)):
         text += f' For the commits of this branch, use ref="{base}".'
     return Result(title, text)
 

@@ -1,6 +1,7 @@
 """Refs, commits and who last changed a line."""
 
 import re
+from datetime import date, timedelta
 from pathlib import Path
 
 from msgspec import Struct
@@ -15,6 +16,11 @@ STAGED = "staged"
 
 _MAIN_BRANCHES = ("main", "master", "develop", "trunk")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_DAYS_AGO = {"today": 0, "yesterday": 1}
+_MOMENT = re.compile(
+    rf"now|{_DAY.pattern}[t ][\d:.+z -]+"
+    r"|(?:last|\d+)[ .](?:second|minute|hour|day|week|month|year)s?(?:[ .]ago)?"
+)
 _BLAMED = re.compile(r"(?m)^([0-9a-f]{40,}) \d+ (\d+) (\d+)$")
 
 
@@ -156,14 +162,22 @@ def log(
         return []
     # With --follow, git's own --skip miscounts.
     options = [f"-n{skip + limit}"]
-    # Git gives a bare day the present time of day.
-    for option, moment, hour in (("--since", after, "00:00"), ("--until", before, "23:59:59")):
-        if moment:
-            time = f"{moment} {hour}" if _DAY.fullmatch(moment) else moment.replace("\0", "")
-            options.append(f"{option}={time}")
+    options += [f"--since={_moment(after, '00:00')}"] if after else []
+    options += [f"--until={_moment(before, '23:59:59')}"] if before else []
     if inner and (root / inner).is_file():
         options.append("--follow")
     return _commits(root, *options, revisions, paths=[inner] if inner else [])[skip:]
+
+
+def _moment(words: str, hour: str) -> str:
+    """Git gives a bare day the present time of day, and takes what it cannot read for now."""
+    if (days := _DAYS_AGO.get(words.lower())) is not None:
+        words = str(date.today() - timedelta(days))
+    if _DAY.fullmatch(words):
+        return f"{words} {hour}"
+    if not _MOMENT.fullmatch(words.lower()):
+        raise FileError(f'Write a time like 2025-01-31 or "2 weeks ago", not "{words}".')
+    return words
 
 
 def blame(
@@ -172,8 +186,14 @@ def blame(
     """Runs of lines in order, each with the commit that last changed it, or None if none has."""
     need_git(workspace)
     root, inner = _repo_holding(workspace.root, path)
-    words = ("blame", "--incremental", "--no-textconv", f"-L{start},{end}", "--", inner)
-    printed = git_output(root, *words, **without_filters(root)).decode(errors="replace")
+    words = ("--incremental", "--no-textconv", f"-L{start},{end}", "--", inner)
+    variables = without_filters(root)
+    try:
+        output = git_output(root, "blame", *words, **variables)
+    except FileError:
+        # Many set blame.ignoreRevsFile for all repos, and git fails in those that lack the file.
+        output = git_output(root, "blame", "--no-ignore-revs-file", *words, **variables)
+    printed = output.decode(errors="replace")
     runs = sorted((int(line), int(count), id) for id, line, count in _BLAMED.findall(printed))
     ids = list(dict.fromkeys(id for *_, id in runs if id.strip("0")))
     commits = dict(zip(ids, _commits(root, "--no-walk=unsorted", *ids), strict=True)) if ids else {}

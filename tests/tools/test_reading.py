@@ -2,6 +2,7 @@ import asyncio
 import json
 import os
 import re
+from datetime import date
 from itertools import product
 
 import psutil
@@ -194,9 +195,18 @@ def test_the_log_follows_a_rename_and_filters_by_whole_days(repo, call, monkeypa
     assert "Rename" in that_day and "Begin" not in that_day
 
 
+def test_the_log_takes_today_for_a_whole_day_and_refuses_what_is_no_time(repo, call, monkeypatch):
+    monkeypatch.setenv("GIT_COMMITTER_DATE", f"{date.today()}T00:00:01")
+    repo.commit(message="Early")
+    assert "Early" in call("git_log", since="today").text
+    assert "Early" in call("git_log", since="2 weeks ago").text
+    assert call("git_log", since="v1.2").failed
+
+
 def test_blame_names_each_lines_commit(repo, call):
     text = f"import sys\nkey = '{AWS_KEY}'\n"
     repo.commit({"src/app.py": text}, "Use sys").write({"src/app.py": text + "new\n"})
+    repo.git("config", "blame.ignoreRevsFile", ".git-blame-ignore-revs")
     lines = call("git_blame", path="src/app.py").text.splitlines()
     assert lines[0].endswith("Test: Use sys") and lines[2].endswith("Test: Begin")
     assert lines[1::2] == ["1\timport sys", "2\tkey = '[REDACTED:aws-key]'", "3\tnew"]
