@@ -7,6 +7,7 @@ from posixpath import basename
 from chatcore.edits.definitions import Merge, Source, Splice, file_source, listed_source
 from chatcore.edits.document import Document
 from chatcore.edits.edit import Edit
+from chatcore.edits.elision import is_code
 from chatcore.edits.indent import indent
 from chatcore.edits.match import likeliest_start, quote
 from chatcore.edits.names import is_prose
@@ -66,12 +67,15 @@ def _merge(document: Document, on_disk: Document, edit: Edit) -> Merge | None:
 
 def _by_lines(document: Document, lines: Sequence[str]) -> Splice | None:
     """For a few lines from inside a function, and for a file without a grammar."""
+    prose = is_prose(document.path)
+    # Comments alone describe a change, and would replace the lines that they quote.
+    if not any(is_code(line, prose=prose) for line in lines):
+        return None
     if (near := likeliest_start(document, lines)) is None:
         return None
     start, end = max(near - len(lines) // 2, 0), min(near + 2 * len(lines), len(document.shown))
     if len(lines) == 1:
         start, end = near, near + 1
-    prose = is_prose(document.path)
     first = next(index for index, line in enumerate(lines) if line.strip())
     if not prose and near + first < len(document.shown):
         margin = margin_among(document.shown[start:end], lines)

@@ -195,6 +195,7 @@ def test_imports_and_constants_that_a_rewrite_needs_come_with_it(desk):
     [
         ("park/lot.py", HOURS),
         ("park/lot.py", PY),
+        ("park/lot.py", "# return FEES[kind]\n# return FEES.get(kind)\n"),
         ("Try it:", "from park.lot import hours\nprint(hours(61))\n"),
         ("And a test:", "def test_hours():\n    assert hours(61) == 2\n"),
         ("Run `park/lot.py`:", "python park/lot.py --all\n"),
