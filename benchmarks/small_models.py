@@ -47,7 +47,10 @@ m = importlib.import_module(sys.argv[1].removesuffix(".py").replace("/", "."))
 """
 NODE_CHECK = """
 import assert from "node:assert";
-const m = (await import("./" + process.argv[1])).default;
+import fs from "node:fs";
+const source = fs.readFileSync(process.argv[1], "utf8");
+// A module whose dependencies are not installed is checked through its source.
+const m = await import("./" + process.argv[1]).then((module) => module.default, () => null);
 """
 
 
