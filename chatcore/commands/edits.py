@@ -61,6 +61,10 @@ def _last(call: Call) -> Proposal | None:
         if newest[0].state == "accepted":
             raise CommandError(f"{newest[0].path} is already accepted. /undo takes it back.")
         return Proposal(history.message, newest)
+    # After a later answer, the yes is meant for that one. Running the tests is no answer.
+    answers = [m.id for m in call.session.messages if m.role == "assistant" and not m.own_command]
+    if answers[-1:] != [history.message]:
+        return None
     card = decisions.proposals_of(call.session, [history.message]).get(history.message)
     undone = card.having("undone") if card else None
     return undone if undone and undone.files else None

@@ -31,6 +31,10 @@ def test_one_accept_writes_the_edits_of_several_replies(chat, server, repo):
     assert values(repo) == "11"
     chat.ask("/accept")
     assert values(repo) == "22"
+    chat.ask("/undo"), chat.ask("Try it another way")
+    with pytest.raises(ChatcoreError, match="No edits are waiting"):
+        chat.ask("/accept")
+    assert values(repo) == "11"
 
 
 def test_a_retry_replaces_the_edits_of_the_reply_before(chat, server, repo):
