@@ -49,7 +49,7 @@ def newly_undefined(path: str, before: bytes, after: bytes) -> list[str]:
 def _undefined(source: bytes) -> set[str]:
     with warnings.catch_warnings(action="ignore"):
         tables = [top := symtable.symtable(source.decode("utf-8-sig"), "file", "exec")]
-    used, known = set(), set(dir(builtins))
+    used, known = set[str](), set(dir(builtins))
     while tables:
         table = tables.pop()
         tables += table.get_children()

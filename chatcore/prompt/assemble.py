@@ -15,14 +15,14 @@ from chatcore.prompt.budget import Budget
 from chatcore.prompt.compaction import as_note, compacted
 from chatcore.prompt.draft import Draft, frame_of
 from chatcore.prompt.held import changes_since, held_in, lines_of, passage_of, unseen
-from chatcore.prompt.passages import Passage
+from chatcore.prompt.passages import Passage, join
 from chatcore.prompt.past import most_exchanges, past_of
 from chatcore.prompt.recall import Recall
 from chatcore.prompt.unasked import Gather
 from chatcore.prompt.window import Window
 from chatcore.providers.protocol import PromptMessage, Tool
 from chatcore.tokens import MESSAGE_OVERHEAD
-from chatcore.workspace.snippets import Snippet
+from chatcore.workspace.snippets import Snippet, snippet_of
 
 _FULL = 0.95
 _KEPT_SHARE = 0.4
@@ -242,11 +242,30 @@ class _Assembly:
 
     def _checked(self, block: Block) -> Block:
         if self._is_withdrawn(block):
-            return as_note(block, "by the user")
+            return self._what_remains(block, "by the user")
         for lines in block.lines:
             if (file := self._draft.read(lines.path)) is None or file.digest != lines.digest:
-                return as_note(block, "as out of date")
+                return self._what_remains(block, "as out of date")
         return block
+
+    def _what_remains(self, block: Block, reason: str) -> Block:
+        """Found code comes in one block, and the loss of one file must not cost the others."""
+        draft = self._draft
+        kept = [
+            snippet_of(file, lines.start, lines.end, reason="sent earlier")
+            for lines in block.lines
+            if lines.path not in draft.dropped_files
+            and (file := draft.read(lines.path))
+            and file.digest == lines.digest
+        ]
+        # Reading again would unmask more than /unmask was asked to.
+        if block.kind != "code" or not (kept and draft.masked):
+            return as_note(block, reason)
+        [code] = unasked.code_blocks(draft, kept)
+        gone = ", ".join(path for path in block.paths if path not in code.paths)
+        note = as_note(replace(block, label=f"code of {gone}"), reason)
+        both = join([Passage(note.text, note.tokens), Passage(code.text, code.tokens)])
+        return replace(code, text=both.text, tokens=both.tokens, exchange=block.exchange)
 
     def _snippets(self, share: float, for_recall: int) -> list[Snippet]:
         found = self._code.found

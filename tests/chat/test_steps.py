@@ -137,6 +137,17 @@ def test_an_edit_that_was_cut_in_two_is_joined_after_continue(start, server):
     assert [(file.path, file.state) for file in card.proposal.files] == [("beta.py", "pending")]
 
 
+def test_dropping_one_file_leaves_the_others_that_came_with_it(start, server, repo):
+    repo.write({"one.py": "first = 1\n", "two.py": "second = 2\n"})
+    session = start()
+    ask(session, "Compare one.py and two.py")
+    drop_files(session, "one.py")
+    ask(session, "Thanks")
+    asked = server.requests[-1]["messages"][1]["content"]
+    assert "second = 2" in asked and "first = 1" not in sent_text(server.requests[-1])
+    assert "[Removed by the user: code of one.py]" in asked
+
+
 def test_a_model_that_only_thought_is_told_to_think_less(start, server):
     server.reply(reasoning="Hmm", finish="length")
     ask(start(), "Hello")
