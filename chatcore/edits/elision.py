@@ -47,13 +47,8 @@ def stand_ins(old: Sequence[str], new: Sequence[str], *, prose: bool) -> Iterato
                 continue
             announces = _ANNOUNCES.fullmatch(words) and not prose
             aside = _OPENS_WITH_DOTS.match(words) or _ASIDE.fullmatch(words)
-            only_dots = is_dots(words) and len(come) < len(gone)
-            if (
-                announces
-                or (only_dots and not code)
-                or (lost and not code)
-                or (aside and lost > code)
-            ):
+            replaces = lost or (is_dots(words) and len(come) < len(gone))
+            if announces or (replaces and not code) or (aside and lost > code):
                 yield StandIn(index)
             elif lost - code >= _SUSPECT_LOSS and not prose:
                 yield StandIn(index, is_certain=False)

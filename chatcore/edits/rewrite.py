@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from chatcore.edits.diff import align, changed_runs
 from chatcore.edits.document import Document, NewLine
 from chatcore.edits.edit import Block
-from chatcore.edits.elision import stand_ins
+from chatcore.edits.elision import is_dots, stand_ins
 from chatcore.edits.match import Match, NoMatch, closest, locate, occurs, quote
 from chatcore.edits.names import FENCE, is_prose
 from chatcore.edits.proposal import EditError
@@ -119,7 +119,8 @@ def put(document: Document, match: Match) -> list[str]:
             line = quote([new[found.line]])
             if not found.is_certain:
                 warnings.append(f"Check that this comment does not stand for removed code:\n{line}")
-            elif not document.had(new[found.line]):
+            # A comment may have moved here. The dots of a stub elsewhere excuse no lost code.
+            elif not document.had(new[found.line]) or (old and is_dots(new[found.line])):
                 raise EditError(
                     "It leaves code out. Write every line in full, and put no comment in place of "
                     f"code that should go:\n{line}"

@@ -291,3 +291,9 @@ def test_sides_in_fences_of_their_own_are_read_without_them(desk):
 def test_dots_stand_for_prose_and_comments_too(desk, repo, path, gap):
     repo.write({path: (old := "# Top\n# Licence\n# Terms\nend = 1\n")})
     assert "leaves code out" in desk.refusal(block(path, old, f"# Top\n{gap}\nend = 2\n"))
+
+
+def test_a_stub_elsewhere_in_the_file_does_not_excuse_dots(desk, repo):
+    old = "def work():\n    start()\n    finish()\n"
+    repo.write({"a.py": f"def stub():\n    ...\n\n\n{old}"})
+    assert "leaves code out" in desk.refusal(block("a.py", old, "def work(n):\n    ...\n"))
