@@ -13,12 +13,14 @@ from chatcore.prompt.blocks import Block, Ledger, size
 from chatcore.prompt.budget import Budget
 from chatcore.prompt.passages import Passage, spoken_text
 from chatcore.providers.protocol import Tool
-from chatcore.tokens import MESSAGE_OVERHEAD
+from chatcore.tokens import MESSAGE_OVERHEAD, count_tokens
 from chatcore.workspace.reading import FileText
 
 _SETUP_SHARE = 0.45
 _RESULTS_SHARE = 0.15
 _MOST_FOR_RESULTS = 8000
+_TOOL_OVERHEAD = 10
+"""What a wire spends on the frame around each tool."""
 _LONGEST_TOKEN = 32
 """Text with more characters than this for each token of room is too long without counting."""
 
@@ -30,7 +32,8 @@ class Setup(Struct, frozen=True):
     @property
     def blocks(self) -> list[Block]:
         described = "\n".join(json.dumps(asdict(tool)) for tool in self.tools)
-        tools = [Block.of("tools", "tools", Passage.plain(described))] if self.tools else []
+        tokens = count_tokens(described) + _TOOL_OVERHEAD * len(self.tools)
+        tools = [Block.of("tools", "tools", Passage(described, tokens))] if self.tools else []
         instructions = Passage.masked(self.instructions, "the system prompt")
         return [*tools, Block.of("system", "instructions", instructions)]
 

@@ -147,9 +147,13 @@ def _branch_readings(
         if name != own and (is_the_pr or is_named):
             start = base or history.base_branch(workspace, branch) or "HEAD"
             yield history.since(workspace, f"{start}...{branch}"), ""
-    if base := base or history.base_branch(workspace):
-        note = f"Pull requests are not fetched, so these are the changes here since {base}."
-        yield history.since(workspace, base), note if number else ""
+    if chosen := base or history.base_branch(workspace):
+        note = ""
+        if number:
+            note = f"Pull requests are not fetched, so these are the changes here since {chosen}."
+        elif not base and re.search(r"(?i)\b(?:against|versus|vs)\b", question):
+            note = f"No such base was found, so these are the changes since {chosen}."
+        yield history.since(workspace, chosen), note
 
 
 def _overview(

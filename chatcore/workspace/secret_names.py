@@ -32,7 +32,7 @@ _ACCOUNTS = ("root", "admin")
 _STEMS = (
     *("pass", "pw", "secret", "key", "token", "auth", "cred", "salt", "bearer", "cookie", "sig"),
     *("login", "connect", "identified", "securestring", "psk", "hmac", "crypt", "cipher"),
-    "pepper",
+    *("pepper", "_pat"),
     *_FOREIGN,
     *SERVICES,
     *_ACCOUNTS,
@@ -45,7 +45,7 @@ _HINTS = {
     Hint.TOKEN: r"token|credentials?|\bcreds|(?:password|secret|api ?key)s"
     r"|(?:account|private|auth|sign\w*|encrypt\w*|master|licen[sc]e|app|client|shared|jwt) ?key",
     Hint.KEY: r"keys?|tokens|auth|authorization|\bsalt|bearer|cookie|\bsig"
-    r"|hmac|(?:en|de)crypt|cipher|pepper",
+    r"|hmac|(?:en|de)crypt|cipher|pepper|\bpat$",
     Hint.SIGN_IN: r"login|connect(?:ion)?|identified|authenticate|secure ?string|\bsign|wi fi"
     rf"|\b(?:{'|'.join(SERVICES)})|^(?:{'|'.join(_ACCOUNTS)})$",
 }

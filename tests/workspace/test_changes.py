@@ -71,6 +71,13 @@ def text_of(changes):
     return "\n".join(snippet.rendered for snippet in changes.snippets)
 
 
+def test_a_base_that_does_not_exist_is_not_replaced_in_silence(branch, ask):
+    assert list(ask("Review my branch against main").notes) == []
+    assert list(ask("Review my branch against develop").notes) == [
+        "No such base was found, so these are the changes since main."
+    ]
+
+
 @pytest.mark.parametrize(
     "question", ["Review my branch against main", "review this PR", "@diff:main", "review changes"]
 )

@@ -276,3 +276,9 @@ def test_an_edit_cannot_move_a_secret_into_the_open():
     assert restore('pw = "[REDACTED:password]"', TWO, range(1, 2)) == 'pw = "Summer2025!"'
     with pytest.raises(FileError, match="nothing marks it"):
         restore('title = "[REDACTED:password]"', TWO, range(1, 2))
+
+
+def test_a_personal_access_token_is_known_by_its_abbreviation():
+    value = "q8Zr2LmX9vB4nT7kW1pYc6Hd"
+    assert value not in mask(f'GITHUB_PAT = "{value}"').text
+    assert value in mask(f'base_path = "{value}"').text

@@ -108,9 +108,11 @@ class Embedded:
             return ""
         if model not in STARTERS:
             return f"{model} is for tests: its answers are mostly wrong."
+        size = KNOWN[model].download
+        download = "" if is_here(model) else f" The first question downloads about {size} GB."
         return (
-            f"{model} is a small model that runs on this machine. It manages short questions and "
-            "small edits in a file that you name. /connect brings a stronger one."
+            f"{model} is a small model that runs on this machine.{download} It manages short "
+            "questions and small edits in a file that you name. /connect brings a stronger one."
         )
 
     async def aclose(self) -> None:
