@@ -33,6 +33,7 @@ def test_the_token_leaves_the_address_and_becomes_a_lasting_cookie(shop):
 
 
 def test_another_server_on_this_host_gets_neither_the_cookie_nor_the_folder(shop, page, server):
+    server.pages["/favicon.ico"] = {}
     with page.expect_request(f"{server.root}/v1/models") as asked:
         page.evaluate("address => location.assign(address)", f"{server.root}/v1/models")
     assert {"cookie", "referer"}.isdisjoint(asked.value.all_headers())

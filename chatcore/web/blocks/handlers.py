@@ -29,11 +29,18 @@ class Handlers:
         inputs: Sequence[gr.Component] = (),
         outputs: Sequence[gr.blocks.Block] = (),
         js: str = "chatcore.withTabKey",
+        *,
+        by_user: bool = True,
     ) -> Dependency:
-        """As `gr.on`. A ChatcoreError from the handler is shown, and changes no output."""
+        """As `gr.on`. A ChatcoreError from the handler is shown, and changes no output.
+
+        An event that is not `by_user` is dropped in silence while its tab reconnects.
+        """
 
         async def in_tab(key: str, *values: Any) -> Any:
             if (tab := self._tabs.with_key(key)) is None:
+                if not by_user:
+                    return gr.skip()
                 raise gr.Error("Not connected. Try again in a moment.", print_exception=False)
             try:
                 return await tab.run_handler(handler, *values)

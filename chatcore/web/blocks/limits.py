@@ -29,7 +29,7 @@ def limit_controls(handlers: Handlers) -> None:
         changed = {fields[name]: limits[name] for name in fields if limits[name] != shown.get(name)}
         return {section: gr.Column(visible=True), **changed}
 
-    handlers.on([refresh.click], show, outputs=[section, *fields.values()])
+    handlers.on([refresh.click], show, outputs=[section, *fields.values()], by_user=False)
     for name, field in fields.items():
         change = partial(_change, name, str(field.label))
         handlers.on([field.submit, field.blur], change, [field], [field])

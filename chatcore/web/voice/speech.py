@@ -84,6 +84,8 @@ class Speech:
         self.check_installed()
         # The speech detector runs on ONNX Runtime, which otherwise reports to Microsoft.
         set_variable("ORT_DISABLE_TELEMETRY", "1")
+        # Threads that spin while they wait for each other crawl on a busy machine.
+        set_variable("OMP_WAIT_POLICY", "PASSIVE")
         from faster_whisper import WhisperModel
 
         folder = Path(self._name).expanduser()

@@ -65,6 +65,7 @@ export function startForms() {
     if (text) toast(text);
   });
   let shownLimits;
+  on("hello", () => (shownLimits = undefined));
   on("status", ({ limits }) => {
     if (JSON.stringify(limits) !== shownLimits) $("#refresh-limits")?.click();
     shownLimits = JSON.stringify(limits);
