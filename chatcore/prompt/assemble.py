@@ -139,7 +139,6 @@ class _Assembly:
         self._code = gather(for_code, free - for_code, held)
         self._named = unasked.leading(self._code.asked, free)
         self._for_unasked = unasked.unasked_room(draft, free - unasked.cost(self._named))
-        self._novelty = unasked.novelty(self._code.found, past)
 
     def grown(self) -> Prompt | None:
         """The last prompt with this turn appended, unless something has to go."""
@@ -149,9 +148,10 @@ class _Assembly:
         )
         past = [*past, *filter(None, [changes])]
         assured, wanted = self._recall_rooms(window.recallable)
-        share = max(self._novelty, _FOLLOW_UP_CODE)
         if self._frame.setup.tools:
             share = unasked.share_beside_tools(self._code.found, past)
+        else:
+            share = max(unasked.novelty(self._code.found, self._past), _FOLLOW_UP_CODE)
         snippets = self._snippets(share, assured)
         is_new = not (past and past[0].role in ("tools", "system"))
         blocks = [*self._front(window), *past] if is_new else [*past, *self._standing(past, window)]
@@ -179,7 +179,7 @@ class _Assembly:
         assured, wanted = self._recall_rooms(before.newest if is_cut else before.recallable)
         share = _FOLLOW_UP_CODE_AFTER_A_TRIM
         if not (self._frame.setup.tools and held_in(self._past)):
-            share = max(self._novelty, share)
+            share = max(unasked.novelty(self._code.found, self._past), share)
         snippets = self._snippets(share, assured)
         front = self._front(Window.of([], draft.branch))
         code = unasked.code_blocks(draft, snippets)

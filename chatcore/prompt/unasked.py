@@ -2,6 +2,7 @@
 
 from bisect import bisect
 from collections.abc import Callable, Sequence
+from itertools import accumulate
 
 from msgspec import Struct
 
@@ -73,7 +74,8 @@ def share_beside_tools(found: Sequence[Snippet], past: Sequence[Block]) -> float
 
 
 def _best(found: Sequence[Snippet]) -> Sequence[Snippet]:
-    return leading(found, int(cost(found) * _BEST_SHARE)) or found[:1]
+    sums = list(accumulate(snippet.tokens for snippet in found))
+    return found[: max(bisect(sums, sums[-1] * _BEST_SHARE), 1)] if found else ()
 
 
 def leading(snippets: Sequence[Snippet], tokens: int) -> list[Snippet]:
