@@ -27,6 +27,8 @@ _ENDING_MARKS = {
     "streaming": "[stopped by the user]",
     "failed": "[this reply broke off with an error]",
 }
+_OUTPUT_SEEN = "I have read the output of your command."
+"""Keeps the roles paired. A small model would copy a bare marker into its next answers."""
 _NO_RESULT = "No result: the turn was stopped. A command may have run in part."
 
 
@@ -126,7 +128,8 @@ def _exchange(span: Sequence[Message], draft: Draft) -> list[Block]:
             output = Attachment("the output of my command", message.content or "It did not finish.")
             blocks.append(attachment_block(output, draft, id))
     replies = join(_words(m) for m in span if m.role == "assistant" and not m.own_command)
-    words = replies if replies.text else Passage.plain(NO_REPLY)
+    filler = _OUTPUT_SEEN if any(message.own_command for message in span) else NO_REPLY
+    words = replies if replies.text else Passage.plain(filler)
     return [*blocks, Block.of("assistant", "step", words, exchange=id)] if blocks else []
 
 

@@ -177,6 +177,7 @@ def test_the_users_own_command_reaches_the_model_as_data_and_can_be_fixed(chat_w
         chat.ask("/fix")
     [holder] = [m for m in server.requests[0]["messages"] if "got -1" in m["content"]]
     assert holder["role"] == "user"
+    assert "[no reply]" not in sent_text(server.requests[0])
     assert "correct-horse" not in sent_text(server.requests[0])
 
 
