@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -40,15 +39,6 @@ def without_keys() -> dict[str, str]:
 def start_child(module: str, *arguments: str | Path, **options: Any) -> subprocess.Popen[bytes]:
     """Run one of Chatcore's modules, with pipes for input and output. `options` go to `Popen`."""
     return subprocess.Popen(child_command(module, *arguments), **child_options() | options)
-
-
-def end_child(child: subprocess.Popen[bytes]) -> None:
-    """Kill it if it still runs, and free its pipes."""
-    child.kill()
-    child.wait()
-    for pipe in filter(None, (child.stdin, child.stdout, child.stderr)):
-        with suppress(OSError):
-            pipe.close()
 
 
 def child_command(module: str, *arguments: str | Path) -> list[str]:

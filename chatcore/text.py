@@ -63,3 +63,8 @@ def fence(text: str, language: str = "") -> str:
     ticks = "`" * max((len(run) + 1 for run in re.findall("```+", text)), default=3)
     body = text.removesuffix("\n")
     return f"{ticks}{language}\n{body}\n{ticks}"
+
+
+def well_formed(text: str) -> str:
+    """Without lone surrogates, which JSON, browsers and file names can hold but UTF-8 cannot."""
+    return text.encode(errors="replace").decode()

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from chatcore.chat.actor import Actor
 from chatcore.errors import ChatcoreError
 from chatcore.history.messages import Attachment, Intent, Message, new_id, now
+from chatcore.text import well_formed
 from chatcore.workspace.attachments import together
 
 
@@ -71,5 +72,4 @@ def question_from(
 
 
 def storable(text: str) -> str:
-    # Browsers and command lines can hand over lone surrogates, which UTF-8 cannot hold.
-    return text.encode(errors="replace").decode().replace("\r\n", "\n")
+    return well_formed(text).replace("\r\n", "\n")

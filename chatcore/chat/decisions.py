@@ -14,7 +14,7 @@ from chatcore.tools.testing import proposed_test_command
 def changes_of(session: Session) -> ChangeSet | None:
     """The change set of whichever branch is showing. None in a chat without a repo."""
     repo = session.core.repo
-    return repo.editor.changes(session.id, session.tree.shows) if repo else None
+    return repo.changes_in(session) if repo else None
 
 
 def proposals_of(session: Session, messages: Collection[str]) -> dict[str, Proposal]:
@@ -77,7 +77,7 @@ def tests_on_offer(session: Session) -> str:
 
 
 def _changes(session: Session) -> ChangeSet:
-    return repo_of(session).editor.changes(session.id, session.tree.shows)
+    return repo_of(session).changes_in(session)
 
 
 @contextmanager

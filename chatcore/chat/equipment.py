@@ -44,7 +44,7 @@ def actions_for(
     # A guest gets none: git's log and diff hold more than the owner opened to them.
     if repo is None or not ask.rights.is_owner:
         return []
-    changes = repo.editor.changes(record.id, record.tree.shows)
+    changes = repo.changes_in(record)
     consent, outputs = consent_for(services, repo, record, turn), record.activity.outputs
     attachments = [each for message in (*earlier, ask.question) for each in message.attachments]
     return [
@@ -57,7 +57,7 @@ def actions_for(
 
 
 def consent_for(services: Services, repo: Repo, record: Record, turn: RunningTurn) -> Consent:
-    policy, changes = services.policy, repo.editor.changes(record.id, record.tree.shows)
+    policy, changes = services.policy, repo.changes_in(record)
 
     async def approve(request: Request) -> Decision:
         if turn.is_interrupted():

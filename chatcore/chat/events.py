@@ -9,7 +9,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from chatcore.edits import Proposal
-from chatcore.history.messages import Message, Usage
+from chatcore.history.messages import Message
 from chatcore.prompt.assemble import Prompt
 from chatcore.providers.protocol import Progress, Reasoning, Text
 from chatcore.tools.approval import Request
@@ -76,8 +76,7 @@ class Calling(Struct, frozen=True):
     """The model has called tools, which are now the last parts of `reply`."""
 
     reply: Message
-    usage: Usage | None
-    """Of the turn so far."""
+    """With the usage of the turn so far."""
 
 
 class Lookup(Struct, frozen=True):

@@ -54,8 +54,7 @@ class Planner:
         earlier = self._latest("user").content
         self.gatherer = Gatherer(repo, ask, self.state, earlier) if repo else None
         # A failed edit quotes the closest lines of the file, so guests' turns get no edits.
-        editor = repo.editor if repo and ask.rights.is_owner else None
-        self.changes = editor.changes(record.id, record.tree.shows) if editor else None
+        self.changes = repo.changes_in(record) if repo and ask.rights.is_owner else None
 
     def check_length(self, model: ModelFit) -> None:
         """Raises MessageTooLong if the question and the instructions alone do not fit."""

@@ -107,7 +107,7 @@ class Reply:
     def add_calls(self, calls: Sequence[ToolCall]) -> None:
         changed = self._with_parts(*(CallPart(call.name, call.arguments) for call in calls))
         changed = replace(changed, usage=self.usage)
-        self.tell(Calling(changed, self.usage), changed)
+        self.tell(Calling(changed), changed)
 
     def add_result(self, result: Result) -> None:
         changed = self._with_parts(ResultPart(result.title, result.failed))

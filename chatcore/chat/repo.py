@@ -2,7 +2,8 @@
 
 import os
 
-from chatcore.edits import Editor
+from chatcore.chat.record import Record
+from chatcore.edits import ChangeSet, Editor
 from chatcore.history.store import Store
 from chatcore.retrieval import Retriever
 from chatcore.tools.mcp_servers import McpServers
@@ -17,6 +18,10 @@ class Repo:
         self.picker = Picker(workspace)
         self.editor = Editor(workspace, store)
         self.servers = McpServers(workspace.root)
+
+    def changes_in(self, record: Record) -> ChangeSet:
+        """The change set of whichever branch of that conversation is showing."""
+        return self.editor.changes(record.id, record.tree.shows)
 
     @property
     def is_gone(self) -> bool:

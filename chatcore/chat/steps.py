@@ -146,10 +146,8 @@ class Steps:
                         continue
                     if step.output:
                         bill(cost())
-                    step, wait = (
-                        Step(),
-                        (delta.reason, delta.seconds, delta.attempt, delta.attempts),
-                    )
+                    step = Step()
+                    wait = delta.reason, delta.seconds, delta.attempt, delta.attempts
                     reply.tell(Retry(*wait, before), before)
             # The first look-up of a price loads a catalogue, which would hold up every other reply.
             usage = await asyncio.to_thread(cost)

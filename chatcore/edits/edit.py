@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from chatcore.edits.proposal import Kind
+from chatcore.text import well_formed
 
 
 class Block(Struct, frozen=True):
@@ -48,4 +49,4 @@ def lines_of(text: str) -> tuple[str, ...]:
 
 def plain(text: str) -> str:
     """With "\\n" line ends, and without the halves of surrogate pairs that JSON can spell."""
-    return text.encode(errors="replace").decode().replace("\r\n", "\n")
+    return well_formed(text).replace("\r\n", "\n")

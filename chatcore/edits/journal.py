@@ -10,7 +10,6 @@ import hashlib
 import os
 import shutil
 import stat
-import subprocess
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePosixPath
@@ -18,7 +17,7 @@ from pathlib import Path, PurePosixPath
 import msgspec
 from msgspec import Struct
 
-from chatcore.children import child_command, child_options
+from chatcore.children import start_child
 from chatcore.disk import write_atomically
 from chatcore.edits.proposal import EditError
 
@@ -106,8 +105,8 @@ class Journal:
     @contextmanager
     def _settled_afterwards(self) -> Iterator[None]:
         """However the block ends, even by a kill."""
-        command = child_command("chatcore.edits.watchdog", self._root, self._database)
-        with subprocess.Popen(command, **child_options()) as watchdog, ExitStack() as afterwards:
+        watchdog = start_child("chatcore.edits.watchdog", self._root, self._database)
+        with watchdog, ExitStack() as afterwards:
             afterwards.callback(watchdog.kill)
             afterwards.callback(self._settle)
             yield

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from chatcore.search.words import STOP_WORDS, fold, root, skeleton, stems, word_spans, words
+from chatcore.text import well_formed
 
 MAX_QUERY_CHARACTERS = 200
 """The rest of a query is ignored."""
@@ -30,7 +31,7 @@ class Query(Struct, frozen=True):
 
     @classmethod
     def parse(cls, text: str) -> "Query":
-        text = text[:MAX_QUERY_CHARACTERS].encode(errors="replace").decode()
+        text = well_formed(text[:MAX_QUERY_CHARACTERS])
         groups = [tuple(found) for run in _GROUP.findall(text) if (found := words(run))]
         return cls(text, tuple(groups), unfinished=bool(_GROUP.match(text[-1:])))
 

@@ -52,7 +52,9 @@ class Retriever:
         self._layout = self._paths, 0, ""
         self._has_gathered = False
         self._changed, self._closed = threading.Event(), threading.Event()
-        self._keeper = threading.Thread(target=self._keep_up, name="chatcore-index", daemon=True)
+        self._background = threading.Thread(
+            target=self._keep_up, name="chatcore-index", daemon=True
+        )
 
     @property
     def status(self) -> IndexStatus:
@@ -61,8 +63,8 @@ class Retriever:
     def start(self) -> None:
         """Keep both indexes, by words and by meaning, up to date in the background."""
         with self._lock:
-            if self._keeper.ident is None:
-                self._keeper.start()
+            if self._background.ident is None:
+                self._background.start()
 
     def refresh(self) -> str:
         """Returns once both indexes are complete, with why there is none by meaning, if so."""

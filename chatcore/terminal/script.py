@@ -30,6 +30,7 @@ from chatcore.history.messages import Attachment, Message
 from chatcore.terminal import wording
 from chatcore.terminal.exchange import Exchange
 from chatcore.terminal.piped import Input
+from chatcore.text import well_formed
 
 # Windows delivers Ctrl+C only between waits.
 _WAIT_SECONDS = 0.2
@@ -163,7 +164,7 @@ class _JsonPrinter(_Printer):
     def _print(self, reply: Message) -> None:
         files = self._proposal.files if self._proposal else ()
         record = {
-            "question": self._question.encode(errors="replace").decode(),
+            "question": well_formed(self._question),
             "reply": reply.content,
             "status": reply.status,
             "error": reply.error or None,

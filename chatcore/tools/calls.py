@@ -9,6 +9,7 @@ from msgspec import Struct
 from chatcore.errors import ChatcoreError
 from chatcore.providers.protocol import Tool
 from chatcore.stopping import in_thread
+from chatcore.text import well_formed
 from chatcore.tokens import count_tokens, head
 from chatcore.tools.registry import Action, Result
 from chatcore.workspace.files import FileText, Workspace
@@ -38,8 +39,7 @@ class Call(Struct, frozen=True):
             return ""
         if not isinstance(value, str) or (required and not value.strip()):
             raise ChatcoreError(f'Give "{name}" as a string.')
-        # JSON can spell half a surrogate pair, which cannot be stored or sent.
-        return value.encode(errors="replace").decode()
+        return well_formed(value)
 
     def number(self, name: str) -> int | None:
         """None unless it is positive."""

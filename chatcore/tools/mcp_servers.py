@@ -17,6 +17,7 @@ from chatcore.errors import ChatcoreError
 from chatcore.folders import user_folder
 from chatcore.history.messages import Attachment, new_id
 from chatcore.providers.protocol import Tool
+from chatcore.text import well_formed
 from chatcore.tools.approval import Consent, Refused
 from chatcore.tools.masking import masked_output
 from chatcore.tools.mcp_config import ServerConfig, configured_servers
@@ -240,7 +241,7 @@ def _text_of(answer: "mcp.types.CallToolResult") -> str:
     ]
     if not texts and answer.structured_content is not None:
         return json.dumps(answer.structured_content, ensure_ascii=False)
-    return "\n".join(texts).encode(errors="replace").decode()
+    return well_formed("\n".join(texts))
 
 
 def _plain(name: str) -> str:

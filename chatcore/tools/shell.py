@@ -13,6 +13,7 @@ from msgspec import Struct
 from chatcore.children import child_command, child_options, without_keys
 from chatcore.errors import ChatcoreError
 from chatcore.history.messages import new_id
+from chatcore.text import well_formed
 from chatcore.tools.output import Output
 from chatcore.workspace.files import Workspace
 from chatcore.workspace.ignore import unignored
@@ -132,6 +133,6 @@ def _stamps(workspace: Workspace) -> set[tuple[str, tuple[int, int, int]]]:
     for path in unignored(workspace.root, workspace.in_git, MAX_FILES):
         with suppress(OSError):
             status = os.lstat(f"{workspace.root}/{path}")
-            shown = path.encode(errors="replace").decode()
+            shown = well_formed(path)
             stamps.add((shown, (status.st_size, status.st_mtime_ns, status.st_mode)))
     return stamps

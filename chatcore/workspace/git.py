@@ -81,17 +81,6 @@ def unchanged_files(workspace: Workspace) -> set[str] | None:
     return None
 
 
-def changed_lines(workspace: Workspace, path: str) -> list[tuple[int, int]]:
-    """Where a file differs from the last commit, with a few lines around each place."""
-    with suppress(FileError):
-        return [
-            (max(hunk.start - _CONTEXT_LINES, 1), hunk.end + _CONTEXT_LINES)
-            for file in diffs(workspace, uncommitted(workspace), path)
-            for hunk in file.hunks
-        ]
-    return []
-
-
 def diff(workspace: Workspace, path: str = "") -> Masked:
     files = diffs(workspace, uncommitted(workspace), workspace.resolve(path) if path else "")
     parts = (

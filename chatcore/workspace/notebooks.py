@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from chatcore.errors import FileError
-from chatcore.text import Decoded, decode
+from chatcore.text import Decoded, decode, well_formed
 
 _OUTPUT_LINES = 12
 _OUTPUT_WIDTH = 200
@@ -116,7 +116,7 @@ def _cells(text: str) -> list[_Cell]:
 
 def _joined(lines: object) -> str:
     text = "".join(map(str, lines)) if isinstance(lines, list) else str(lines)
-    return text.encode(errors="replace").decode().replace("\r\n", "\n").replace("\r", "\n")
+    return well_formed(text).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _embedded_note(found: re.Match[str]) -> str:

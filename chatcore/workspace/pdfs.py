@@ -4,6 +4,7 @@ import io
 import logging
 
 from chatcore.errors import FileError
+from chatcore.text import well_formed
 
 MAX_PAGES = 1_000
 
@@ -35,4 +36,4 @@ def pages_of(name: str, data: bytes) -> str:
         f"[Page {number}]\n{text or '(This page has no text.)'}\n"
         for number, text in enumerate(texts, 1)
     )
-    return whole.encode(errors="replace").decode().replace("\0", "")
+    return well_formed(whole).replace("\0", "")

@@ -1,20 +1,11 @@
 """Questions that wait for their turn are stored, and belong to the conversation."""
 
-import threading
-
 import pytest
 
 from chatcore.chat.actor import Actor
 from chatcore.errors import ChatcoreError, MessageTooLong, NotAllowed
 from chatcore.history.messages import Attachment
 from tests.support.chats import wait_until
-
-
-@pytest.fixture
-def gate():
-    event = threading.Event()
-    yield event
-    event.set()
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Cores and sessions that talk to the scripted server."""
 
+import threading
 import time
 from contextlib import ExitStack, closing
 
@@ -26,6 +27,13 @@ def of_type(events, kind):
 
 def sent_text(request):
     return "\n".join(str(message.get("content") or "") for message in request["messages"])
+
+
+@pytest.fixture
+def gate():
+    event = threading.Event()
+    yield event
+    event.set()
 
 
 @pytest.fixture

@@ -1,9 +1,6 @@
 """Asking and reading, in a real browser."""
 
 import random
-import threading
-
-import pytest
 
 from chatcore.web import markup
 from chatcore.web.streaming import GrowingHtml
@@ -16,13 +13,6 @@ RICH = (
     "| a | b |\n|---|--:|\n| 1 | 2 |\n| 3 | 4 |\n\n> quoted\n\n1. first\n2. second\n\nThe end."
 )
 AS_HTML = "html => Object.assign(document.createElement('div'), {innerHTML: html}).innerHTML"
-
-
-@pytest.fixture
-def gate():
-    event = threading.Event()
-    yield event
-    event.set()
 
 
 def test_a_reply_goes_on_live_after_a_reload_and_in_a_second_tab(shop, page, gate):
