@@ -4,7 +4,7 @@
     python -m benchmarks.small_models RESULTS            print what has been run so far
     python -m benchmarks.small_models --verify           check the checks, with no model
 
-Both tools get the same words, which name the file, and the same llama-server at temperature 0.
+Both tools get the same words, which name the file, and the same llama.cpp server at temperature 0.
 aider also gets the file on its command line. Each result is appended to RESULTS as it comes, and
 a second run goes on where the first stopped. The checks run code that the model wrote, so use a
 machine where that can do no harm.
@@ -12,24 +12,25 @@ machine where that can do no harm.
 
 import argparse
 import json
+import multiprocessing
 import os
 import re
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
-import time
 import tomllib
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from multiprocessing.connection import Connection
 from pathlib import Path
 
 import httpx
 
 from benchmarks.edits import release
+from chatcore.providers.embedded import engine
 
 TASKS = Path(__file__).with_name("data") / "small_tasks.toml"
 WINDOW, REPLY_TOKENS = 8_192, 1_500
@@ -153,30 +154,25 @@ def aider(task: Task, repo: Path, url: str, program: str) -> str:
 
 @contextmanager
 def serving(model: Path, threads: int) -> Iterator[str]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = ["llama-server", "-m", model, "--alias", "small", "--host", "127.0.0.1"]
-    command += ["--port", port, "-c", WINDOW, "-n", REPLY_TOKENS, "--threads", threads]
-    command += ["--parallel", 1, "--temp", 0, "--reasoning", "off", "--cache-ram", 1024]
-    # Guessing that the reply copies the prompt saves time for both tools, as in the embedded model.
-    command += ["--spec-type", "ngram-simple", "--spec-ngram-simple-size-n", 4]
-    command += ["--spec-ngram-simple-size-m", 15, "--no-warmup", "--metrics"]
-    url = f"http://127.0.0.1:{port}"
-    with subprocess.Popen([*map(str, command)], stderr=subprocess.DEVNULL) as server:
-        try:
-            while not _is_up(url):
-                if server.poll() is not None:
-                    sys.exit(f"llama-server could not load {model}.")
-                time.sleep(1)
-            yield url
-        finally:
-            server.kill()
+    ours, theirs = multiprocessing.Pipe()
+    server = multiprocessing.Process(target=_serve, args=(model, threads, theirs))
+    server.start()
+    theirs.close()
+    try:
+        yield ours.recv()
+    finally:
+        server.kill()
 
 
-def _is_up(url: str) -> bool:
-    with suppress(httpx.TransportError):
-        return httpx.get(f"{url}/health", trust_env=False).is_success
-    return False
+def _serve(model: Path, threads: int, parent: Connection) -> None:
+    """The embedded model's own server, open to both tools."""
+    os.environ["OMP_NUM_THREADS"] = str(threads)
+    params = engine.parameters(model, None, "")
+    params.api_keys, params.model_alias, params.endpoint_metrics = [], {"small"}, True
+    params.n_ctx, params.n_predict, params.sampling.temp = WINDOW, REPLY_TOKENS, 0
+    server = engine.library().Server(params)
+    parent.send(server.listening_address)
+    parent.recv()
 
 
 def tokens_so_far(url: str) -> list[int]:
