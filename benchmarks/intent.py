@@ -14,7 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from chatcore.routing import route
-from chatcore.routing.training.examples import held_out
+from chatcore.routing.training.examples import labelled
 
 Labelled = list[tuple[str, bool]]
 """Messages, each with whether it asks for an edit."""
@@ -57,7 +57,9 @@ def main() -> None:
     parser.add_argument("folder", nargs="?", type=Path)
     folder = parser.parse_args().folder
     first = milliseconds("what does this do?")
-    sets = {"Held out": [(example.text, example.label == "edit") for example in held_out()]}
+    sets = {
+        "Held out": [(example.text, example.label == "edit") for example in labelled("held_out")]
+    }
     if folder:
         sets[folder.name] = read_labelled(folder)
     print("| Messages | Method | Right | 95% interval | Edits missed | Questions missed |")

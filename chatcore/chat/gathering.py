@@ -11,6 +11,7 @@ from chatcore.history.messages import Source
 from chatcore.history.store import State
 from chatcore.prompt.unasked import Code, cost
 from chatcore.retrieval import CodeRequest
+from chatcore.routing import review_in
 from chatcore.workspace.changes import changes_asked_for
 from chatcore.workspace.reading import FileText
 from chatcore.workspace.snippets import Snippet, snippet_of
@@ -60,7 +61,7 @@ class Gatherer:
         attached = [attachment.text for attachment in question.attachments]
         changes = changes_asked_for(
             self._repo.workspace,
-            question.content,
+            review_in(question.content),
             int((for_found + for_asked) * _DIFF_SHARE),
             skip=frozenset(self._state.dropped_files),
             by_owner=rights.is_owner,

@@ -1,4 +1,4 @@
-"""Three small linear models, which `python -m chatcore.routing.training` fits."""
+"""Four small linear models, which `python -m chatcore.routing.training` fits."""
 
 import math
 from functools import cache
@@ -9,15 +9,18 @@ from msgspec import Struct, json
 
 from chatcore.history.messages import Intent
 from chatcore.routing.features import features, sentences_of
+from chatcore.workspace.changes import ReviewKind
 
 INTENTS: tuple[Intent, ...] = ("query", "research", "edit")
 SCALE = 20
 """Weights are log-odds times this, so that they can be whole numbers."""
 
-Name = Literal["request", "offer", "past"]
-"""What a message asks for, what a reply offers to do, and whether a message is about the past."""
+Name = Literal["request", "offer", "past", "changes"]
+"""What a message asks for, what a reply offers to do, whether a message is about the past, and
+which of the repo's changes it is about."""
 
 _REPLY_END = 400
+_CHANGES: tuple[ReviewKind, ...] = ("any", "uncommitted", "staged", "branch", "commit")
 
 
 class Model(Struct, frozen=True):
@@ -62,3 +65,9 @@ def only_goes_on(text: str) -> bool:
 def looks_back(text: str) -> float:
     """The chance that it speaks of the conversation itself, as "what did we decide?" does."""
     return _model("past").chances(text)["past"]
+
+
+def kind_of_changes(text: str) -> tuple[ReviewKind, float]:
+    """The changes that it most likely asks about, and the chance that it asks about any."""
+    chances = _model("changes").chances(text)
+    return max(_CHANGES, key=chances.__getitem__), 1 - chances["none"]

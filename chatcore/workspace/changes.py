@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,7 +13,6 @@ from chatcore.workspace import git_history as history
 from chatcore.workspace.files import Workspace
 from chatcore.workspace.git import FileDiff, diffs
 from chatcore.workspace.git_history import Comparison
-from chatcore.workspace.review_wording import Asked, asked_in
 from chatcore.workspace.secrets import MASK_PATTERN, mask
 from chatcore.workspace.snippets import Snippet
 
@@ -26,6 +26,23 @@ _GENERATED = re.compile(r"(?:[.-]lock(?:\.\w+)?|\.sum|\.min\.\w+|\.map|\.snap|\.
 _PASTED_DIFF = re.compile(r"(?m)^@@ -\d")
 
 
+ReviewKind = Literal["uncommitted", "staged", "any", "branch", "commit", "ref"]
+""""any" is whatever work there is: uncommitted, or else the branch's."""
+
+
+class Review(Struct, frozen=True):
+    """The changes that a question asks about."""
+
+    question: str
+    kind: ReviewKind
+    ref: str = ""
+    is_mention: bool = False
+    is_guess: bool = False
+    """The question may well be about something else."""
+    bases: tuple[str, ...] = ()
+    """Words that stand where a base would, as "main" in "against main". Most are no refs."""
+
+
 class Changes(Struct, frozen=True):
     snippets: tuple[Snippet, ...] = ()
     """A list of the commits and files, then one for each changed place."""
@@ -35,7 +52,7 @@ class Changes(Struct, frozen=True):
 
 def changes_asked_for(
     workspace: Workspace,
-    question: str,
+    review: Review | None,
     tokens: int,
     *,
     skip: frozenset[str],
@@ -47,27 +64,27 @@ def changes_asked_for(
 
     A question that only may be about the changes gets `guess_tokens`, and no notes.
     """
-    asked = asked_in(question)
-    if not asked or (not asked.is_mention and any(map(_PASTED_DIFF.search, [question, *attached]))):
+    if review is None:
         return Changes()
-    if not asked.is_guess:
-        return _changes(workspace, asked, question, tokens, skip, by_owner)
-    guessed = _changes(workspace, asked, question, min(tokens, guess_tokens), skip, by_owner)
+    if not review.is_mention and any(map(_PASTED_DIFF.search, [review.question, *attached])):
+        return Changes()
+    if not review.is_guess:
+        return _changes(workspace, review, tokens, skip, by_owner)
+    guessed = _changes(workspace, review, min(tokens, guess_tokens), skip, by_owner)
     return Changes(guessed.snippets, is_guess=True)
 
 
 def _changes(
     workspace: Workspace,
-    asked: Asked,
-    question: str,
+    review: Review,
     tokens: int,
     skip: frozenset[str],
     by_owner: bool,
 ) -> Changes:
     try:
-        if not by_owner and asked.kind not in ("any", "uncommitted", "staged"):
+        if not by_owner and review.kind not in ("any", "uncommitted", "staged"):
             return Changes(notes=("Only the owner can bring commits into the conversation.",))
-        comparison, files, notes = _compare(workspace, asked, question, by_owner)
+        comparison, files, notes = _compare(workspace, review, by_owner)
         files = [file for file in files if file.path not in skip]
         if not files:
             return Changes(notes=(*notes, f"There are no {comparison.label}."))
@@ -88,11 +105,11 @@ def _changes(
 
 
 def _compare(
-    workspace: Workspace, asked: Asked, question: str, by_owner: bool
+    workspace: Workspace, review: Review, by_owner: bool
 ) -> tuple[Comparison, list[FileDiff], list[str]]:
     """The first reading of the question that has any changes, or else the most direct one."""
     tried = []
-    for comparison, note in _readings(workspace, asked, question, by_owner):
+    for comparison, note in _readings(workspace, review, by_owner):
         if files := diffs(workspace, comparison):
             return comparison, files, [note] if note else []
         tried.append(comparison)
@@ -101,26 +118,28 @@ def _compare(
 
 
 def _readings(
-    workspace: Workspace, asked: Asked, question: str, by_owner: bool
+    workspace: Workspace, review: Review, by_owner: bool
 ) -> Iterator[tuple[Comparison, str]]:
     """What the question may mean, best first, each with a note for the user."""
     local = history.uncommitted(workspace)
-    bases = (word for word in asked.bases if by_owner and history.find_commit(workspace.root, word))
+    bases = (
+        word for word in review.bases if by_owner and history.find_commit(workspace.root, word)
+    )
     base = next(bases, "")
-    if asked.kind == "ref":
-        yield history.since(workspace, asked.ref), ""
-    elif asked.kind == "commit":
-        yield history.one_commit(workspace, asked.ref), ""
-    elif asked.kind == "staged":
+    if review.kind == "ref":
+        yield history.since(workspace, review.ref), ""
+    elif review.kind == "commit":
+        yield history.one_commit(workspace, review.ref), ""
+    elif review.kind == "staged":
         yield Comparison("staged changes", local.old, history.STAGED), ""
         yield local, "Nothing is staged, so these are the uncommitted changes."
-    elif asked.kind == "branch" or base:
-        yield from _branch_readings(workspace, question, base)
+    elif review.kind == "branch" or base:
+        yield from _branch_readings(workspace, review.question, base)
         yield local, "This branch has no commits of its own, so these are the uncommitted changes."
     else:
         yield local, ""
         if (
-            asked.kind == "any"
+            review.kind == "any"
             and by_owner
             and local.old
             and (base := history.base_branch(workspace))

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from difflib import SequenceMatcher
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -13,12 +12,12 @@ from msgspec import Struct
 from chatcore.errors import FileError
 from chatcore.stopping import check_stop
 from chatcore.workspace.files import FileText, Workspace
-from chatcore.workspace.git_command import git_fields, open_git, submodules
+from chatcore.workspace.git_command import open_git
 from chatcore.workspace.git_history import ON_DISK, STAGED, Comparison, uncommitted
 from chatcore.workspace.git_status import Change, changes_between
 from chatcore.workspace.paths import installed_folder, is_under, refusal
 from chatcore.workspace.reading import size_limit, text_of
-from chatcore.workspace.secrets import MASK_PATTERN, Masked
+from chatcore.workspace.secrets import MASK_PATTERN
 
 if TYPE_CHECKING:
     from git import Git
@@ -67,27 +66,6 @@ def changed_files(workspace: Workspace) -> list[str]:
             and not (change.is_untracked and installed_folder(change.name))
         )
     return []
-
-
-def unchanged_files(workspace: Workspace) -> set[str] | None:
-    """Paths that are as in the last commit; None outside git.
-
-    Beside a listing, it tells the changed files without git walking every folder again.
-    """
-    with suppress(FileError):
-        head = uncommitted(workspace).old
-        changes = changes_between(workspace.root, head, ON_DISK, untracked=False)
-        return set(_tracked(workspace.root)).difference(change.name for change in changes)
-    return None
-
-
-def diff(workspace: Workspace, path: str = "") -> Masked:
-    files = diffs(workspace, uncommitted(workspace), workspace.resolve(path) if path else "")
-    parts = (
-        f"--- a/{file.path}\n+++ b/{file.path}\n" + "".join(f"{h.text}\n" for h in file.hunks)
-        for file in files
-    )
-    return Masked("".join(parts), tuple(note for file in files for note in file.held_back))
 
 
 def diffs(
@@ -144,12 +122,6 @@ def _changes(workspace: Workspace, comparison: Comparison) -> list[Change]:
 
 def _is_secret(change: Change) -> bool:
     return bool(refusal(change.name) or refusal(change.old_name))
-
-
-def _tracked(root: Path) -> Iterator[str]:
-    yield from git_fields(root, "ls-files", "-z")
-    for folder in submodules(root):
-        yield from (f"{folder}/{path}" for path in _tracked(root / folder))
 
 
 class _Versions:

@@ -34,9 +34,9 @@ class Change(Struct, frozen=True):
         return self.folder + self.old_path
 
 
-def changes_between(root: Path, old: str, new: str, *, untracked: bool = True) -> list[Change]:
+def changes_between(root: Path, old: str, new: str) -> list[Change]:
     """Tracked files first; then untracked ones, those of the most crowded folders last."""
-    changes = list(_changes(root, old, new, untracked))
+    changes = list(_changes(root, old, new))
     crowd = Counter(change.name.partition("/")[0] for change in changes if change.is_untracked)
     return sorted(
         changes,
@@ -44,12 +44,12 @@ def changes_between(root: Path, old: str, new: str, *, untracked: bool = True) -
     )
 
 
-def _changes(root: Path, old: str, new: str, untracked: bool) -> Iterator[Change]:
+def _changes(root: Path, old: str, new: str) -> Iterator[Change]:
     is_local = new in (ON_DISK, STAGED)
     end = find_commit(root, "HEAD") if is_local else new
     changes = {change.path: change for change in _committed(root, old, end, new)}
     inner = submodules(root)
-    for code, path, old_path in _status(root, untracked) if is_local else ():
+    for code, path, old_path in _status(root) if is_local else ():
         if new == ON_DISK or code[0] not in " ?":
             earlier = changes.pop(old_path, None) if "C" not in code else None
             origin = earlier.old_path if earlier else old_path
@@ -57,10 +57,10 @@ def _changes(root: Path, old: str, new: str, untracked: bool) -> Iterator[Change
     yield from changes.values()
     for folder in inner:
         if new == ON_DISK or (folder in changes and not is_local):
-            yield from _in_submodule(root, folder, old, new, untracked)
+            yield from _in_submodule(root, folder, old, new)
 
 
-def _in_submodule(root: Path, folder: str, old: str, new: str, untracked: bool) -> Iterator[Change]:
+def _in_submodule(root: Path, folder: str, old: str, new: str) -> Iterator[Change]:
     def recorded(commit: str) -> str:
         entry = git_fields(root, "ls-tree", "-z", commit, "--", folder) if commit else []
         return find_commit(root / folder, entry[0].split()[2]) if entry else ""
@@ -68,7 +68,7 @@ def _in_submodule(root: Path, folder: str, old: str, new: str, untracked: bool) 
     # A submodule that is new, or that lacks the old commit, has only its own work to show.
     start = recorded(old) or (find_commit(root / folder, "HEAD") if new == ON_DISK else "")
     end = new if new == ON_DISK else recorded(new)
-    for change in _changes(root / folder, start, end, untracked) if start and end else ():
+    for change in _changes(root / folder, start, end) if start and end else ():
         yield replace(change, folder=f"{folder}/{change.folder}")
 
 
@@ -84,10 +84,10 @@ def _committed(root: Path, old: str, end: str, new: str) -> Iterator[Change]:
         yield Change(path, old_path, old, new, is_submodule=_SUBMODULE_MODE in modes)
 
 
-def _status(root: Path, untracked: bool) -> Iterator[tuple[str, str, str]]:
+def _status(root: Path) -> Iterator[tuple[str, str, str]]:
     """Git's two letters, the path, and the path that the file had in the last commit."""
     # To look inside a submodule, git would run the filters of that repo's config.
-    options = ("--porcelain", "-z", "-uall" if untracked else "-uno", "--ignore-submodules=dirty")
+    options = ("--porcelain", "-z", "-uall", "--ignore-submodules=dirty")
     fields = iter(git_fields(root, "status", *options, **without_filters(root)))
     for field in fields:
         code, path = field[:2], field[3:]

@@ -7,7 +7,6 @@ from functools import cached_property
 from hashlib import sha256
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from chatcore.errors import FileError
 from chatcore.text import Decoded, decode
@@ -31,9 +30,7 @@ class FileText(Struct, frozen=True, dict=True):
     """With "\\n" line ends and secrets masked; each line is where it is on disk."""
     held_back: tuple[str, ...] = ()
     digest: str = ""
-    """SHA-256 of the bytes on disk; for a tail, of what was read."""
-    is_tail: bool = False
-    """Only the end of a huge log was read. Line 1 says so, and lines count from there."""
+    """SHA-256 of the bytes on disk; where only the end of a huge log was read, of that."""
 
     @cached_property
     def lines(self) -> list[str]:
@@ -96,4 +93,4 @@ def _read_tail(location: str, path: str, size: int, *, masked: bool) -> FileText
     line_end = "\n".encode(start.encoding)
     whole_lines = data.partition(line_end)[2] or data
     note = start.encode(f"... cut: the first {skipped:,} bytes of this log left out\n")
-    return replace(text_of(path, note + whole_lines, masked=masked), is_tail=True)
+    return text_of(path, note + whole_lines, masked=masked)

@@ -6,7 +6,7 @@ from msgspec import json
 from chatcore.routing import looks_back, route
 from chatcore.routing.classifier import INTENTS, Model, file_of
 from chatcore.routing.training.__main__ import train
-from chatcore.routing.training.examples import EXAMPLES, FILES, held_out, lines_of
+from chatcore.routing.training.examples import EXAMPLES, FILES, labelled, lines_of
 
 TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1\nIndexError: too far\n'
 
@@ -83,7 +83,7 @@ def test_any_message_gets_an_intent(text, previous, reply):
 
 
 def test_nine_in_ten_held_out_messages_are_routed_right():
-    examples = held_out()
+    examples = labelled("held_out")
     trained_on = {line for name in FILES for line in lines_of(name)}
     assert not trained_on & {example.text for example in examples}
     assert sum(route(example.text) == example.label for example in examples) >= 0.9 * len(examples)

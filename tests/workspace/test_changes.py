@@ -2,49 +2,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from chatcore.workspace.changes import changes_asked_for
+from chatcore.routing import review_in
+from chatcore.workspace.changes import Review, changes_asked_for
 from chatcore.workspace.files import Workspace
-from chatcore.workspace.git import unchanged_files
-from chatcore.workspace.review_wording import asked_in
 from tests.support.secrets import AWS_KEY
 
 LONG = "".join(f"line_{number} = {number}\n" for number in range(1, 3601))
-
-WORDINGS = {
-    "any": """review changes|Review my changes|can you look over my edits?|check the diff please
-        |what did I change?|write a commit message|review|anything wrong with my latest changes
-        |go over what I've done|summarise the current changes|any bugs in these changes?
-        |give me feedback on my work|revisa mis cambios|帮我审查一下这些改动
-        |am I ready to commit?|review everything I changed today|review the changes in a.py""",
-    "uncommitted": """review my uncommitted work|look at the working tree|anything in @diff?
-        |请看@diff的问题|what changed since the last commit?""",
-    "staged": "review the staged changes|check what I staged",
-    "branch": """Review my branch against main|review this PR|review this branch|review PR #12
-        |what changed on this branch?|write a PR description|look over the pull request
-        |review the feature/weeks branch|is this branch ready?""",
-    "commit": """review the last commit|what did my latest commit do?|explain commit 3f54c4a
-        |review HEAD~2|check what I just committed""",
-    "ref": "review @diff:main.|review the last three commits|review main..weeks",
-    "guess": """did I break anything?|is this safe to commit?|review the parser|roast my patch
-        |I changed a few files. Can you check them?|revisa los cambios
-        |explain the diff algorithm""",
-    None: """how does the watcher detect changes?|explain how changes are tracked|fix diff.py
-        |why is this branch never taken?
-        |check the branch logic in route()|mail me at a@diff.example|explain @diff.py
-        |what does commit() do?|where is the commit message template read?""",
-}
-
-
-def kind_of(question):
-    asked = asked_in(question)
-    return asked and ("guess" if asked.is_guess else asked.kind)
-
-
-@pytest.mark.parametrize("kind", WORDINGS)
-def test_ordinary_wordings_are_understood(kind):
-    questions = [question.strip() for question in WORDINGS[kind].split("|")]
-    kinds = {question: kind_of(question) for question in questions}
-    assert kinds == dict.fromkeys(questions, kind)
 
 
 @pytest.fixture
@@ -53,8 +16,9 @@ def ask(repo):
 
     def ask(question, tokens=20_000, skip=(), by_owner=True, **more):
         workspace = Workspace(repo.root)
+        review = review_in(question) if isinstance(question, str) else question
         return changes_asked_for(
-            workspace, question, tokens, skip=frozenset(skip), by_owner=by_owner, **more
+            workspace, review, tokens, skip=frozenset(skip), by_owner=by_owner, **more
         )
 
     return ask
@@ -96,10 +60,11 @@ def test_the_last_commit_and_another_branch_leave_local_work_out(branch, ask):
 
 
 def test_a_guess_takes_little_room_and_is_silent_if_nothing_changed(repo, ask):
-    guess = ask("did I break anything?", guess_tokens=900)
+    unsure = Review("what about now?", "any", is_guess=True)
+    guess = ask(unsure, guess_tokens=900)
     assert not (guess.snippets or guess.notes)
     repo.write({"long.py": LONG.replace(" = ", " =  "), "old.py": "old = 2\n"})
-    guess = ask("did I break anything?", guess_tokens=900)
+    guess = ask(unsure, guess_tokens=900)
     assert "+old = 2" in text_of(guess) and sum(s.tokens for s in guess.snippets) <= 900
 
 
@@ -111,7 +76,9 @@ def test_a_guest_gets_no_commits(branch, ask):
 def test_nothing_to_review_is_said(ask, tmp_path):
     assert ask("review my changes").notes == ("There are no uncommitted changes.",)
     assert '"nowhere"' in ask("@diff:nowhere").notes[0]
-    plain = changes_asked_for(Workspace(tmp_path), "@diff", 999, skip=frozenset(), by_owner=True)
+    plain = changes_asked_for(
+        Workspace(tmp_path), review_in("@diff"), 999, skip=frozenset(), by_owner=True
+    )
     assert "not a git repository" in plain.notes[0]
 
 
@@ -156,7 +123,7 @@ def test_a_submodule_is_listed_and_its_changes_are_shown(repo, ask, tmp_path):
     repo.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(inner.root), "core")
     repo.commit(message="Add core").write({"core/a.tmp": "ignored\n"})
     workspace = Workspace(repo.root)
-    assert "core/leak.py" in workspace.files() and "core/leak.py" in unchanged_files(workspace)
+    assert "core/leak.py" in workspace.files()
     assert not workspace.allows("core/a.tmp")
     repo.write({"core/leak.py": "leak(9)\n"})
     assert "-leak(7)\n1\t+leak(9)" in text_of(ask("review my changes"))

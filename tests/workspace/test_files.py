@@ -317,6 +317,6 @@ def test_a_huge_log_is_read_by_its_tail(repo, workspace, encoding):
     line = "résumé " * 20
     repo.write({"error.log": (f"{line}\n" * 15_000 + "the end\n").encode(encoding)})
     file = workspace.read("error.log", named_by_owner=True)
-    assert file.is_tail and "left out" in file.lines[0]
+    assert "left out" in file.lines[0]
     assert (set(file.lines[1:-1]), file.lines[-1]) == ({line}, "the end")
     assert len(file.text) < LOG_TAIL_BYTES

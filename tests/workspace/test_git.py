@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from chatcore.errors import FileError
 from chatcore.workspace import git_history as history
 from chatcore.workspace.files import FileText, Workspace
-from chatcore.workspace.git import changed_files, diffs, unchanged_files
+from chatcore.workspace.git import changed_files, diffs
 from tests.support.secrets import AWS_KEY, KEY_LINES, noise, pem
 
 
@@ -37,14 +37,6 @@ def test_the_diff_has_staged_unstaged_deleted_and_untracked_changes(repo, worksp
         "=== new dir/é.py (new, +1 -0)\n@@ -0,0 +1,1 @@\n1\t+untracked"
     )
     assert diff(workspace, "src").count("===") == 1
-
-
-def test_only_committed_files_that_nobody_touched_are_unchanged(repo, workspace, tmp_path_factory):
-    assert {"a.py", "b.py", "src/c.py"} <= unchanged_files(workspace)
-    repo.write({"a.py": "staged\n", "added.py": "new\n"}).git("add", "a.py", "added.py")
-    repo.write({"b.py": "unstaged\n", "untracked.py": "new\n"})
-    assert unchanged_files(workspace) - {".env"} == {".gitignore", "src/c.py"}
-    assert unchanged_files(Workspace(tmp_path_factory.mktemp("plain"))) is None
 
 
 def test_a_staged_change_that_was_undone_on_disk_still_shows(repo, workspace):

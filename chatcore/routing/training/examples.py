@@ -46,9 +46,9 @@ def lines_of(name: str) -> list[str]:
     return [line.replace("\\n", "\n").replace("\\t", "\t") for line in lines]
 
 
-def held_out() -> list[Example]:
-    """Messages that training never sees."""
-    return [Example(*reversed(line.split("\t", 1))) for line in lines_of("held_out")]
+def labelled(name: str) -> list[Example]:
+    """A label and a tab stand before each. Training never sees a file that is "held_out"."""
+    return [Example(*reversed(line.split("\t", 1))) for line in lines_of(name)]
 
 
 def requests() -> Iterator[Example]:
@@ -97,10 +97,26 @@ def pasts() -> Iterator[Example]:
         yield Example(_retyped(line, chance), "present")
 
 
+def changes() -> Iterator[Example]:
+    chance = random.Random(0)
+    written, background = labelled("changes"), lines_of("background")
+    for line, label in written:
+        yield from [Example(line, label)] * 6
+        for _ in range(_COPIES):
+            yield Example(_retyped(line, chance), label)
+        for remark in chance.choices(background, k=3):
+            yield Example(chance.choice(_JOINTS).join([remark.rstrip("."), line]), label)
+    others = {line for name in (*FILES, "followup", "past", "pasted") for line in lines_of(name)}
+    others = others.union(background).difference(example.text for example in written)
+    for line in sorted(others) * 4:
+        yield Example(_retyped(line, chance), "none")
+
+
 EXAMPLES: dict[Name, Callable[[], Iterator[Example]]] = {
     "request": requests,
     "offer": offers,
     "past": pasts,
+    "changes": changes,
 }
 
 
