@@ -3,10 +3,14 @@
 import os
 import subprocess
 import sys
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from chatcore.keys import user_keys
+
+if TYPE_CHECKING:
+    from asyncio.subprocess import Process
 
 _replaced: dict[str, str | None] = {}
 """The user's own values of the variables that `set_variable` has changed."""
@@ -36,18 +40,28 @@ def without_keys() -> dict[str, str]:
     }
 
 
-def start_child(module: str, *arguments: str | Path, **options: Any) -> subprocess.Popen[bytes]:
-    """Run one of Chatcore's modules, with pipes for input and output. `options` go to `Popen`."""
-    return subprocess.Popen(child_command(module, *arguments), **child_options() | options)
+def start_child(
+    module: str, *arguments: str | Path, stderr: int | None = None, **variables: str
+) -> subprocess.Popen[bytes]:
+    """Run one of Chatcore's modules, with pipes for input and output."""
+    return subprocess.Popen(_command(module, arguments), stderr=stderr, **_options(variables))
 
 
-def child_command(module: str, *arguments: str | Path) -> list[str]:
+async def start_async_child(module: str, *, stderr: int, **variables: str) -> "Process":
+    # Some children import this module, and would start more slowly for it.
+    import asyncio
+
+    command, options = _command(module, ()), _options(variables)
+    return await asyncio.create_subprocess_exec(*command, stderr=stderr, **options)
+
+
+def _command(module: str, arguments: Iterable[str | Path]) -> list[str]:
     # Without -P, a numpy.py in the user's repo would be imported.
     return [sys.executable, "-P", "-m", module, *map(str, arguments)]
 
 
-def child_options(**variables: str) -> dict[str, Any]:
-    """Keywords for `Popen`. The child gets the parent's import path, and none of its keys."""
+def _options(variables: dict[str, str]) -> dict[str, Any]:
+    """The child gets the parent's import path, and none of its keys."""
     path = os.pathsep.join(filter(None, sys.path))
     return {
         "stdin": subprocess.PIPE,

@@ -68,3 +68,8 @@ def fence(text: str, language: str = "") -> str:
 def well_formed(text: str) -> str:
     """Without lone surrogates, which JSON, browsers and file names can hold but UTF-8 cannot."""
     return text.encode(errors="replace").decode()
+
+
+def normalised(text: str) -> str:
+    """Well formed, and with "\\n" for line ends."""
+    return well_formed(text).replace("\r\n", "\n")

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from chatcore.chat.actor import Actor
 from chatcore.errors import ChatcoreError
 from chatcore.history.messages import Attachment, Intent, Message, new_id, now
-from chatcore.text import well_formed
+from chatcore.text import normalised
 from chatcore.workspace.attachments import together
 
 
@@ -60,16 +60,13 @@ def question_from(
     text: str, actor: Actor, attachments: Iterable[Attachment] = (), id: str | None = None
 ) -> Message:
     attached = together(
-        replace(each, name=storable(each.name), text=storable(each.text)) for each in attachments
+        replace(each, name=normalised(each.name), text=normalised(each.text))
+        for each in attachments
     )
     if not (text.strip() or attached):
         raise ChatcoreError("Type a question first.")
     text = text if text.strip() else f"[Attached: {', '.join(each.name for each in attached)}]"
-    question = Message("user", storable(text), now(), id=id or new_id(), attachments=attached)
+    question = Message("user", normalised(text), now(), id=id or new_id(), attachments=attached)
     if actor.is_owner:
         return question
     return replace(question, author=actor.name or "Guest", sees_repo=actor.sees_repo)
-
-
-def storable(text: str) -> str:
-    return well_formed(text).replace("\r\n", "\n")

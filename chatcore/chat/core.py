@@ -179,13 +179,12 @@ class Core:
     def close(self) -> None:
         if self.loop.closed:
             return
-        if self._sharing:
-            # A link that closes would drop its guests' waiting questions, which this keeps.
-            for session in self._sessions():
-                session.stop_all()
-            self._sharing.close()
+        # First, since a link that closes would drop its guests' waiting questions.
         for session in self._sessions():
             session.stop_all()
+        if self._sharing:
+            self._sharing.close()
+        for session in self._sessions():
             session.save_unsaved()
         self.loop.close(self._disconnect)
         if self.repo:

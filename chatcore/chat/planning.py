@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from chatcore import edits
 from chatcore.chat import small_models
-from chatcore.chat.ask import Ask, storable
+from chatcore.chat.ask import Ask
 from chatcore.chat.gathering import Gatherer
 from chatcore.chat.models import ModelFit
 from chatcore.chat.record import Record
@@ -25,6 +25,7 @@ from chatcore.prompt.unasked import Code, Gather
 from chatcore.providers.protocol import Tool
 from chatcore.retrieval import NAMED_REASON
 from chatcore.routing import route
+from chatcore.text import normalised
 from chatcore.tools.registry import Action
 from chatcore.tools.running import told_of_commands
 
@@ -127,7 +128,7 @@ class Planner:
                     place.root, policy.allow_run, standing=policy.uses_permissions
                 )
             draft = replace(
-                draft, situation=storable(situation), layout=cache(self.gatherer.layout)
+                draft, situation=normalised(situation), layout=cache(self.gatherer.layout)
             )
         return draft, problems
 

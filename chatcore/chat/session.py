@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from chatcore.chat.actor import OWNER, Actor
-from chatcore.chat.ask import Ask, OwnCommand, question_from, storable
+from chatcore.chat.ask import Ask, OwnCommand, question_from
 from chatcore.chat.events import Listener
 from chatcore.chat.record import Record
 from chatcore.chat.retrying import model_for_retry
@@ -20,6 +20,7 @@ from chatcore.history.messages import Attachment, Intent, Summary
 from chatcore.history.queued import QueuedQuestion
 from chatcore.history.store import State
 from chatcore.prompt.blocks import as_seen
+from chatcore.text import normalised
 from chatcore.tools.shell import check_command
 
 _LONGEST_TITLE = 200
@@ -163,7 +164,7 @@ class Session(Record):
             self.change(leaf=self.tree.end_of_thread(message, self.core.store.visited(self.id)))
 
     def rename(self, title: str) -> None:
-        if not (title := " ".join(storable(title).split())[:_LONGEST_TITLE]):
+        if not (title := " ".join(normalised(title).split())[:_LONGEST_TITLE]):
             raise ChatcoreError("A title cannot be empty.")
         self.change(title=title)
         self.core.announce()
@@ -184,7 +185,9 @@ class Session(Record):
         def edited(state: State) -> State:
             current = state.summary and self.tree.position(state.summary.through) is not None
             through = state.summary.through if state.summary and current else self.messages[0].id
-            return replace(state, summary=Summary(storable(text).strip(), through, is_edited=True))
+            return replace(
+                state, summary=Summary(normalised(text).strip(), through, is_edited=True)
+            )
 
         if not self.messages:
             raise ChatcoreError("There is nothing to summarise yet.")

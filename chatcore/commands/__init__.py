@@ -6,7 +6,6 @@ from difflib import get_close_matches
 from functools import partial
 
 from chatcore.chat.actor import OWNER, Actor
-from chatcore.chat.ask import storable
 from chatcore.chat.core import core_of
 from chatcore.chat.events import Listener
 from chatcore.chat.session import Session
@@ -16,6 +15,7 @@ from chatcore.commands.attachments import ask_with_tray, attach
 from chatcore.commands.call import Call, Choice, Command, CommandError, Outcome, columns
 from chatcore.errors import NotAllowed
 from chatcore.history.messages import Attachment
+from chatcore.text import normalised
 
 __all__ = [
     "COMMANDS",
@@ -139,7 +139,7 @@ def submit(
         raise NotAllowed(f"Only the owner can use /{command.name} here.")
     typed = (match[2] or "").strip()
     # To a shell, quotes around a whole line mean a program with spaces in its name.
-    argument = storable(typed if command.run in (running.run, running.test) else _unquoted(typed))
+    argument = normalised(typed if command.run in (running.run, running.test) else _unquoted(typed))
     if argument and not command.argument:
         raise CommandError(f"/{command.name} takes nothing after it.")
     if not argument and command.argument[:1].isalpha():

@@ -7,8 +7,8 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from chatcore.edits.baseline import Baseline, Plan
 from chatcore.edits.edit import Edit
-from chatcore.edits.ground import Ground, Plan
 from chatcore.edits.journal import Journal
 from chatcore.edits.ledger import Entry, Ledger, Planned, Step
 from chatcore.edits.proposal import EditError, FileChange, Proposal
@@ -69,12 +69,12 @@ class ChangeSet:
 
             with self._locked():
                 standing = self._standing()
-                ground = self._ground(standing, seen)
-                plan = plan_reply(edits, ground, unfinished, cut_off=cut_off)
+                baseline = self._baseline(standing, seen)
+                plan = plan_reply(edits, baseline, unfinished, cut_off=cut_off)
                 if cut_before:
                     taken = set(parse(cut_before)) - set(edits)
                     joined = [edit for edit in parse(cut_before + text) if edit not in taken]
-                    resumed = plan_reply(joined, ground, unfinished, cut_off=cut_off)
+                    resumed = plan_reply(joined, baseline, unfinished, cut_off=cut_off)
                     plan = resumed if resumed.is_as_good_as(plan) else plan
                 self._add(message, standing, plan)
         return self.cards([message]).get(message)
@@ -87,7 +87,7 @@ class ChangeSet:
 
         if not (edits := parse(text) or listings(text)):
             return "It has no code block."
-        plan = plan_reply(edits, self._ground(self._standing(), seen))
+        plan = plan_reply(edits, self._baseline(self._standing(), seen))
         if not (plan.files or plan.unchanged):
             return "Its code is no function, method or constant of a file that was shown."
         problems = [problem for item in plan.files for problem in item.change.problems]
@@ -103,7 +103,7 @@ class ChangeSet:
 
         with self._locked():
             standing = self._standing()
-            plan = plan_edit(edit, self._ground(standing, seen))
+            plan = plan_edit(edit, self._baseline(standing, seen))
             self._add(message, standing, plan)
         return plan.files[0].change if plan.files else None
 
@@ -262,10 +262,10 @@ class ChangeSet:
         planned = self._ledger.planned(entry for entry in standing.open if entry.has_bytes)
         return [item for item in planned if not self._writer.obstacle(item)]
 
-    def _ground(self, standing: Standing, seen: Mapping[str, str]) -> Ground:
+    def _baseline(self, standing: Standing, seen: Mapping[str, str]) -> Baseline:
         has_held = partial(self._ledger.has_held, self._conversation)
         applicable = self._applicable(standing)
-        return Ground(self._workspace, seen, applicable, has_held, standing.outdated(applicable))
+        return Baseline(self._workspace, seen, applicable, has_held, standing.outdated(applicable))
 
     def _add(self, message: str, standing: Standing, plan: Plan) -> None:
         """An earlier reply keeps its version of a file, in case this one is regenerated."""

@@ -9,9 +9,9 @@ from pathlib import Path
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from chatcore.edits.baseline import Baseline, Plan
 from chatcore.edits.diff import align, build
 from chatcore.edits.document import Document
-from chatcore.edits.ground import Ground, Plan
 from chatcore.edits.journal import is_read_only
 from chatcore.edits.ledger import Planned
 from chatcore.edits.proposal import EditError, FileChange, Hunk, Kind
@@ -58,14 +58,14 @@ class Slot(Struct):
 
 
 class Draft:
-    def __init__(self, ground: Ground) -> None:
-        self._ground = ground
-        self._root = ground.workspace.root
+    def __init__(self, baseline: Baseline) -> None:
+        self._baseline = baseline
+        self._root = baseline.workspace.root
         self._slots: dict[str, Slot] = {}
         self._touched: dict[str, None] = {}
         self._renamed_with: dict[str, tuple[str, ...]] = {}
         self._load = cache(self._from_disk)
-        for item in ground.pending:
+        for item in baseline.pending:
             self._start_from(item)
 
     def _start_from(self, item: Planned) -> None:
@@ -122,14 +122,14 @@ class Draft:
         data = _read(self._root / path)
         content = None if data is None else Content(path, data)
         slot = Slot(path, content, content)
-        if path in self._ground.outdated:
+        if path in self._baseline.outdated:
             slot.warnings.append(_OUTDATED)
-        if not (seen := self._ground.seen.get(path)):
+        if not (seen := self._baseline.seen.get(path)):
             return slot
         if data is None:
-            if not self._ground.has_held(path, None):
+            if not self._baseline.has_held(path, None):
                 slot.problems.append("The file has been deleted since the model read it.")
-        elif sha256(data).hexdigest() != seen and not self._ground.has_held(path, data):
+        elif sha256(data).hexdigest() != seen and not self._baseline.has_held(path, data):
             slot.problems.append("The file has changed since the model read it.")
         return slot
 

@@ -3,7 +3,6 @@
 from msgspec import Struct
 
 from chatcore.edits.proposal import Kind
-from chatcore.text import well_formed
 
 
 class Block(Struct, frozen=True):
@@ -45,8 +44,3 @@ class Edit(Struct, frozen=True):
 
 def lines_of(text: str) -> tuple[str, ...]:
     return tuple(text.removesuffix("\n").split("\n")) if text else ()
-
-
-def plain(text: str) -> str:
-    """With "\\n" line ends, and without the halves of surrogate pairs that JSON can spell."""
-    return well_formed(text).replace("\r\n", "\n")

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from chatcore.edits import unified
-from chatcore.edits.edit import Block, Edit, plain
+from chatcore.edits.edit import Block, Edit
 from chatcore.edits.file_commands import file_command
 from chatcore.edits.names import FENCE, name_before, stated_path, undecorated
 from chatcore.edits.variants import without_numbers
+from chatcore.text import normalised
 
 MAX_DIVIDERS = 40
 """A block with more `=======` lines than this is refused."""
@@ -28,7 +29,7 @@ def parse(reply: str) -> list[Edit]:
     """The edits in the order written. One that is malformed carries its problem."""
     if not any(sign in reply for sign in _SIGNS):
         return []
-    lines = plain(reply).split("\n")
+    lines = normalised(reply).split("\n")
     edits: list[Edit] = []
     at = prose = 0
     while at < len(lines):
@@ -44,7 +45,7 @@ def parse(reply: str) -> list[Edit]:
 
 def listings(reply: str, *, cut_off: bool = False) -> list[Edit]:
     """The reply's code fences, each with the file that it may be from."""
-    lines = plain(reply).rstrip().split("\n")
+    lines = normalised(reply).rstrip().split("\n")
     found = []
     at = prose = 0
     while at < len(lines):

@@ -8,10 +8,10 @@ from pathlib import PurePosixPath
 from msgspec.structs import replace
 
 from chatcore.edits import listing, rewrite
+from chatcore.edits.baseline import Baseline, Plan
 from chatcore.edits.document import Document
 from chatcore.edits.draft import Content, Draft, Slot
 from chatcore.edits.edit import Block, Edit
-from chatcore.edits.ground import Ground, Plan
 from chatcore.edits.journal import same_file
 from chatcore.edits.ledger import Planned
 from chatcore.edits.match import occurs, within_lines
@@ -28,9 +28,9 @@ _PROBLEMS_A_FILE = 5
 _FAULTS = (EditError, FileError, OSError)
 
 
-def plan_edit(edit: Edit, ground: Ground) -> Plan:
+def plan_edit(edit: Edit, baseline: Baseline) -> Plan:
     """Raises EditError if the edit fails."""
-    planner = _Planner(ground)
+    planner = _Planner(baseline)
     planner.add(edit)
     plan = planner.draft.plan()
     if problems := [f"{p.change.path}: {x}" for p in plan.files for x in p.change.problems]:
@@ -39,16 +39,20 @@ def plan_edit(edit: Edit, ground: Ground) -> Plan:
 
 
 def plan_reply(
-    edits: Sequence[Edit], ground: Ground, unfinished: Sequence[Edit] = (), *, cut_off: bool = False
+    edits: Sequence[Edit],
+    baseline: Baseline,
+    unfinished: Sequence[Edit] = (),
+    *,
+    cut_off: bool = False,
 ) -> Plan:
     """`unfinished` are the edits to the file at which the previous reply was cut off."""
-    planner = _Planner(ground).add_all(edits)
+    planner = _Planner(baseline).add_all(edits)
     plan = planner.draft.plan()
     broken = any(edit.problem for edit in unfinished)
     if unfinished and (unfinished[0].path.removeprefix("./") in planner.edits or not broken):
         sent = {edit for edits in planner.edits.values() for edit in edits}
         earlier = [edit for edit in unfinished if not edit.problem and edit not in sent]
-        resumed = _Planner(ground).add_all([*earlier, *edits])
+        resumed = _Planner(baseline).add_all([*earlier, *edits])
         # The model may instead have started that file again, in other words.
         if (whole := resumed.draft.plan()).failures <= plan.failures:
             planner, plan = resumed, whole
@@ -61,10 +65,10 @@ def plan_reply(
 
 
 class _Planner:
-    def __init__(self, ground: Ground) -> None:
-        self._root = ground.workspace.root
-        self.draft = Draft(ground)
-        self._targets = Targets(ground.workspace, ground.seen, self.draft.knows)
+    def __init__(self, baseline: Baseline) -> None:
+        self._root = baseline.workspace.root
+        self.draft = Draft(baseline)
+        self._targets = Targets(baseline.workspace, baseline.seen, self.draft.knows)
         self.edits: defaultdict[str, list[Edit]] = defaultdict(list)
         """By the file that each turned out to mean."""
 

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 
-from chatcore.children import child_command, child_options
+from chatcore.children import start_child
 from chatcore.errors import ChatcoreError
 from chatcore.hub import download
 from chatcore.optional_parts import loss_without
@@ -95,11 +95,14 @@ class Embedder:
     def _start(self) -> "subprocess.Popen[bytes]":
         if self._closed:
             raise EmbeddingError("Search is closed.")
-        return subprocess.Popen(
-            child_command("chatcore.search.embedder", *self._paths, str(self._niceness)),
+        return start_child(
+            "chatcore.search.embedder",
+            *self._paths,
+            str(self._niceness),
             stderr=subprocess.DEVNULL,
             # ONNX Runtime reports to Microsoft unless it is told not to.
-            **child_options(ORT_DISABLE_TELEMETRY="1", OPENBLAS_NUM_THREADS="1"),
+            ORT_DISABLE_TELEMETRY="1",
+            OPENBLAS_NUM_THREADS="1",
         )
 
     def _stop(self) -> None:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from chatcore.edits import ChangeSet, EditError, FileChange
-from chatcore.edits.edit import Block, Edit, plain
+from chatcore.edits.edit import Block, Edit
+from chatcore.text import normalised
 from chatcore.tools.calls import tool
 from chatcore.tools.registry import Action, Result
 
@@ -60,7 +61,7 @@ def _texts(arguments: Mapping[str, object], *names: str) -> list[str]:
     for name in names:
         if not isinstance(value := arguments.get(name), str):
             raise EditError(f'Give "{name}" as a string.')
-        texts.append(plain(value))
+        texts.append(normalised(value))
     return texts
 
 

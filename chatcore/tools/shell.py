@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from chatcore.children import child_command, child_options, without_keys
+from chatcore.children import start_async_child, without_keys
 from chatcore.errors import ChatcoreError
 from chatcore.history.messages import new_id
 from chatcore.text import well_formed
@@ -107,9 +107,7 @@ async def _supervised(workspace: Workspace, command: str, output: Output) -> int
         raise ChatcoreError(f"{workspace.root} is gone, so nothing can be run there.")
     environment = without_keys() | _NO_WAITING | {"TERM": "xterm-256color"}
     order = {"command": command, "folder": str(workspace.root), "environment": environment}
-    child = await asyncio.create_subprocess_exec(
-        *child_command("chatcore.tools.supervisor"), stderr=subprocess.STDOUT, **child_options()
-    )
+    child = await start_async_child("chatcore.tools.supervisor", stderr=subprocess.STDOUT)
     assert child.stdin and child.stdout
     try:
         child.stdin.write(json.dumps(order).encode() + b"\n")

@@ -16,7 +16,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from chatcore.children import child_command, child_options
+from chatcore.children import start_async_child
 from chatcore.providers.embedded.catalogue import KNOWN
 from chatcore.providers.endpoint import Endpoint, Key
 from chatcore.providers.openai import OpenAICompatible
@@ -121,9 +121,10 @@ class ModelProcess:
 
 async def _spawn() -> asyncio.subprocess.Process:
     # Threads that spin while they wait starve each other once a core is busy.
-    options = child_options(OMP_WAIT_POLICY=os.environ.get("OMP_WAIT_POLICY", "PASSIVE"))
-    command = child_command("chatcore.providers.embedded.worker")
-    return await asyncio.create_subprocess_exec(*command, stderr=subprocess.PIPE, **options)
+    waiting = os.environ.get("OMP_WAIT_POLICY", "PASSIVE")
+    return await start_async_child(
+        "chatcore.providers.embedded.worker", stderr=subprocess.PIPE, OMP_WAIT_POLICY=waiting
+    )
 
 
 async def _end(child: asyncio.subprocess.Process) -> None:

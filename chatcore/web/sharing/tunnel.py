@@ -4,7 +4,6 @@ Gradio's `setup_tunnel` writes a certificate into the working folder, which is t
 so this drives the `Tunnel` class under it.
 """
 
-import sys
 import threading
 import time
 from concurrent.futures import Future, wait
@@ -16,7 +15,7 @@ from urllib.parse import urlsplit
 import httpx
 
 from chatcore.chat.sharing import NoPublicAddress
-from chatcore.children import child_options
+from chatcore.children import start_child
 from chatcore.disk import write_atomically
 from chatcore.folders import user_folder
 from chatcore.web.gradio_import import import_gradio
@@ -25,7 +24,6 @@ START_SECONDS = 30
 
 _LOOKUP_SECONDS = 10
 _POLL_SECONDS = 0.2
-_WATCHDOG = Path(__file__).with_name("watchdog.py")
 
 
 class Tunnel:
@@ -45,8 +43,7 @@ class Tunnel:
             self._gradio = tunneling.Tunnel(host, relay_port, "127.0.0.1", port, name, certificate)
             self.url = f"https://{urlsplit(self._connect(seconds).strip()).netloc}"
             # Left running, frpc would lead the public to whatever takes the port next.
-            command = [sys.executable, "-P", str(_WATCHDOG), str(self._gradio.proc.pid)]
-            self._watchdog = Popen(command, **child_options())
+            self._watchdog = start_child("chatcore.reaper", str(self._gradio.proc.pid))
         except (OSError, ValueError) as error:
             self.stop()
             raise NoPublicAddress(f"Gradio's tunnel did not start: {error}") from error

@@ -1,7 +1,4 @@
-"""Ends the process whose id it is given when its own input closes, as it does if Chatcore dies.
-
-It is run by its path, since importing its package would load the whole page.
-"""
+"""Ends the process whose id it is given once its own input closes, as when Chatcore dies."""
 
 import sys
 from contextlib import suppress

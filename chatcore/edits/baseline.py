@@ -8,7 +8,7 @@ from chatcore.edits.ledger import Planned
 from chatcore.workspace.files import Workspace
 
 
-class Ground(Struct, frozen=True):
+class Baseline(Struct, frozen=True):
     workspace: Workspace
     seen: Mapping[str, str]
     """The SHA-256 of each file as the model saw it; empty where that does not matter."""
