@@ -36,6 +36,8 @@ class Edit(Struct, frozen=True):
     """Whether the block is the whole new text, also of a file that exists."""
     listing: tuple[str, ...] = ()
     """Code without markers, such as a rewritten function. It may be a mere quotation too."""
+    listed_before: tuple[str, ...] = ()
+    """The reply's previous listing. In "change this to that", it tells the place."""
     lead_in: str = ""
     """The reply's words before the listing."""
     language: str = ""

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from fnmatch import fnmatch
 from posixpath import basename
 
+from rapidfuzz import fuzz
+
 from chatcore.edits.definitions import Merge, Source, Splice, file_source, listed_source
 from chatcore.edits.document import Document
 from chatcore.edits.edit import Edit
@@ -18,6 +20,9 @@ from chatcore.edits.weave import excerpt_merged, indented_like, margin_among
 
 MAX_LISTED_LINES = 2_000
 
+_REWORDED, _SAME_SHAPE = 60, 75
+"""Likenesses of lines, out of 100."""
+
 
 def home(edit: Edit, documents: Sequence[Document], *, named: bool) -> Document | None:
     """The file that the listing rewrites. Unless it is `named`, it must share a definition."""
@@ -30,7 +35,7 @@ def home(edit: Edit, documents: Sequence[Document], *, named: bool) -> Document 
         merge = _merge(document, document, edit)
         if merge and merge.likeness:
             likeness = sum(merge.likeness)
-        elif named and ((merge and merge.splices) or _by_lines(document, edit.listing)):
+        elif named and ((merge and merge.splices) or _by_lines(document, edit)):
             likeness = 0
         else:
             continue
@@ -41,8 +46,8 @@ def home(edit: Edit, documents: Sequence[Document], *, named: bool) -> Document 
 
 def merge(document: Document, on_disk: Document, edit: Edit) -> list[str]:
     """Work the listing into the document, and return any warnings."""
-    lines, by_name = edit.listing, _merge(document, on_disk, edit)
-    by_lines = None if by_name and by_name.has_definitions else _by_lines(document, lines)
+    by_name = _merge(document, on_disk, edit)
+    by_lines = None if by_name and by_name.has_definitions else _by_lines(document, edit)
     splices = [by_lines] if by_lines else by_name.splices if by_name else []
     warnings = []
     # From the end, and so that those at one place keep their order.
@@ -65,13 +70,14 @@ def _merge(document: Document, on_disk: Document, edit: Edit) -> Merge | None:
     return Merge(file, listing, disk or file, edit.lead_in)
 
 
-def _by_lines(document: Document, lines: Sequence[str]) -> Splice | None:
+def _by_lines(document: Document, edit: Edit) -> Splice | None:
     """For a few lines from inside a function, and for a file without a grammar."""
+    lines: Sequence[str] = edit.listing
     prose = is_prose(document.path)
     # Comments alone describe a change, and would replace the lines that they quote.
     if not any(is_code(line, prose=prose) for line in lines):
         return None
-    if (near := likeliest_start(document, lines)) is None:
+    if (near := _place(document, edit)) is None:
         return None
     start, end = max(near - len(lines) // 2, 0), min(near + 2 * len(lines), len(document.shown))
     if len(lines) == 1:
@@ -83,6 +89,19 @@ def _by_lines(document: Document, lines: Sequence[str]) -> Splice | None:
         lines = indented_like(lines, margin, document.shown)
     merged = excerpt_merged(document.shown[start:end], lines, prose=prose)
     return None if merged is None else Splice(start, end, merged)
+
+
+def _place(document: Document, edit: Edit) -> int | None:
+    """The line at which the listing would start. A quotation of the old lines settles that."""
+    old, new = ([line.strip() for line in each] for each in (edit.listed_before, edit.listing))
+    is_reworded = old and fuzz.ratio(old[0], new[0]) >= _REWORDED
+    if is_reworded and len(quoted := list(document.find(old))) == 1:
+        return quoted[0][0]
+    # One line has no neighbours to tell it from the others of its shape, as in a table of cases.
+    alike = (line for line in document.stripped if fuzz.ratio(new[0], line) >= _SAME_SHAPE)
+    if len(new) == 1 and len(list(alike)) > 1:
+        return None
+    return likeliest_start(document, edit.listing)
 
 
 def may_be_in(language: str, path: str) -> bool:

@@ -46,7 +46,7 @@ def parse(reply: str) -> list[Edit]:
 def listings(reply: str, *, cut_off: bool = False) -> list[Edit]:
     """The reply's code fences, each with the file that it may be from."""
     lines = normalised(reply).rstrip().split("\n")
-    found = []
+    found: list[Edit] = []
     at = prose = 0
     while at < len(lines):
         if fence := FENCE.match(lines[at]):
@@ -58,7 +58,7 @@ def listings(reply: str, *, cut_off: bool = False) -> list[Edit]:
             edit = _listing(lines[prose : at + 1], body, fence[3])
             # A fence may hold just the name for the next.
             if any(map(str.strip, edit.listing)):
-                found.append(edit)
+                found.append(replace(edit, listed_before=found[-1].listing if found else ()))
                 prose = end + 1
             at = end
         at += 1

@@ -282,3 +282,28 @@ def test_an_open_fence_counts_only_if_the_reply_was_not_cut_off(desk):
 def test_a_rewrite_that_breaks_the_file_fails(desk):
     [file] = propose(desk, "park/lot.py", "    whole = math.ceil((minutes / 60)\n").files
     assert file.state == "failed" and "Syntax error" in file.problems[0]
+
+
+CASES = """\
+function escaped(code) {
+  switch (code) {
+    case 38:
+      escape = '&amp;';
+      break;
+    case 39:
+      escape = '&#39;';
+      break;
+  }
+}
+"""
+
+
+def test_a_quoted_line_tells_which_of_several_alike_is_replaced(repo, desk):
+    repo.write({"escape.js": CASES})
+    old, new = (f"```js\nescape = '{entity}';\n```\n" for entity in ("&#39;", "&apos;"))
+    seen = {"escape.js": CASES}
+    assert not desk.propose(f"In escape.js, write:\n{new}", seen=seen, wants_change=True)
+    reply = f"In escape.js, change:\n{old}to:\n{new}"
+    [file] = desk.propose(reply, seen=seen, wants_change=True).files
+    assert (file.added, file.removed) == (1, 1)
+    assert "-      escape = '&#39;';\n+      escape = '&apos;';" in file.diff_text
