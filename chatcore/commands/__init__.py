@@ -31,6 +31,9 @@ __all__ = [
 
 # A second slash or a dot makes it a path, as in "/api/users returns 500".
 _COMMAND = re.compile(r"\s*/([A-Za-z][\w-]*)(?:\s(.*))?", re.DOTALL)
+_TAKE_SENTENCES = ("search", "folders", "summary")
+# "/test fails on CI, why?" must not reach a shell, but "/run echo $?" and "/add a?" are commands.
+_QUESTION = re.compile(r"\w\S* \S.* \w+[?？]")
 
 
 def _help(call: Call) -> Outcome:
@@ -108,8 +111,10 @@ def is_command(line: str) -> bool:
     if (match := _COMMAND.fullmatch(line)) is None:
         return False
     name, words = match[1].lower(), (match[2] or "").split()
-    if not words or (name in COMMANDS and COMMANDS[name].argument):
+    if not words or name in _TAKE_SENTENCES:
         return True
+    if name in COMMANDS and COMMANDS[name].argument:
+        return not _QUESTION.fullmatch(" ".join(words))
     if words[-1].endswith(("?", "？")):
         return False
     return len(words) == 1 or bool(get_close_matches(name, COMMANDS, cutoff=0.75))

@@ -110,7 +110,11 @@ def test_search_finds_a_title_in_any_form_and_only_for_its_owner(session):
 
 
 @pytest.mark.parametrize(
-    "line", ["/login returns 500, why?", "/health is very slow", "/files gives a 404, why?"]
+    "line",
+    [
+        *("/login returns 500, why?", "/health is very slow", "/files gives a 404, why?"),
+        *("/test fails on CI, why?", "/save returns 500, why?"),
+    ],
 )
 def test_a_sentence_that_starts_with_a_route_is_a_question(session, server, line):
     submit(session, line).turn.future.result(60)
@@ -118,7 +122,11 @@ def test_a_sentence_that_starts_with_a_route_is_a_question(session, server, line
 
 
 @pytest.mark.parametrize(
-    "line", ["/login", "/key sk-1", "/sav my plan", "/undo the last one", "/search why not?"]
+    "line",
+    [
+        *("/login", "/key sk-1", "/sav my plan", "/undo the last one", "/search why is it slow?"),
+        *("/run make; echo $?", "/run ls log?", "/add a?"),
+    ],
 )
 def test_a_slip_for_a_command_is_no_question(line):
     assert is_command(line)
