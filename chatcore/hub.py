@@ -2,11 +2,13 @@
 
 import io
 import logging
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from chatcore.children import set_variable
 from chatcore.errors import ChatcoreError
 
 OnProgress = Callable[[float], None]
@@ -60,6 +62,10 @@ def list_files(repo: str) -> list[str]:
 def _explained(repo: str) -> Iterator[None]:
     # The library logs each retry, and advice about tokens, to the terminal.
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    # Desktops write socks://, which the library refuses.
+    for name, value in os.environ.items():
+        if name.upper().endswith("_PROXY") and value.startswith("socks://"):
+            set_variable(name, value.replace("socks", "socks5", 1))
     try:
         yield
     # Its faults come from two HTTP libraries, a Rust extension and the disk, with no common base.

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from chatcore.children import start_child
 from chatcore.errors import ChatcoreError
-from chatcore.hub import download
+from chatcore.hub import cached, download
 from chatcore.optional_parts import loss_without
 
 DIMENSIONS = 384
@@ -40,10 +40,8 @@ class Embedder:
 
     def is_downloaded(self) -> bool:
         if not self._paths:
-            from huggingface_hub import try_to_load_from_cache
-
-            found = [try_to_load_from_cache(_MODEL, name) for name in _FILES]
-            if all(isinstance(path, str) for path in found):
+            found = [cached(_MODEL, name) for name in _FILES]
+            if all(found):
                 self._paths = [os.path.abspath(str(path)) for path in found]
         return bool(self._paths)
 
