@@ -22,7 +22,7 @@ Marks = tuple[tuple[int, int], ...]
 _Group = tuple[str, ...]
 
 
-class Query(Struct, frozen=True):
+class SearchWords(Struct, frozen=True):
     text: str
     groups: tuple[_Group, ...]
     """The words of each unbroken run: several for an identifier or for Chinese."""
@@ -30,7 +30,7 @@ class Query(Struct, frozen=True):
     """Whether the last word may still be being typed."""
 
     @classmethod
-    def parse(cls, text: str) -> "Query":
+    def parse(cls, text: str) -> "SearchWords":
         text = well_formed(text[:MAX_QUERY_CHARACTERS])
         groups = [tuple(found) for run in _GROUP.findall(text) if (found := words(run))]
         return cls(text, tuple(groups), unfinished=bool(_GROUP.match(text[-1:])))

@@ -10,7 +10,7 @@ from msgspec import Struct
 from chatcore.errors import ChatcoreError, StoreError
 from chatcore.history.database import Database
 from chatcore.history.messages import Role
-from chatcore.history.query import Marks, Query, excerpt_at
+from chatcore.history.query import Marks, SearchWords, excerpt_at
 from chatcore.history.store import Store
 from chatcore.history.titles import matching_titles
 from chatcore.history.vectors import Neighbour, VectorIndex
@@ -61,7 +61,7 @@ class Search:
 
     def words(self, query: str, *, guest: str = "", limit: int = 20) -> list[Hit]:
         """Messages that have the query's words. Quotes and operators are plain text."""
-        parsed = Query.parse(query)
+        parsed = SearchWords.parse(query)
         keys = self._words.matches(parsed, guest, limit)
         hits = [hit for key in keys if (hit := self._hit(key, parsed))]
         return [*self._by_title(parsed, guest, hits)[: (limit + 1) // 2], *hits][:limit]
@@ -74,7 +74,7 @@ class Search:
         With `wait`, the model is downloaded and every message embedded first. Without, that goes
         on in the background. If the model cannot be had, `problem` says why.
         """
-        parsed = Query.parse(query)
+        parsed = SearchWords.parse(query)
         by_words = self.words(query, guest=guest, limit=limit)
         known = {(hit.conversation, hit.message) for hit in by_words}
         near = self._nearest(parsed.text, guest, limit + len(known), wait)
@@ -102,7 +102,7 @@ class Search:
         self._embedder.close()
         self._database.close()
 
-    def _by_title(self, query: Query, guest: str, found: list[Hit]) -> list[Hit]:
+    def _by_title(self, query: SearchWords, guest: str, found: list[Hit]) -> list[Hit]:
         """Conversations that only their title leads to. Each opens at its end."""
         reached = {hit.conversation for hit in found}
         return [
@@ -133,7 +133,7 @@ class Search:
             self._give_up(error)
             return []
 
-    def _hit(self, key: int, query: Query, passage: int | None = None) -> Hit | None:
+    def _hit(self, key: int, query: SearchWords, passage: int | None = None) -> Hit | None:
         for conversation, title, message, role, timestamp, content in self._database.query(
             "SELECT c.id, title, m.id, role, json_extract(CAST(details AS TEXT), '$.timestamp'),"
             " content FROM messages m JOIN conversations c ON c.id = conversation WHERE key = ?",

@@ -3,14 +3,14 @@
 from itertools import islice
 
 from chatcore.history.database import Database
-from chatcore.history.query import Query
+from chatcore.history.query import SearchWords
 from chatcore.search.words import skeleton
 
 _MOST = 100
 
 
 def matching_titles(
-    database: Database, repo: str, guest: str, query: Query
+    database: Database, repo: str, guest: str, query: SearchWords
 ) -> list[tuple[str, str, str, str]]:
     """The id, title, leaf and time of the latest conversations with each of the query's words."""
     if not (traces := query.traces()):

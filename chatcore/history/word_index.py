@@ -4,7 +4,7 @@ import hashlib
 import sys
 
 from chatcore.history.database import Database
-from chatcore.history.query import Query
+from chatcore.history.query import SearchWords
 from chatcore.search.words import identifiers, skeleton, stems, words
 
 RANKED_MATCHES = 1000
@@ -43,7 +43,7 @@ class WordIndex:
             self._index(keys)
         return bool(keys)
 
-    def matches(self, query: Query, guest: str, limit: int) -> list[int]:
+    def matches(self, query: SearchWords, guest: str, limit: int) -> list[int]:
         """The keys of the messages that have the query's words, best first."""
         self._catch_up(query, guest)
         keys: dict[int, None] = {}
@@ -52,7 +52,7 @@ class WordIndex:
                 keys |= dict.fromkeys(self._ranked(expression, guest, limit))
         return list(keys)[:limit]
 
-    def _catch_up(self, query: Query, guest: str) -> None:
+    def _catch_up(self, query: SearchWords, guest: str) -> None:
         """Index just the waiting messages that could be hits: all of an import takes seconds."""
         expressions, traces = query.expressions(), query.traces()
         before = sys.maxsize

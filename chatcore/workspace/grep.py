@@ -8,6 +8,8 @@ from contextlib import suppress
 from chatcore.errors import ChatcoreError, FileError
 from chatcore.stopping import check_stop
 from chatcore.workspace.files import FileText, Workspace
+from chatcore.workspace.notebooks import is_notebook
+from chatcore.workspace.pdfs import is_pdf
 from chatcore.workspace.reading import plain_text, size_limit
 from chatcore.workspace.secrets import MASK_PATTERN
 
@@ -26,6 +28,8 @@ class Grep:
         import regex
 
         self._words = words_needed(query) if is_regex else [query.casefold()]
+        is_plain = all(word.isascii() and word.isprintable() for word in self._words)
+        self._ascii_words = [word.encode() for word in self._words] if is_plain else []
         flags = regex.MULTILINE | (regex.IGNORECASE if query.islower() and not is_regex else 0)
         try:
             self._pattern = regex.compile(query if is_regex else regex.escape(query), flags)
@@ -59,10 +63,14 @@ class Grep:
         return found
 
     def _may_hold(self, workspace: Workspace, path: str) -> bool:
-        with open(os.path.join(workspace.root, path), "rb") as file:
+        with open(f"{workspace.root}/{path}", "rb", buffering=0) as file:
             if os.fstat(file.fileno()).st_size > size_limit(path):
                 return True
-            return self._has_a_word(plain_text(path, file.read()))
+            data = file.readall()
+        # Nearly every encoding spells ASCII alike, so most files need not be decoded.
+        if self._ascii_words and not (b"\0" in data or is_notebook(path) or is_pdf(data)):
+            return any(map(data.lower().__contains__, self._ascii_words))
+        return self._has_a_word(plain_text(path, data))
 
     def _has_a_word(self, text: str) -> bool:
         folded = text.casefold()

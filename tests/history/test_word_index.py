@@ -2,7 +2,7 @@ import pytest
 
 from chatcore.history.database import Database
 from chatcore.history.messages import Message
-from chatcore.history.query import Query
+from chatcore.history.query import SearchWords
 from chatcore.history.store import Store
 from chatcore.history.word_index import RANKED_MATCHES, WordIndex
 
@@ -38,16 +38,16 @@ def imported(tmp_path):
 )
 def test_a_search_finds_every_form_among_messages_that_wait(imported, typed, text):
     index, _ = imported("0", text)
-    assert index.matches(Query.parse(typed), "", 5) == [2]
+    assert index.matches(SearchWords.parse(typed), "", 5) == [2]
 
 
 def test_a_search_after_an_import_indexes_only_what_could_match(imported):
     index, waiting = imported("a zebra", *["a horse"] * 700)
-    assert index.matches(Query.parse("zebra"), "", 5) == [1]
+    assert index.matches(SearchWords.parse("zebra"), "", 5) == [1]
     assert waiting() == 700
 
 
 def test_a_common_word_is_indexed_only_as_far_back_as_it_is_ranked(imported):
     index, waiting = imported(*["a horse"] * (RANKED_MATCHES + 700))
-    assert index.matches(Query.parse("horse"), "", 1) == [RANKED_MATCHES + 700]
+    assert index.matches(SearchWords.parse("horse"), "", 1) == [RANKED_MATCHES + 700]
     assert waiting() == 700
