@@ -73,7 +73,8 @@ def _is_end(line: str, fence: re.Match[str]) -> bool:
 def _listing(before: list[str], body: tuple[str, ...], label: str) -> Edit:
     path, hints = name_before(before)
     if body and (inside := stated_path(body[0])) and _NAME_LINE.fullmatch(inside):
-        path, body = inside, body[1:]
+        # A file may be copied as the prompt had it, with a fence of its own after its name.
+        path, body = inside, body[2:] if body[1:] and FENCE.match(body[1]) else body[1:]
     language = re.split(r"[^\w+#-]", label.strip().lower())[0]
     lead_in = " ".join(before[:-1])[-_LEAD_IN_CHARACTERS:]
     return Edit(path, hints, listing=without_numbers(body), lead_in=lead_in, language=language)

@@ -84,6 +84,7 @@ def propose(desk, head, code, wants_change=True):
     ("path", "code", "change"),
     [
         ("park/lot.py", FEE, FEE_CHANGE),
+        ("park/lot.py", f"park/lot.py:1-34\n```py\n{FEE}", FEE_CHANGE),
         (
             "park/lot.py",
             "26\t    def fee(self, kind):\n27\t        return FEES.get(kind)\n",
