@@ -29,9 +29,9 @@ Nothing changes until the user accepts."""
 
 # Models of a few billion parameters ignore the markers, and copy any example that they are given.
 _BY_DEFINITION = """\
-Say in one sentence what the code does now and what it must do instead. Then write only the new or \
-changed function, method or constant, in one code block. Keep all that it does otherwise, but leave \
-out its docstring."""
+Say in one sentence what the code does now and what it must do instead. Then write only the new \
+or changed function, method or constant, in one code block. Keep all that it does otherwise, but \
+leave out its docstring."""
 
 
 def instructions(*, tools: bool = False, small: bool = False) -> str:
