@@ -21,6 +21,7 @@ WORDINGS = {
         |review HEAD~2|check what I just committed""",
     "ref": "review @diff:main.|review the last three commits|review main..weeks",
     None: """how does the watcher detect changes?|explain how changes are tracked|fix diff.py
+        |write a migration|write a makefile
         |why is this branch never taken?|explain the diff algorithm
         |check the branch logic in route()|mail me at a@diff.example|explain @diff.py
         |what does commit() do?|where is the commit message template read?""",
