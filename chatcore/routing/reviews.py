@@ -9,7 +9,8 @@ _SURE, _POSSIBLE = 0.7, 0.2
 """How likely it must be that a message is about changes, for all of the diff and for a part."""
 _OPENING = 400
 _MENTION = re.compile(r"(?<![\w/@.])@(?:diff|changes|(staged))(?::([!-~]+)|(?![\w/-]|\.\w))", re.A)
-_HASH = r"(?=[a-f]*\d)[0-9a-f]{7,40}\b"
+# A plain number, or the end of a longer name, is no hash unless it is called a commit.
+_HASH = r"(?:(?<=commit )|(?<!-)(?=\d*[a-f]))(?=[a-f]*\d)[0-9a-f]{7,40}\b"
 _RANGE = r"[\w/~^.-]*\w\.\.\.?\w[\w/~^.-]*"
 _REF = re.compile(rf"(?i)\b(?:commit\s+)?({_RANGE}|{_HASH}|head[~^][\d~^]*)")
 _NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")

@@ -46,6 +46,7 @@ def test_ordinary_wordings_are_understood(kind):
         ("review my latest commit", "HEAD"),
         ("explain commit 3f54c4a.", "3f54c4a"),
         ("what did 3f54c4a do?", "3f54c4a"),
+        ("explain commit 1234567", "1234567"),
         ("review HEAD~2", "HEAD~2"),
         ("review the last Three commits", "HEAD~3..HEAD"),
         ("summarise the last 12 commits", "HEAD~12..HEAD"),
@@ -66,3 +67,8 @@ def test_most_held_out_requests_bring_a_diff_and_few_other_messages_do():
     wanted = [bool(review_in(text)) for text, label in examples if label != "none"]
     unwanted = [bool(review_in(text)) for text, label in examples if label == "none"]
     assert sum(wanted) >= 0.85 * len(wanted) and sum(unwanted) <= 0.15 * len(unwanted)
+
+
+@pytest.mark.parametrize("message", ["", "???", "...", "thanks", "go on", "1700000000"])
+def test_a_message_that_says_next_to_nothing_brings_no_diff(message):
+    assert review_in(message) is None

@@ -110,6 +110,11 @@ def changes() -> Iterator[Example]:
     others = others.union(background).difference(example.text for example in written)
     for line in sorted(others) * 4:
         yield Example(_retyped(line, chance), "none")
+    # A word or two, or none at all beside an attachment, ask for no diff.
+    for line in sorted(others):
+        yield Example(" ".join(line.split()[-chance.choice((1, 2, 3)) :]), "none")
+    yield from [example for example in written if " " not in example.text] * _COPIES * 2
+    yield from [Example("", "none")] * 200
 
 
 EXAMPLES: dict[Name, Callable[[], Iterator[Example]]] = {
